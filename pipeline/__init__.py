@@ -1,0 +1,1 @@
+"""Plain functions, by stage: ingest, model, calibrate, publish. The rest reads or tends their results."""

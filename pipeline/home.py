@@ -1,0 +1,103 @@
+"""The state folder: where each thing lives in it, and how a file gets there whole."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from callshape.pipeline.errors import UsageError
+
+DEFAULT_ORG = "default"
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    @property
+    def store(self) -> Path:
+        return self.path / "writer.duckdb"
+
+    @property
+    def lock(self) -> Path:
+        return self.path / "writer.lock"
+
+    @property
+    def inbox(self) -> Path:
+        return self.path / "inbox"
+
+    @property
+    def snapshots(self) -> Path:
+        return self.path / "snapshots"
+
+    @property
+    def stable_snapshot(self) -> Path:
+        return self.path / "callshape.duckdb"
+
+    @property
+    def pointer(self) -> Path:
+        return self.path / "current.json"
+
+    @property
+    def tokens(self) -> Path:
+        return self.path / "tokens.json"
+
+    @property
+    def prefect_url(self) -> Path:
+        return self.path / "prefect.url"
+
+    def version(self, org: str, number: int) -> Path:
+        return self.path / "tables" / org / f"v{number}"
+
+
+def find_home(path: str | os.PathLike[str] | None = None) -> Home:
+    folder = Path(path or os.environ.get("CALLSHAPE_HOME") or ".callshape").expanduser().absolute()
+    if folder.exists() and not folder.is_dir():
+        raise UsageError(f"{folder} is a file: --home and CALLSHAPE_HOME name a folder")
+    return Home(folder)
+
+
+def check_org(org: str) -> str:
+    """Org names become folder names, also where the file system ignores case."""
+    if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", org):
+        raise UsageError(
+            f"{org!r} cannot name an org: use up to 64 lower-case letters, digits, '.', '_', '-'"
+        )
+    return org
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        make_folder(path.parent)
+        path.mkdir(exist_ok=True)
+        sync(path.parent)
+
+
+@contextmanager
+def durably(path: Path) -> Iterator[Path]:
+    """Yields a draft to write. Once the block ends it is on disk under `path`, whole, or not at all."""
+    make_folder(path.parent)
+    draft = path.with_name(f".{path.name}.draft")
+    draft.unlink(missing_ok=True)
+    try:
+        yield draft
+        sync(draft)
+        draft.replace(path)
+        sync(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_durably(path: Path, data: bytes) -> None:
+    with durably(path) as draft:
+        draft.write_bytes(data)

@@ -1,0 +1,1 @@
+"""The contracts: table, feed, config, span columns, priors and emitters' attribute names."""

@@ -1,0 +1,190 @@
+"""callshape.toml. Every key is optional, and docs/config.md is generated from these descriptions."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal, Self
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+
+from callshape.schemas.emitters import FIELDS, Role
+from callshape.schemas.feed import FeedBasis
+from callshape.schemas.names import unknown_name
+from callshape.schemas.priors import FLOOR, PATTERNS, Outcome, Pattern
+
+MAX_DAYS = 36_500
+
+
+def _known_pattern(name: object) -> object:
+    if name not in PATTERNS:
+        raise ValueError(unknown_name("pattern", str(name), PATTERNS))
+    return name
+
+
+def _known_field(name: str) -> str:
+    if name not in FIELDS:
+        raise ValueError(unknown_name("field", name, FIELDS))
+    return name
+
+
+def _known_timezone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError(f"unknown time zone {name!r}: use an IANA name, such as 'Europe/Paris'")
+    return name
+
+
+def _flat_keys(table: object) -> object:
+    """TOML reads an unquoted `app.feature = ...` as a table in a table."""
+    if not isinstance(table, dict):
+        return table
+    flat: dict[str, object] = {}
+    for key, value in table.items():
+        inner = _flat_keys(value)
+        flat |= {f"{key}.{k}": v for k, v in inner.items()} if isinstance(inner, dict) else {key: value}
+    return flat
+
+
+PatternName = Annotated[Pattern, BeforeValidator(_known_pattern)]
+Text = Annotated[str, Field(min_length=1)]
+Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Days = Annotated[int, Field(ge=1, le=MAX_DAYS)]
+Rate = Annotated[float, Field(ge=0, le=1e6)]
+Probability = Annotated[float, Field(ge=1e-9, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_misspelt_keys(cls, values: Any) -> Any:
+        for key in values if isinstance(values, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(unknown_name("key", key, cls.model_fields))
+        return values
+
+
+class Sampling(Section):
+    errors: Probability = Field(default=1, description="Share kept of the traces that hold an errored span.")
+    rest: Probability = Field(default=1, description="Share kept of all others.")
+
+
+class Workload(Section):
+    name: Text = Field(description="The workload's name. The first rule that matches a trace takes it.")
+    service: Text | None = Field(default=None, description="Matches the root's or the calls' service.")
+    root: Text | None = Field(
+        default=None, description="Matches the root's name, or the part of a default name after the service."
+    )
+    attributes: Annotated[dict[str, str | bool | int], BeforeValidator(_flat_keys)] = Field(
+        default={}, description="Each must match on some span or resource of the trace."
+    )
+    pattern: PatternName | None = Field(default=None, description="Declares the pattern.")
+    cache: Literal["none"] | None = Field(
+        default=None, description="You use no prompt caching, so a missing cache count is 0."
+    )
+    calls: Literal["optional"] | None = Field(
+        default=None, description="Traces without a model call are normal here, and lost nothing."
+    )
+    unit_key: Text | None = Field(default=None, description="Traces that share this attribute are one unit.")
+    unit_span: Text | None = Field(default=None, description="Each subtree under such a span is one unit.")
+    idle_minutes: int = Field(
+        default=60, ge=0, le=1_000_000, description="A `unit_key` unit is pending until quiet for this long."
+    )
+    exclude: bool = Field(default=False, description="Leaves the workload out, as for load tests and evals.")
+    sampling: Sampling | None = Field(default=None, description="For traces whose tracestate gives no rate.")
+    latency_bound_seconds: float | None = Field(default=None, gt=0, description="For workload health.")
+    models: Texts | None = Field(default=None, description="The models that it should call, for health.")
+    tools: Texts | None = Field(default=None, description="The tools that it should call, for health.")
+
+    @model_validator(mode="after")
+    def _one_kind_of_unit(self) -> Self:
+        if self.unit_key and self.unit_span:
+            raise ValueError("set unit_key or unit_span, not both")
+        return self
+
+
+class Price(Section):
+    model: Text = Field(description="Matches the model's name. The first price that matches holds.")
+    input: Rate | None = Field(default=None, description="Dollars per million input tokens.")
+    output: Rate | None = Field(default=None, description="Dollars per million output tokens.")
+    cache_read: Rate | None = Field(default=None, description="By default the input rate.")
+    cache_write: Rate | None = Field(default=None, description="By default the input rate.")
+    discount: float | None = Field(
+        default=None, ge=0, le=1, description="Instead of rates: the share taken off the list price."
+    )
+
+    @model_validator(mode="after")
+    def _rates_or_discount(self) -> Self:
+        rates = [self.input, self.output, self.cache_read, self.cache_write]
+        if None in rates[:2] if self.discount is None else rates != [None] * 4:
+            raise ValueError("give either both input and output rates, or a discount")
+        return self
+
+
+class Values(Section):
+    outcome: dict[str, Outcome] = Field(default={}, description="Your words for outcomes.")
+    pattern: dict[str, PatternName] = Field(default={}, description="Your words for patterns.")
+    role: dict[str, Role] = Field(default={}, description="Your words for what a span is.")
+
+
+class Source(Section):
+    path: Text = Field(description="A file, folder, glob or fsspec URL; relative to the config file.")
+    org: Text = Field(default="default", description="Whose traces these are.")
+    pattern: PatternName | None = Field(default=None, description="As `--pattern`.")
+
+
+class Schedule(Section):
+    cron: Text = Field(default="0 2 * * *", description="When to recalibrate.")
+    timezone: Annotated[str, AfterValidator(_known_timezone)] = Field(default="UTC", description="Of `cron`.")
+    inbox_seconds: int = Field(default=300, ge=5, description="How often to load the receiver's inbox.")
+    webhook: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
+        default=None, description="Gets a JSON POST for each failure, promotion and demotion."
+    )
+
+
+class Server(Section):
+    basis: FeedBasis | None = Field(default=None, description="As `feed --basis`.")
+    cost_matched: bool = Field(default=False, description="As `feed --cost-matched`.")
+    max_request_mb: int = Field(default=64, ge=1, le=256, description="Largest request, packed or not.")
+    max_inbox_mb: int = Field(default=2048, ge=1, description="Past this the receiver answers 503.")
+
+
+class Pool(Section):
+    contributors: Texts = Field(default=[], description="Orgs that opted in to lend their shape figures.")
+    recipients: Texts = Field(default=[], description="Orgs that borrow them while below the floor.")
+
+
+class Dask(Section):
+    scheduler: Text = Field(description="The scheduler's address, such as `tcp://dask:8786`.")
+    staging: Text = Field(description="A folder or fsspec URL that the workers and the writer all reach.")
+
+
+class Config(Section):
+    floor: int = Field(default=FLOOR, ge=FLOOR, description="Units that a figure needs. Never under 30.")
+    windows: list[Days] = Field(default=[30], min_length=1, description="The windows to publish, in days.")
+    environments: Texts | None = Field(
+        default=None, description="The environments that count. By default production, where it is named."
+    )
+    retention_days: Days = Field(
+        default=90, description="From a span's arrival; never less than the longest window."
+    )
+    memory_mb: int = Field(default=1500, ge=1000, description="What a run aims to stay under.")
+    workloads: list[Workload] = Field(default=[], description="Rules that name and describe workloads.")
+    prices: list[Price] = Field(default=[], description="Prices that replace or discount list prices.")
+    attributes: dict[Annotated[str, AfterValidator(_known_field)], Texts] = Field(
+        default={}, description="Your attribute names, by callshape's field. They outrank the built-in ones."
+    )
+    values: Values = Field(default=Values(), description="Your attribute values, in callshape's words.")
+    sources: list[Source] = Field(
+        default=[], description="What `run` without paths and the nightly flow read."
+    )
+    schedule: Schedule = Field(default=Schedule(), description="For `callshape schedule`.")
+    server: Server = Field(default=Server(), description="For `callshape serve`.")
+    pool: Pool = Field(default=Pool(), description="Pooling across orgs. Off by default.")
+    dask: Dask | None = Field(default=None, description="Decodes on a Dask cluster.")
+
+    @model_validator(mode="after")
+    def _distinct_workloads(self) -> Self:
+        for name, count in Counter(workload.name for workload in self.workloads).items():
+            if count > 1:
+                raise ValueError(f"{count} workloads are named {name!r}: give each a name of its own")
+        return self

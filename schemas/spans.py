@@ -1,0 +1,49 @@
+"""All that is kept of a span. Nothing outside these columns reaches the inbox, a worker's files or the store."""
+
+import pyarrow as pa
+
+MAX_TEXT = 128  # characters of any kept string
+
+SPAN_SCHEMA = pa.schema(
+    {
+        "trace_id": pa.string(),  # lower-case hex
+        "span_id": pa.uint64(),
+        "parent_id": pa.uint64(),
+        "name": pa.string(),
+        "span_kind": pa.uint8(),
+        "start_ns": pa.int64(),
+        "end_ns": pa.int64(),
+        "has_remote_parent": pa.bool_(),
+        "errored": pa.bool_(),
+        "paused": pa.bool_(),
+        "dropped_attributes": pa.bool_(),
+        "has_bad_count": pa.bool_(),
+        "weight": pa.float64(),
+        "scope": pa.string(),
+        "scope_version": pa.string(),
+        "service": pa.string(),
+        "environment": pa.string(),
+        "role": pa.string(),
+        "provider": pa.string(),
+        "request_model": pa.string(),
+        "response_model": pa.string(),
+        "response_id": pa.string(),
+        "input_tokens": pa.int32(),
+        "cache_read_tokens": pa.int32(),
+        "cache_write_tokens": pa.int32(),
+        "output_tokens": pa.int32(),
+        "reasoning_tokens": pa.int32(),
+        "total_tokens": pa.int32(),
+        "billed_usd": pa.float64(),
+        "emitter_usd": pa.float64(),
+        "agent": pa.string(),
+        "tool": pa.string(),
+        "route": pa.string(),
+        "conversation": pa.uint64(),  # hashed
+        "session": pa.uint64(),  # hashed
+        "pattern": pa.string(),
+        "outcome": pa.string(),
+        "retries": pa.int32(),
+        "attributes": pa.list_(pa.string()),  # those that config names: "key=value" or "key#hash"
+    }
+)
