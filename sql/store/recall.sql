@@ -1,0 +1,1 @@
+select text from store.memory where key = $key;

@@ -1,0 +1,2 @@
+delete from store.memory where key = $key;
+insert into store.memory values ($key, $text);
