@@ -1,0 +1,1 @@
+"""Bytes to stored spans: sources, records, decoders, normalise, load."""

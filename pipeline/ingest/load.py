@@ -1,0 +1,85 @@
+"""Puts decoded spans into the store: once each, however often and in whatever order they come."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import polars as pl
+import pyarrow as pa
+
+from callshape.pipeline.ingest.bookmarks import Bookmark
+from callshape.pipeline.store.database import Database, execute, transaction, value
+from callshape.schemas.spans import SPAN_SCHEMA
+
+INSERT_ROWS = 120_000
+
+
+class Problem(NamedTuple):
+    source: str
+    place: str
+    cause: str
+
+
+@dataclass
+class Batch:
+    frames: list[pl.DataFrame] = field(default_factory=list)  # SPAN_SCHEMA's columns or fewer, and `flag`
+    problems: list[Problem] = field(default_factory=list)
+    bookmarks: list[Bookmark] = field(default_factory=list)
+    file_bytes: int = 0
+
+
+@dataclass
+class Loaded:
+    files: int = 0
+    spans: int = 0
+    new_spans: int = 0
+    problems: list[Problem] = field(default_factory=list)
+
+
+def load(
+    db: Database, org: str, batches: Iterable[Batch], reading_id: int, is_current: bool, total: Loaded
+) -> None:
+    """Adds to `total`. A file's bookmark is committed with its last spans, so a crash only repeats work.
+
+    Spans of the current reading replace those that another reading stored.
+    """
+    waiting, rows = Batch(), 0
+    for batch in batches:
+        waiting.frames += batch.frames
+        waiting.problems += batch.problems
+        waiting.bookmarks += batch.bookmarks
+        rows += sum(frame.height for frame in batch.frames)
+        if rows >= INSERT_ROWS:
+            _commit(db, org, waiting, reading_id, is_current, total)
+            waiting, rows = Batch(), 0
+    _commit(db, org, waiting, reading_id, is_current, total)
+
+
+def _commit(db: Database, org: str, batch: Batch, reading_id: int, is_current: bool, total: Loaded) -> None:
+    with transaction(db):
+        if spans := sum(frame.height for frame in batch.frames):
+            decoded = _one_table(batch.frames)
+            if value(db, "erase/has_tombstones", org=org):
+                decoded = execute(db, "erase/drop_forgotten", org=org, decoded=decoded)
+            total.new_spans += value(
+                db, "ingest/load", org=org, reading_id=reading_id, is_current=is_current, decoded=decoded
+            )
+        if batch.problems:
+            execute(db, "ingest/record_problems", org=org, found=pl.DataFrame(batch.problems))
+        if batch.bookmarks:
+            execute(
+                db,
+                "ingest/record_bookmarks",
+                org=org,
+                marks=pl.DataFrame(batch.bookmarks, infer_schema_length=None),
+            )
+    total.spans += spans
+    total.problems += batch.problems
+
+
+def _one_table(frames: list[pl.DataFrame]) -> pa.Table:
+    table = pl.concat(frames, how="diagonal", rechunk=False).to_arrow()
+    for column in [*SPAN_SCHEMA, pa.field("flag", pa.string())]:
+        if column.name not in table.column_names:
+            table = table.append_column(column, pa.nulls(table.num_rows, column.type))
+    return table

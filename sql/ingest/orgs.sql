@@ -1,0 +1,1 @@
+select org from store.spans union select org from store.confirmations order by org;
