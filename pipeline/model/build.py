@@ -1,0 +1,75 @@
+"""Brings the model up to date. Merging costs only what is new; rules, labels and prices join over all."""
+
+import hashlib
+
+import polars as pl
+
+from callshape.pipeline.curate.verdicts import METHODS
+from callshape.pipeline.model.inference import WorkloadShape, infer_pattern
+from callshape.pipeline.model.price_table import refresh_prices
+from callshape.pipeline.model.rules import PLACING_COLUMNS, rules_table, store_settings
+from callshape.pipeline.progress import progress
+from callshape.pipeline.store.database import (
+    Database,
+    execute,
+    query,
+    remember,
+    remembered,
+    rows,
+    transaction,
+)
+from callshape.schemas.config import Config
+from callshape.sql import script, scripts_in
+
+CHUNK_SPANS = 400_000
+_CHUNK_STEPS = ("chunk", "reports", "merge", "traces", "pieces")
+
+
+def build_model(db: Database, config: Config) -> None:
+    scripts = "".join(map(script, [*scripts_in("model"), *scripts_in("views")]))
+    recipe = hashlib.sha256(
+        (scripts + rules_table(config).select(PLACING_COLUMNS).write_json()).encode()
+    ).hexdigest()
+    is_new = remembered(db, "model") != recipe
+    if is_new:
+        with transaction(db):
+            execute(db, "model/reset")
+            remember(db, "model", None)
+            remember(db, "prices", None)
+    store_settings(db, config)
+    _model_stale_traces(db)
+    refresh_prices(db, config)
+    execute(db, "model/emitters")
+    execute(db, "model/assignments", methods=list(METHODS))
+    if is_new:
+        execute(db, "model/calls")
+    execute(db, "model/units")
+    execute(db, "model/workloads", inferred=_inferred(query(db, "model/workload_shapes")))
+    if is_new:
+        with transaction(db):
+            for name in ["model/window", *scripts_in("views")]:
+                execute(db, name)
+            remember(db, "model", recipe)
+
+
+def _model_stale_traces(db: Database) -> None:
+    chunks = rows(db, "model/plan", chunk_spans=CHUNK_SPANS)
+    with progress("Merging calls", len(chunks)) as advance:
+        for chunk in chunks:
+            for step in _CHUNK_STEPS:
+                execute(db, f"model/{step}", **chunk)
+            advance(1)
+    execute(db, "model/finish")
+
+
+def _inferred(shapes: pl.DataFrame) -> pl.DataFrame:
+    inferences = [
+        infer_pattern(WorkloadShape(*row)) for row in shapes.select(WorkloadShape._fields).iter_rows()
+    ]
+    return shapes.select(
+        "org",
+        "workload",
+        "mean_turns",
+        inferred_pattern=pl.Series([pattern for pattern, _ in inferences], dtype=pl.String),
+        inferred_reason=pl.Series([reason for _, reason in inferences], dtype=pl.String),
+    )

@@ -1,0 +1,1 @@
+select version, checked_on from model.price_data;

@@ -1,0 +1,112 @@
+-- The units of a window, each with the cause, if any, for which it does not count there.
+create or replace macro model.window_units(the_org, as_of_ns, days) as table
+with started as (
+    select
+        unit.* replace (coalesce(unit.left_out, case
+            when unit.is_keyed and unit.end_ns > as_of_ns - rules.idle_minutes * 60000000000 then 'pending'
+            when not unit.has_root and unit.end_ns > as_of_ns - 3600000000000 then 'pending'
+        end) as left_out),
+        unit.left_out = 'no root' and unit.end_ns > as_of_ns - 3600000000000 as awaits_root
+    from model.patterned_units as unit
+    left join model.rules using (rule)
+    where unit.org = the_org
+        and unit.start_ns > as_of_ns::hugeint - days::hugeint * 86400000000000
+        and unit.start_ns <= as_of_ns
+        and unit.start_ns > 0
+),
+
+service_patterns as (
+    select service, pattern, if(bool_and(pattern_source = 'inferred'), 'inferred', 'rule') as pattern_source
+    from (
+        select unnest(services) as service, workloads.pattern, pattern_source
+        from model.workloads
+        left join model.rules using (rule)
+        where org = the_org and workload not like '%/(no root)' and rules.exclude is not true
+    )
+    group by service, pattern
+)
+
+-- A rootless trace could be of any workload of its service, so it counts against each.
+select
+    started.* exclude (awaits_root) replace (
+        if(awaits_root, 'pending', left_out) as left_out,
+        coalesce(started.pattern, service_patterns.pattern) as pattern,
+        coalesce(started.pattern_source, service_patterns.pattern_source) as pattern_source
+    )
+from started
+left join service_patterns
+    on service_patterns.service = if(started.left_out = 'no root' and started.pattern is null, started.service, null);
+
+-- The same, knowing of workloads that have switched model. `earlier_model` names the one that a unit's
+-- evidence is of; such units go once the new model has reached the floor.
+create or replace macro model.evidence(the_org, as_of_ns, days) as table
+with in_window as materialized (
+    from model.window_units(the_org, as_of_ns, days)
+),
+
+counted as (
+    select unit_id, workload, start_ns from in_window where left_out is null
+),
+
+uses as materialized (
+    select counted.workload, counted.unit_id, counted.start_ns, family, sum(calls) as calls
+    from counted
+    join model.unit_models using (unit_id)
+    where org = the_org and kind = 'chat' and family is not null
+    group by all
+),
+
+callers as (
+    select distinct workload, unit_id, start_ns from uses
+),
+
+newest as (
+    select workload, max(start_ns, 11) as starts from callers group by workload
+),
+
+-- Models that are in none of the newest ten units.
+retired as (
+    select workload, family, last_ns, starts[11] as eleventh_ns
+    from (select workload, family, max(start_ns) as last_ns from uses group by workload, family)
+    join newest using (workload)
+    where last_ns < starts[10]
+),
+
+-- To be a switch, the model must have led the calls until it was retired. Where that was only a few
+-- units, it must lead in all but the newest ten, or one stray early call would count as a switch.
+contests as (
+    select
+        workload,
+        family,
+        last_ns,
+        count(*) filter (start_ns > last_ns) as later_units,
+        if(count(*) - later_units >= 10, last_ns, eleventh_ns) as until_ns
+    from retired
+    join callers using (workload)
+    group by workload, family, last_ns, eleventh_ns
+),
+
+leaders as (
+    select workload, contests.family, last_ns, later_units
+    from contests
+    join uses using (workload)
+    where uses.start_ns <= contests.until_ns
+    group by workload, contests.family, last_ns, later_units, uses.family
+    qualify contests.family = uses.family
+        and sum(calls) = max(sum(calls)) over (partition by workload, contests.family)
+),
+
+switches as (
+    select workload, arg_max(columns(['family', 'last_ns', 'later_units']), (last_ns, family))
+    from leaders
+    group by workload
+)
+
+select
+    in_window.* replace (coalesce(
+        left_out,
+        if(start_ns <= last_ns and later_units >= (select floor from model.settings), 'earlier model', null)
+    ) as left_out),
+    if(start_ns <= last_ns, switches.family, null) as earlier_model
+from in_window
+left join switches using (workload);

@@ -1,0 +1,18 @@
+create or replace view calibration as
+select org, version, pattern, figure, value, basis, n, coverage, observed, prior, low, high, reason
+from store.figures;
+
+comment on view calibration is 'One row for each version, pattern and figure.';
+comment on column calibration.org is 'Whose table it is.';
+comment on column calibration.version is 'Counts from 1 in each org.';
+comment on column calibration.pattern is 'One of the eight.';
+comment on column calibration.figure is 'One of the five shape figures, or cost_per_outcome_usd.';
+comment on column calibration.value is 'What to use. It is the prior while the basis is heuristic.';
+comment on column calibration.basis is 'measured, calibrated or heuristic.';
+comment on column calibration.n is 'Units that can show the figure.';
+comment on column calibration.coverage is 'Their share of all units.';
+comment on column calibration.observed is 'What they show.';
+comment on column calibration.prior is 'The estimator''s guess.';
+comment on column calibration.low is 'Lower end of the 95% interval of observed.';
+comment on column calibration.high is 'Upper end of that interval.';
+comment on column calibration.reason is 'What would promote the figure.';

@@ -1,0 +1,49 @@
+create or replace view calls as
+select
+    org,
+    model.hex(trace_id) as trace_id,
+    model.span_hex(span_id) as span_id,
+    model.hex(unit_id) as unit_id,
+    workload,
+    model.moment(start_ns) as started_at,
+    model.moment(end_ns) as ended_at,
+    kind,
+    provider,
+    model,
+    errored,
+    input_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    output_tokens,
+    cost_usd::double as cost_usd,
+    cost_source,
+    price_entry,
+    emitter_usd as emitter_cost_usd,
+    read_saving_usd - write_premium_usd as cache_saving_usd,
+    is_aggregate,
+    span_count
+from model.calls;
+
+comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
+comment on column calls.org is 'Whose it is.';
+comment on column calls.trace_id is 'Its trace.';
+comment on column calls.span_id is 'The span that reported it most fully.';
+comment on column calls.unit_id is 'Its unit.';
+comment on column calls.workload is 'Its workload.';
+comment on column calls.started_at is 'The start of its earliest span.';
+comment on column calls.ended_at is 'The end of its latest span.';
+comment on column calls.kind is 'chat or embedding.';
+comment on column calls.provider is 'As the emitter names it.';
+comment on column calls.model is 'The model that answered, else the one asked for.';
+comment on column calls.errored is 'It ended in an error.';
+comment on column calls.input_tokens is 'Includes cache reads and writes.';
+comment on column calls.cache_read_tokens is 'Input read from the prompt cache.';
+comment on column calls.cache_write_tokens is 'Input written to the prompt cache.';
+comment on column calls.output_tokens is 'Includes reasoning.';
+comment on column calls.cost_usd is 'Null if unpriced; 0 if refused.';
+comment on column calls.cost_source is 'billed, list, emitter or refused.';
+comment on column calls.price_entry is 'The price that its model matched.';
+comment on column calls.emitter_cost_usd is 'What its emitter says it cost.';
+comment on column calls.cache_saving_usd is 'Saved by cache reads, less the premium on writes, at list prices.';
+comment on column calls.is_aggregate is 'It is an agent''s sum, standing in for calls that have no spans.';
+comment on column calls.span_count is 'Spans that were merged into it.';

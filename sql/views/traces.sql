@@ -1,0 +1,41 @@
+create or replace view traces as
+with worked as (
+    select
+        org,
+        trace_id,
+        arg_min_null(columns(['workload', 'pattern', 'pattern_source', 'left_out']), (piece_id = 0, piece_id))
+    from (
+        select org, piece.trace_id, piece_id, unit.workload, unit.pattern, unit.pattern_source, unit.left_out
+        from model.assignments as piece
+        join model.patterned_units as unit using (org, unit_id)
+        where piece.is_work
+    )
+    group by org, trace_id
+)
+
+select
+    org,
+    model.hex(trace_id) as trace_id,
+    worked.workload,
+    worked.pattern,
+    worked.pattern_source,
+    model.moment(whole.start_ns) as started_at,
+    whole.outcome,
+    whole.outcome_source,
+    whole.has_root,
+    worked.left_out
+from worked
+join model.assignments as whole using (org, trace_id)
+where whole.piece_id = 0;
+
+comment on view traces is 'One row for each trace that has a unit''s work.';
+comment on column traces.org is 'Whose it is.';
+comment on column traces.trace_id is 'Lower-case hex.';
+comment on column traces.workload is 'Its workload.';
+comment on column traces.pattern is 'Its unit''s pattern.';
+comment on column traces.pattern_source is 'rule, attribute, flag or inferred.';
+comment on column traces.started_at is 'The start of its root.';
+comment on column traces.outcome is 'success, failure, escalated, abandoned or unknown.';
+comment on column traces.outcome_source is 'label, attribute or status. Status sees crashes, not wrong answers.';
+comment on column traces.has_root is 'Its root has arrived.';
+comment on column traces.left_out is 'Why no table counts it; null if tables do.';

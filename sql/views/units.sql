@@ -1,0 +1,44 @@
+create or replace view units as
+select
+    org,
+    model.hex(unit_id) as unit_id,
+    model.hex(trace_id) as trace_id,
+    workload,
+    pattern,
+    pattern_source,
+    model.moment(start_ns) as started_at,
+    model.moment(end_ns) as ended_at,
+    outcome,
+    outcome_source,
+    turns,
+    retries,
+    input_tokens,
+    cache_read_tokens,
+    output_tokens,
+    cost_usd::double as cost_usd,
+    coalesce(weight, 1) as weight,
+    trace_count,
+    left_out
+from model.patterned_units
+where is_work and left_out is distinct from 'outside unit_span';
+
+comment on view units is 'One row for each piece of business work: a trace, a conversation or a part of a batch.';
+comment on column units.org is 'Whose it is.';
+comment on column units.unit_id is 'Its trace id, or a hash under unit_key and unit_span.';
+comment on column units.trace_id is 'Its last trace.';
+comment on column units.workload is 'Its workload.';
+comment on column units.pattern is 'Declared, or inferred for its workload.';
+comment on column units.pattern_source is 'rule, attribute, flag or inferred.';
+comment on column units.started_at is 'What places it in a window.';
+comment on column units.ended_at is 'The end of its last span.';
+comment on column units.outcome is 'success, failure, escalated, abandoned or unknown.';
+comment on column units.outcome_source is 'label, attribute or status.';
+comment on column units.turns is 'Chat calls that returned or were billed; null where calls are not visible.';
+comment on column units.retries is 'Times that it started over.';
+comment on column units.input_tokens is 'Summed over its turns; null if any is unknown.';
+comment on column units.cache_read_tokens is 'Likewise.';
+comment on column units.output_tokens is 'Likewise.';
+comment on column units.cost_usd is 'Of all its calls; null if any is unpriced.';
+comment on column units.weight is 'How many units it stands for, under sampling.';
+comment on column units.trace_count is 'Traces that it spans.';
+comment on column units.left_out is 'Why no table counts it; null if tables do.';

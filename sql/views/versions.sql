@@ -1,0 +1,37 @@
+create or replace view versions as
+with served as (
+    select org, coalesce(rollbacks.version, confirmations.version) as version
+    from store.confirmations
+    left join (from store.rollbacks where released_at is null) as rollbacks using (org, window_days)
+)
+
+select
+    org,
+    version,
+    window_days,
+    as_of,
+    generated_at,
+    (document ->> 'floor')::integer as floor,
+    served.version is not null as is_current
+from store.versions
+left join served using (org, version);
+
+comment on view versions is 'One row for each published version.';
+comment on column versions.org is 'Whose table it is.';
+comment on column versions.version is 'Counts from 1 in each org.';
+comment on column versions.window_days is 'The length of its window.';
+comment on column versions.as_of is 'The end of its window.';
+comment on column versions.generated_at is 'When it was published.';
+comment on column versions.floor is 'The units that a figure needed.';
+comment on column versions.is_current is 'It is the one served for its window.';
+
+create or replace view rollbacks as
+select org, window_days, version, reason, started_at, released_at from store.rollbacks;
+
+comment on view rollbacks is 'One row for each time that an earlier version was served.';
+comment on column rollbacks.org is 'Whose table it is.';
+comment on column rollbacks.window_days is 'The window that was rolled back.';
+comment on column rollbacks.version is 'The version served meanwhile.';
+comment on column rollbacks.reason is 'As given.';
+comment on column rollbacks.started_at is 'When it began.';
+comment on column rollbacks.released_at is 'Null while it holds.';

@@ -1,0 +1,144 @@
+create or replace view workload_health as
+with last_runs as (
+    select org, arg_max(columns(['as_of', 'window_days']), confirmed_at) from store.confirmations group by org
+),
+
+counted as materialized (
+    select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // 604800000000000 as week
+    from model.patterned_units as unit
+    join last_runs using (org)
+    where unit.left_out is null
+        and model.moment(unit.start_ns) > last_runs.as_of - to_days(last_runs.window_days)
+        and model.moment(unit.start_ns) <= last_runs.as_of
+),
+
+workloads as (
+    select org, workload, min(rule) as rule, mode(pattern order by pattern) as pattern from counted group by org, workload
+),
+
+accuracy as (
+    select org, workload, 'accuracy' as metric, method as detail, count(*) as n,
+        sum(if(labels.outcome = 'success', coalesce(weight, 1), 0)) / sum(coalesce(weight, 1)) as observed
+    from counted
+    join store.labels using (org, trace_id)
+    where labels.outcome <> 'unknown'
+    group by org, workload, method
+),
+
+latency as (
+    select org, workload, unnest(['latency_p95_seconds', 'latency_p99_seconds']) as metric, n, unnest(quantiles) as observed
+    from (
+        select org, workload, count(*) as n, quantile_disc((end_ns - start_ns) / 1e9, [0.95, 0.99]) as quantiles
+        from counted
+        where has_root
+        group by org, workload
+    )
+),
+
+tokens as (
+    select
+        org,
+        workload,
+        pattern,
+        count(*) as n,
+        sum((input_tokens + output_tokens) * coalesce(weight, 1)) as used,
+        sum(coalesce(weight, 1)) filter (outcome = 'success') as successes
+    from counted
+    where input_tokens + output_tokens is not null and outcome <> 'unknown'
+    group by org, workload, pattern
+),
+
+tokens_per_success as (
+    select
+        org,
+        workload,
+        'tokens_per_success' as metric,
+        pattern as detail,
+        n,
+        used / successes as observed,
+        sum(used) over same_pattern / sum(successes) over same_pattern as reference
+    from tokens
+    window same_pattern as (partition by org, pattern)
+),
+
+weeks as (
+    select org, workload, week, count(*) as n, avg(input_tokens + output_tokens) as tokens
+    from counted
+    where input_tokens + output_tokens is not null
+    group by org, workload, week
+    having n >= 5
+),
+
+stability as (
+    select org, workload, 'week_to_week_change' as metric, min(least(later.n, earlier.n)) as n,
+        max(abs(later.tokens / nullif(earlier.tokens, 0) - 1)) as observed
+    from weeks as later
+    join weeks as earlier using (org, workload)
+    where earlier.week = later.week + 1
+    group by org, workload
+),
+
+foreign_models as (
+    select org, workload, 'undeclared_model_share' as metric, count(distinct unit_id) as n,
+        sum(if(regexp_full_match(model, rules.models) or regexp_full_match(family, rules.models), 0, unit_models.calls))
+            / sum(unit_models.calls) as observed
+    from counted
+    join model.rules using (rule)
+    join model.unit_models using (org, unit_id)
+    where rules.models is not null and model is not null
+    group by org, workload
+),
+
+foreign_tools as (
+    select org, counted.workload, 'undeclared_tool_share' as metric, count(distinct unit_id) as n,
+        sum(pieces.foreign_tool_count) / sum(pieces.tool_count) as observed
+    from counted
+    join model.rules using (rule)
+    join model.assignments as assigned using (org, unit_id)
+    join model.pieces using (org, piece_id)
+    where rules.tools is not null and pieces.tool_count > 0 and pieces.trace_id = assigned.trace_id
+    group by org, counted.workload
+),
+
+found as (
+    from accuracy
+    union all by name from latency
+    union all by name from tokens_per_success
+    union all by name from stability
+    union all by name from foreign_models
+    union all by name from foreign_tools
+),
+
+wanted as (
+    select *, unnest([
+        'accuracy', 'latency_p95_seconds', 'latency_p99_seconds', 'tokens_per_success', 'week_to_week_change',
+        'undeclared_model_share', 'undeclared_tool_share'
+    ]) as metric
+    from workloads
+)
+
+select
+    org,
+    workload,
+    metric,
+    found.detail,
+    if(found.n >= settings.floor, found.observed, null) as value,
+    if(value is null, 'unknown', 'measured') as basis,
+    coalesce(found.n, 0) as n,
+    found.observed,
+    if(metric like 'latency%', rules.latency_bound_seconds, found.reference) as reference
+from wanted
+left join found using (org, workload, metric)
+left join model.rules using (rule)
+cross join model.settings;
+
+comment on view workload_health is 'One row for each workload and metric, over the last run''s window. There is no composite score.';
+comment on column workload_health.org is 'Whose workload it is.';
+comment on column workload_health.workload is 'Its name.';
+comment on column workload_health.metric is 'accuracy, latency_p95_seconds, latency_p99_seconds, tokens_per_success, week_to_week_change (the largest, in tokens per unit), undeclared_model_share or undeclared_tool_share.';
+comment on column workload_health.detail is 'The judging method for accuracy, never pooled; the pattern for tokens.';
+comment on column workload_health.value is 'Null below the floor.';
+comment on column workload_health.basis is 'measured or unknown.';
+comment on column workload_health.n is 'Units that can show it; for stability, those of the thinnest week.';
+comment on column workload_health.observed is 'What they show, however few.';
+comment on column workload_health.reference is 'The declared latency bound, or the whole pattern''s tokens per success.';
