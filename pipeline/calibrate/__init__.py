@@ -1,0 +1,1 @@
+"""Units to the rows of a table: figures, intervals and the ladder."""

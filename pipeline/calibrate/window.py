@@ -1,0 +1,51 @@
+"""The stretch of time that a table describes, and the units in it."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Literal, NamedTuple
+
+import polars as pl
+
+from callshape.pipeline.store.database import Database, query, value
+from callshape.schemas.table import Table
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_MICROSECOND = timedelta(microseconds=1)
+
+AsOf = datetime | Literal["latest"] | None
+
+
+class Window(NamedTuple):
+    org: str
+    as_of: datetime
+    days: int
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        return {"org": self.org, "as_of_ns": nanoseconds(self.as_of), "days": self.days}
+
+
+def nanoseconds(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND * 1000
+
+
+def resolve_as_of(db: Database, org: str, as_of: AsOf) -> datetime:
+    now = datetime.now(UTC)
+    if isinstance(as_of, datetime):
+        return as_of
+    newest = value(db, "calibrate/latest", org=org, now_ns=nanoseconds(now)) if as_of == "latest" else None
+    # Rounded up, so that the newest span is not after it.
+    return _EPOCH - -newest // 1000 * _MICROSECOND if newest else now
+
+
+def window_units(db: Database, window: Window, *, of_any_model: bool = False) -> pl.DataFrame:
+    """`of_any_model` keeps the units from before a change of model: they are no evidence, but they were paid for."""
+    units = query(db, "calibrate/units", **window.parameters)
+    if of_any_model:
+        return units.with_columns(
+            pl.col("left_out").replace("earlier model", None), earlier_model=pl.lit(None, pl.String)
+        )
+    return units
+
+
+def window_of(table: Table) -> Window:
+    return Window(table.org, table.as_of, table.window_days)

@@ -1,0 +1,1 @@
+"""A published table to a cost."""

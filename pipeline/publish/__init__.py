@@ -1,0 +1,1 @@
+"""Rows to immutable versions, and versions to their readers."""

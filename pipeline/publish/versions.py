@@ -1,0 +1,78 @@
+"""Records versions in the store. Readers see nothing of this until `release`."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version as package_version
+from typing import NamedTuple
+
+import polars as pl
+
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.config import config_hash
+from callshape.pipeline.store.database import Database, execute, rows, transaction, value
+from callshape.schemas.config import Config
+from callshape.schemas.table import Row, Table
+
+_FIGURE_COLUMNS = pl.Schema(
+    [
+        *((name, pl.String) for name in ("org", "pattern", "figure", "basis", "reason")),
+        *((name, pl.Int64) for name in ("version", "n", "support")),
+        *((name, pl.Float64) for name in ("value", "coverage", "observed", "prior", "low", "high")),
+    ]
+)
+
+
+class Published(NamedTuple):
+    table: Table
+    before: Table | None  # the same, where the run only confirmed it
+
+
+def record_version(db: Database, window: Window, found: list[Row], config: Config) -> Published:
+    document = value(db, "publish/last_document", org=window.org, days=window.days)
+    before = Table.model_validate_json(document) if document else None
+    with transaction(db):
+        table = before if before and before.patterns == found else _new_version(db, window, found, config)
+        execute(
+            db, "publish/confirm", org=window.org, days=window.days, version=table.version, as_of=window.as_of
+        )
+    return Published(table, before)
+
+
+def figures_frame(table: Table) -> pl.DataFrame:
+    figures = [
+        {
+            "org": table.org,
+            "version": table.version,
+            "pattern": row.pattern,
+            "figure": name,
+            **figure.model_dump(),
+        }
+        for row in table.patterns
+        for name, figure in row.figures.items()
+    ]
+    return pl.DataFrame(figures, _FIGURE_COLUMNS)
+
+
+def _new_version(db: Database, window: Window, found: list[Row], config: Config) -> Table:
+    [prices] = rows(db, "model/price_data")
+    table = Table(
+        version=value(db, "publish/next_version", org=window.org),
+        org=window.org,
+        generated_at=datetime.now(UTC).replace(microsecond=0),
+        as_of=window.as_of,
+        window_days=window.days,
+        floor=config.floor,
+        config_hash=config_hash(config),
+        program_version=package_version("callshape"),
+        price_version=prices["version"],
+        price_date=prices["checked_on"],
+        patterns=found,
+    )
+    header = table.model_dump(include={"org", "version", "window_days", "as_of", "generated_at"})
+    execute(
+        db,
+        "publish/add_version",
+        **header,
+        document=table.model_dump_json(indent=2),
+        figures=figures_frame(table),
+    )
+    return table

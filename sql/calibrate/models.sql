@@ -1,0 +1,11 @@
+select
+    pattern,
+    kind,
+    provider,
+    coalesce(model, '(unnamed)') as model,
+    price_entry,
+    sum((calls * weight)::decimal(28, 6)) as calls
+from model.unit_models
+join counted on counted.unit_id::uuid = unit_models.unit_id
+where org = $org
+group by all;

@@ -1,0 +1,2 @@
+insert into store.versions values ($org, $version, $window_days, $as_of, $generated_at, $document);
+insert into store.figures by name select * from figures;

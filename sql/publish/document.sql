@@ -1,0 +1,1 @@
+select document from store.versions where org = $org and version = $version;

@@ -1,0 +1,1 @@
+select org, version from store.versions order by org, version;
