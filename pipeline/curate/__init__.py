@@ -1,0 +1,1 @@
+"""Changes to the evidence: labels, erasure and retention."""

@@ -1,0 +1,52 @@
+"""Erases traces, units and orgs, and keeps them out."""
+
+from typing import Literal, NamedTuple
+
+from callshape.pipeline.curate.labels import parse_trace_id
+from callshape.pipeline.errors import UsageError
+from callshape.pipeline.home import Home, durably
+from callshape.pipeline.ingest.reading import hash_key
+from callshape.pipeline.store.database import Database, connect, execute, remember, rows, transaction
+from callshape.pipeline.store.writer import migrate
+
+
+class Target(NamedTuple):
+    org: str
+    kind: Literal["trace", "unit", "org"]
+    name: str = ""  # a trace id; a unit's id, or the value of its key
+
+
+class Doomed(NamedTuple):
+    traces: int
+    spans: int
+    labels: int
+
+
+def find_doomed(db: Database, target: Target) -> Doomed:
+    """Leaves temporary tables for `condemn`."""
+    as_id = parse_trace_id(target.name)
+    if target.kind == "trace" and not as_id:
+        raise UsageError(f"{target.name!r} is not a trace id: give its 32 hex digits")
+    [found] = rows(
+        db, "erase/find", org=target.org, kind=target.kind, id=as_id, key=str(hash_key(target.name))
+    )
+    return Doomed(**found)
+
+
+def condemn(db: Database, target: Target) -> None:
+    """Once this commits, whichever writer comes next finishes the erasure."""
+    with transaction(db):
+        execute(db, "erase/condemn", org=target.org, kind=target.kind)
+        remember(db, "erasing", "yes")
+
+
+def rewrite_without_forgotten(home: Home) -> None:
+    """Deleted rows linger in a DuckDB file's free blocks, so what remains is copied to a new one."""
+    with durably(home.store) as draft:
+        draft.with_name(f"{draft.name}.wal").unlink(missing_ok=True)
+        with connect(draft, read_only=False) as db:
+            migrate(db, home)
+            old = str(home.store).replace("'", "''")
+            db.execute(f"attach '{old}' as old (read_only)")  # ATTACH takes no parameter
+            execute(db, "erase/copy_the_rest")
+            db.execute("detach old; checkpoint")

@@ -1,0 +1,1 @@
+"""Read-only answers for operators: queries, findings, history and gates."""

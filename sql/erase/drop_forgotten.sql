@@ -1,0 +1,30 @@
+-- Returns `decoded` less what was forgotten. A new trace of a forgotten unit is forgotten too.
+create or replace temp table relapsed as
+with keys as (
+    select trace_id, unnest([
+        conversation::varchar,
+        session::varchar
+    ] || list_transform(coalesce(attributes, []), lambda pair: split_part(pair, '#', -1))) as key
+    from decoded
+)
+
+select distinct trace_id
+from keys
+where md5(key)::uuid in (select digest from store.tombstones where org = $org and kind = 'key');
+
+insert into store.tombstones
+select $org, 'trace', md5(trace_id)::uuid from relapsed
+except
+select * from store.tombstones;
+
+-- Spans of such a trace that came before its key did.
+insert into store.memory
+select 'erasing', 'yes'
+from store.spans
+where org = $org and trace_id in (select trace_id::uuid from relapsed)
+limit 1;
+
+select *
+from decoded
+where md5(trace_id)::uuid not in (select digest from store.tombstones where org = $org and kind = 'trace')
+    and not exists (from store.tombstones where org = $org and kind = 'org');

@@ -1,0 +1,1 @@
+delete from store.sources where path in (from gone);

@@ -1,0 +1,27 @@
+-- Deletes what arrived over $days ago, and returns the files last read before then.
+-- A trace goes whole, with its last span, so that it never seems to have lost its root.
+create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
+
+create or replace temp table expired as
+with aged as (
+    select distinct org, trace_id from store.spans where arrived_at < (from cutoff)
+)
+
+select org, trace_id
+from store.spans
+semi join aged using (org, trace_id)
+group by org, trace_id
+having max(arrived_at) < (from cutoff);
+
+delete from store.spans where (org, trace_id) in (from expired);
+delete from store.flags where (org, trace_id) in (from expired);
+delete from store.labels where (org, trace_id) in (from expired);
+insert into store.stale from expired;
+
+delete from store.labels as label
+where imported_at < (from cutoff)
+    and not exists (from store.spans where spans.org = label.org and spans.trace_id = label.trace_id);
+
+delete from store.problems where found_at < (from cutoff);
+
+select path from store.sources where read_at < (from cutoff);

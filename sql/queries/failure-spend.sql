@@ -1,0 +1,12 @@
+-- What units that did not succeed cost, by workload.
+select
+    org,
+    workload,
+    count(*) filter (outcome <> 'success') as failed_units,
+    round(sum(if(outcome = 'success', 0, cost_usd)), 8) as failures_usd,
+    round(failures_usd / nullif(sum(cost_usd), 0), 3) as share_of_spend,
+    count(*) - count(cost_usd) as unpriced_units
+from units
+where outcome <> 'unknown'
+group by org, workload
+order by org, failures_usd desc, workload;

@@ -1,0 +1,31 @@
+-- What each workload's calls show, and who reported them.
+with shown as (
+    select
+        workload,
+        count(*) as calls,
+        sum(span_count - 1)::bigint as merged_spans,
+        avg((input_tokens is not null and (output_tokens is not null or kind = 'embedding'))::integer)
+            filter (not is_refused) as usage_share,
+        avg((cache_read_tokens is not null)::integer) filter (not is_refused and kind = 'chat') as cache_share
+    from model.calls
+    where org = $org
+    group by workload
+),
+
+reporters as (
+    select distinct
+        workload,
+        trim(coalesce(nullif(span.scope, ''), '(no scope)') || ' ' || span.scope_version)
+            || if(input_excludes_cache, ' (input excludes cache; corrected)', '')
+            || if(output_excludes_reasoning, ' (output excludes reasoning; corrected)', '') as emitter
+    from store.spans as span
+    join (from model.assignments where piece_id = 0) using (org, trace_id)
+    left join model.emitters using (org, scope, scope_version)
+    where org = $org
+        and (role in ('chat', 'embedding') or input_tokens is not null)
+        and (emitters.scope is null or emitters.service is not distinct from span.service)
+)
+
+select shown.*, coalesce(emitters, []) as emitters
+from shown
+left join (select workload, list(emitter order by emitter) as emitters from reporters group by workload) using (workload);

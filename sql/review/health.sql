@@ -1,0 +1,1 @@
+select * from workload_health where org = $org order by workload, metric, detail;

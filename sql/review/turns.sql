@@ -1,0 +1,24 @@
+-- For the report: how many units take each number of turns, and the mean input at each turn.
+with counted as materialized (
+    select org, unit_id, pattern, turns from model.evidence($org, $as_of_ns::bigint, $days) where left_out is null
+),
+
+spread as (
+    select pattern, turns as turn, count(*) as units from counted where turns is not null group by pattern, turns
+),
+
+numbered as (
+    select pattern, input_tokens, row_number() over (partition by unit_id order by start_ns, span_id) as turn
+    from model.calls
+    join counted using (org, unit_id)
+    where kind = 'chat' and not is_refused and not is_aggregate
+),
+
+context as (
+    select pattern, turn, avg(input_tokens) as mean_input from numbered group by pattern, turn
+)
+
+select pattern, turn, coalesce(units, 0) as units, mean_input
+from spread
+full join context using (pattern, turn)
+order by pattern, turn;
