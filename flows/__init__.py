@@ -1,0 +1,1 @@
+"""Prefect flows and deployments. They only put pipeline steps in order."""

@@ -1,0 +1,37 @@
+"""The order of a run's steps, with or without Prefect. Nothing here imports it."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from callshape.pipeline import steps
+from callshape.pipeline.ingest.load import Loaded
+from callshape.pipeline.job import Job
+from callshape.pipeline.publish import webhook
+from callshape.pipeline.publish.versions import Published
+from callshape.pipeline.store.writer import writer_lock
+
+
+class Steps(NamedTuple):
+    ingest: Callable[[Job], Loaded] = steps.ingest
+    model: Callable[[Job], None] = steps.model
+    calibrate: Callable[[Job], steps.Drafts] = steps.calibrate
+    publish: Callable[[Job, steps.Drafts], list[Published]] = steps.publish
+
+
+class Result(NamedTuple):
+    loaded: Loaded
+    published: list[Published]
+
+
+def run_steps(job: Job, step: Steps, *, load_only: bool = False) -> Result:
+    url = job.config.schedule.webhook
+    try:
+        with writer_lock(job.home):
+            loaded = step.ingest(job)
+            step.model(job)
+            published = step.publish(job, {} if load_only else step.calibrate(job))
+    except Exception as error:
+        webhook.notify(url, [webhook.failure(error)])
+        raise
+    webhook.notify(url, [event for version in published for event in webhook.basis_changes(version)])
+    return Result(loaded, published)
