@@ -1,0 +1,226 @@
+"""Commands that forecast and decide: estimate, backtest, check, compare."""
+
+import math
+import sys
+from typing import TYPE_CHECKING
+
+import click
+
+from callshape import wording
+from callshape.cli.options import (
+    current_config,
+    finite,
+    json_option,
+    org_options,
+    pattern_option,
+    table_of,
+    table_options,
+    window_option,
+)
+from callshape.cli.terminal import grid, print_json, say
+from callshape.pipeline.errors import NoEvidenceError, UsageError
+from callshape.pipeline.home import find_home
+from callshape.schemas.priors import COST_FIGURE, FIGURES, Pattern
+
+if TYPE_CHECKING:
+    from callshape.pipeline.forecast.estimate import Cost
+
+_TOKENS = click.FloatRange(0, 1e9)
+
+
+@click.command()
+@pattern_option
+@click.option("--model", required=True, metavar="M", help="The model to price, such as gpt-4.1.")
+@click.option(
+    "--input-tokens",
+    type=_TOKENS,
+    callback=finite,
+    metavar="N",
+    help="Of the first turn.  [default: observed]",
+)
+@click.option(
+    "--output-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of each turn.  [default: observed]"
+)
+@click.option("--units", type=click.IntRange(0, 10**15), metavar="N", help="Successful outcomes a month.")
+@json_option
+@table_options
+def estimate(
+    pattern: Pattern,
+    model: str,
+    input_tokens: float | None,
+    output_tokens: float | None,
+    units: int | None,
+    as_json: bool,
+    version: int | None,
+    window_days: int | None,
+    org: str,
+) -> None:
+    """Forecast the cost of a successful outcome on a model.
+
+    \b
+      callshape estimate --pattern bounded-agent --model gpt-4.1 --units 50000
+    """
+    from callshape.pipeline.forecast import estimate as forecast
+
+    table, prices = table_of(org, version, window_days), current_config().prices
+    found = forecast.estimate(
+        table, pattern, model, prices, input_tokens=input_tokens, output_tokens=output_tokens, units=units
+    )
+    if as_json:
+        print_json(found)
+        return
+    say(f"{pattern} on {model} (price entry {found.price_entry}), from version {found.version}", bold=True)
+    costs = {
+        "per successful outcome": found.cost_per_outcome_usd,
+        f"per month, at {units or 0:,} successes": found.cost_per_month_usd,
+        "per outcome, by the rubric": found.rubric_cost_per_outcome_usd,
+    }
+    grid(
+        ["", "cost", "95% interval", "basis"],
+        (_cost_row(title, cost) for title, cost in costs.items() if cost),
+        indent=2,
+    )
+    say(
+        f"Tokens: {found.input_tokens:,.0f} into the first turn, {found.output_tokens:,.0f} out of each.",
+        indent=2,
+    )
+    say(f"Inputs: {', '.join(f'{name} {basis}' for name, basis in found.inputs.items())}.", indent=2)
+    if sources := table.row(pattern).outcome_sources:
+        say(f"Outcomes: {wording.outcome_sources(sources)}.", indent=2)
+    for note in found.notes:
+        say(note, indent=2)
+
+
+def _cost_row(title: str, cost: "Cost") -> list[str]:
+    interval = wording.interval(COST_FIGURE, cost.low, cost.high)
+    return [title, wording.marked(COST_FIGURE, cost.value, cost.basis), interval, cost.basis]
+
+
+@click.command()
+@click.option(
+    "--days", type=click.IntRange(1, 3650), default=7, show_default=True, help="How far ahead to look."
+)
+@json_option
+@window_option
+@org_options
+def backtest(days: int, as_json: bool, window_days: int | None, org: str) -> None:
+    """Set each version's forecast beside what the next days cost.
+
+    \b
+      callshape backtest --days 14
+    """
+    from callshape.pipeline.forecast import backtest as replay
+    from callshape.pipeline.publish.catalog import load_history
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    tables = load_history(find_home(), org, table_of(org, None, window_days).window_days)
+    with open_snapshot(find_home()) as db:
+        trials = replay.backtest(db, tables, days)
+    if not trials:
+        raise NoEvidenceError(
+            "no version has priced successes after it yet. Wait for more traces, or publish an earlier "
+            "version with `callshape run --as-of TIME` and then run again as of now"
+        )
+    if as_json:
+        print_json(*trials, as_list=True)
+        return
+    say(f"Cost per successful outcome, against the {days} days after each version", bold=True)
+    grid(wording.TRIAL_HEADINGS, map(wording.trial_cells, trials))
+
+
+@click.command()
+@pattern_option
+@click.option(
+    "--max", "limits", required=True, multiple=True, metavar="FIGURE=LIMIT", help="May be repeated."
+)
+@table_options
+def check(
+    pattern: str, limits: tuple[str, ...], version: int | None, window_days: int | None, org: str
+) -> None:
+    """Gate CI on a figure's whole interval.
+
+    Exits 0 when every interval is within its limit, 1 when one is past it, and 4 when one cannot be enforced.
+
+    \b
+      callshape check --pattern rag --max failure_rate=0.1 --max cost_per_outcome_usd=0.02
+    """
+    from callshape.pipeline.review import gates
+
+    parsed = [_limit(text) for text in limits]
+    row = table_of(org, version, window_days).row(pattern)
+    results = set()
+    for name, limit in parsed:
+        result, why = gates.check(row.figures[name], limit)
+        results.add(result)
+        verdict = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}[result]
+        say(f"{verdict}: {pattern} {name} <= {limit:g} ({row.figures[name].basis}): {why}.", hang=2)
+    say(f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.")
+    sys.exit(1 if "past" in results else NoEvidenceError.exit_code if "not enforced" in results else 0)
+
+
+def _limit(text: str) -> tuple[str, float]:
+    from callshape.schemas.names import unknown_name
+
+    name, _, number = (part.strip() for part in text.partition("="))
+    if name not in FIGURES:
+        raise UsageError(unknown_name("figure", name, FIGURES))
+    try:
+        limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        limit = math.nan
+    if not math.isfinite(limit):
+        raise UsageError(f"--max takes FIGURE=LIMIT, as in failure_rate=0.1, not {text!r}")
+    if name.endswith("_rate") and limit >= 1:
+        raise UsageError(f"{name} is never over 1, so {text} could not fail. Write 0.1 or 10%")
+    return name, limit
+
+
+@click.command()
+@click.argument("one", metavar="A")
+@click.argument("other", metavar="B")
+@click.option(
+    "--max-failure-rate",
+    type=click.FloatRange(0, 1),
+    callback=finite,
+    default=0.25,
+    show_default=True,
+    help="The failure ceiling.",
+)
+@table_options
+def compare(
+    one: str, other: str, max_failure_rate: float, version: int | None, window_days: int | None, org: str
+) -> None:
+    """Name the cheaper per success of two workloads or models.
+
+    Exits 4 when that is unresolved, and 1 when both are over the failure ceiling.
+
+    \b
+      callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
+    """
+    from callshape.pipeline.review import gates
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    if one == other:
+        raise UsageError("name two different workloads or models")
+    table = table_of(org, version, window_days)
+    with open_snapshot(find_home()) as db:
+        found = gates.compare(db, table, (one, other), max_failure_rate)
+    grid(
+        ["", "figure", "observed", "95% interval", "n", "basis"],
+        (
+            [
+                side.name,
+                wording.FIGURE_NAMES[name],
+                wording.amount(name, figure.observed),
+                wording.interval(name, figure.low, figure.high),
+                figure.n,
+                figure.basis,
+            ]
+            for side in found.sides
+            for name, figure in ((COST_FIGURE, side.cost), ("failure_rate", side.failure))
+        ),
+    )
+    say()
+    say(f"{found.winner or ('Neither' if found.is_resolved else 'Unresolved')}: {found.why}.", bold=True)
+    say("Production traffic is no randomised trial: the two may have been given different work.")
+    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)

@@ -1,0 +1,202 @@
+"""Commands that say what was counted and why: workloads, doctor, explain."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from callshape import wording
+from callshape.cli.load import SET_ASIDE
+from callshape.cli.options import current_config, known_pattern, org_options, table_of, table_options
+from callshape.cli.terminal import grid, say
+from callshape.pipeline.errors import UsageError
+from callshape.pipeline.home import find_home
+from callshape.pipeline.text import count, printable
+
+_COUNTS = ("input_tokens", "cache_read_tokens", "output_tokens")
+_SOURCES = {
+    "rule": "declared by a config rule",
+    "attribute": "declared by callshape.pattern",
+    "flag": "declared by --pattern",
+}
+
+
+@click.command()
+@org_options
+def workloads(org: str) -> None:
+    """List workloads and their patterns, with config to paste.
+
+    \b
+      callshape workloads
+    """
+    from callshape.pipeline.store.database import rows
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    with open_snapshot(find_home()) as db:
+        found = rows(db, "review/workloads", org=org)
+    if not found:
+        say(f"No trace of org {org} has a model call. `callshape doctor` says more.")
+        return
+    grid(
+        ["workload", "traces", "units", "pattern", "source", "why"],
+        ([w["workload"], w["traces"], w["units"], w["pattern"], w["pattern_source"], _why(w)] for w in found),
+    )
+    undeclared = [w for w in found if w["inferred_units"] and not w["is_excluded"]]
+    if undeclared:
+        say()
+        say("# An inferred pattern is calibrated at best. Check these, and paste them into callshape.toml.")
+    for workload in sorted(undeclared, key=lambda w: w["workload"].endswith("/*")):  # catch-alls go last
+        click.echo("\n" + _declaration(workload))
+
+
+def _why(workload: dict[str, Any]) -> str:
+    why = _SOURCES.get(workload["pattern_source"], workload["inferred_reason"])
+    return f"{why}; excluded" if workload["is_excluded"] else str(why)
+
+
+def _declaration(workload: dict[str, Any]) -> str:
+    def quoted(text: str) -> str:
+        return "".join(
+            c if printable(c) == c else f"\\u{ord(c):04x}" for c in json.dumps(text, ensure_ascii=False)
+        )
+
+    name, pattern = workload["workload"], workload["pattern"]
+    if workload["has_rule"]:
+        return f"# Add to the rule named {quoted(name)}:\n# pattern = {quoted(pattern)}"
+    service = workload["services"][0]
+    root = name.removeprefix(f"{service}/")
+    keys = {
+        "name": name,
+        "service": service,
+        "root": None if root == "*" else root or "*",
+        "pattern": pattern,
+    }
+    return "\n".join(["[[workloads]]", *(f"{key} = {quoted(text)}" for key, text in keys.items() if text)])
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@org_options
+def doctor(paths: tuple[str, ...], org: str) -> None:
+    """Say why something is not measured, and whether to trust it.
+
+    With paths, it looks at those alone and stores nothing.
+
+    \b
+      callshape doctor traces/
+    """
+    from tempfile import TemporaryDirectory
+
+    from callshape.cli.doctor_view import print_diagnosis
+    from callshape.pipeline import steps
+    from callshape.pipeline.job import make_job
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    if not paths:
+        with open_snapshot(find_home()) as db:
+            print_diagnosis(db, org, current_config())
+        return
+    with TemporaryDirectory() as scratch:
+        job = make_job(paths, org=org, home=scratch)
+        loaded = steps.ingest(job)
+        steps.model(job)
+        with steps.store_of(job) as db:
+            print_diagnosis(db, org, job.config)
+    sys.exit(SET_ASIDE if loaded.problems else 0)
+
+
+@click.command()
+@click.argument("subject", metavar="PATTERN|TRACE_ID")
+@table_options
+def explain(subject: str, version: int | None, window_days: int | None, org: str) -> None:
+    """Show the traces behind a pattern, or the calls of a trace.
+
+    \b
+      callshape explain bounded-agent
+      callshape explain 4bf92f3577b34da6a3ce929d0e0e4736
+    """
+    from callshape.pipeline.curate.labels import parse_trace_id
+
+    if trace_id := parse_trace_id(subject) if any(map(str.isdigit, subject)) else None:
+        _explain_trace(org, trace_id)
+    else:
+        _explain_pattern(org, known_pattern(None, None, subject), version, window_days)
+
+
+def _explain_pattern(org: str, pattern: str, version: int | None, window_days: int | None) -> None:
+    from callshape.pipeline.calibrate.window import window_of
+    from callshape.pipeline.store.database import rows
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    table = table_of(org, version, window_days)
+    row, parameters = table.row(pattern), window_of(table).parameters | {"pattern": pattern}
+    with open_snapshot(find_home()) as db:
+        causes, dearest = rows(db, "review/left_out", **parameters), rows(db, "review/dearest", **parameters)
+    say(f"{pattern} is {row.basis} in version {table.version}, on {count(row.traces, 'trace')}.", bold=True)
+    if (now := sum(cause["number"] for cause in causes if cause["cause"] == "counted")) != row.traces:
+        say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
+    if causes:
+        say(f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.")
+        say()
+        grid(
+            ["counted, or why not", "workload", "units", "for example"],
+            (list(cause.values()) for cause in causes),
+        )
+    if spend := row.spend:
+        say()
+        say(
+            f"A trace costs {wording.dollars(spend.p50_usd)} at p50 and {wording.dollars(spend.p95_usd)} at p95. "
+            f"Failures took {wording.dollars(spend.failures_usd)} of {wording.dollars(spend.total_usd)}."
+        )
+    if dearest:
+        say()
+        grid(
+            ["dearest traces", "workload", "outcome", "turns", "cost"],
+            (
+                [
+                    u["trace_id"],
+                    u["workload"],
+                    u["outcome"],
+                    wording.number(u["turns"]),
+                    wording.dollars(u["cost_usd"]),
+                ]
+                for u in dearest
+            ),
+        )
+
+
+def _explain_trace(org: str, trace_id: str) -> None:
+    from callshape.pipeline.store.database import rows
+    from callshape.pipeline.store.snapshots import open_snapshot
+
+    with open_snapshot(find_home()) as db:
+        units, calls = (
+            rows(db, f"review/{name}", org=org, trace_id=trace_id) for name in ("trace", "trace_calls")
+        )
+    if not units:
+        raise UsageError(f"org {org} has no trace {trace_id}. It may have expired, or be another org's")
+    for unit in units:
+        say(f"Unit {unit['unit_id']} of {unit['workload']}", bold=True)
+        pattern = f"{unit['pattern']} ({unit['pattern_source']})" if unit["pattern"] else "No pattern"
+        outcome = unit["outcome"] + (f" (from {unit['outcome_source']})" if unit["outcome_source"] else "")
+        say(
+            f"{pattern}; {outcome}; turns: {wording.number(unit['turns'])}; cost: {wording.dollars(unit['cost_usd'])}; "
+            + (f"left out: {unit['left_out']}" if unit["left_out"] else count(unit["trace_count"], "trace")),
+            indent=2,
+        )
+    say()
+    grid(
+        ["turn", "kind", "model", "input", "cache read", "output", "cost", "spans"],
+        (
+            [
+                call["turn"] or "-",
+                call["kind"],
+                call["model"] or wording.UNKNOWN,
+                *("-" if call["kind"] == "refused" else wording.number(call[key]) for key in _COUNTS),
+                wording.dollars(call["cost_usd"]),
+                call["span_count"],
+            ]
+            for call in calls
+        ),
+    )

@@ -1,0 +1,72 @@
+"""What `doctor` prints."""
+
+from datetime import UTC, datetime
+
+from callshape import wording
+from callshape.cli.terminal import grid, say
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.ingest.reading import reading_for
+from callshape.pipeline.review.findings import Finding, findings, why_empty
+from callshape.pipeline.store.database import Database, rows
+from callshape.pipeline.text import count
+from callshape.schemas.config import Config
+
+
+def print_diagnosis(db: Database, org: str, config: Config) -> None:
+    found = findings(db, org, reading_for(config).extras)
+    shown = {row["workload"]: row for row in rows(db, "review/emitters", org=org)}
+    workloads = rows(db, "review/workloads", org=org)
+    for workload in workloads:
+        name = workload["workload"]
+        say(
+            f"{name}: {count(workload['units'], 'unit')}, {workload['pattern']} ({workload['pattern_source']})",
+            bold=True,
+        )
+        if calls := shown.get(name):
+            say(f"Emitters: {', '.join(calls['emitters'])}.", indent=2, hang=2)
+            say(
+                f"{count(calls['calls'], 'call')}, after merging {count(calls['merged_spans'], 'duplicate span')}. "
+                f"Of those answered, {wording.percent(calls['usage_share'])} have usage "
+                f"and {wording.percent(calls['cache_share'])} cache counts.",
+                indent=2,
+            )
+        own = [finding for finding in found if finding.workload == name]
+        if workload["units"] < config.floor:
+            own.append(
+                Finding(
+                    name,
+                    f"Alone it is {config.floor - workload['units']} short of the floor",
+                    "Send more traces",
+                )
+            )
+        _print_findings(own)
+        if not own:
+            say("Left out by its rule." if workload["is_excluded"] else "Nothing to fix.", indent=2)
+        say()
+    named = {workload["workload"] for workload in workloads}
+    general = [finding for finding in found if finding.workload not in named]
+    if not workloads:
+        general.insert(0, why_empty(db, Window(org, datetime.now(UTC), config.windows[0])))
+    if general:
+        say("Across workloads", bold=True)
+        _print_findings(general)
+        say()
+    [prices] = rows(db, "model/price_data")
+    age = (
+        f", checked {count((datetime.now(UTC).date() - on).days, 'day')} ago"
+        if (on := prices["checked_on"])
+        else ""
+    )
+    if matched := rows(db, "review/matched_prices", org=org):
+        say(f"Prices: {prices['version']}{age}", bold=True)
+        grid(
+            ["model", "price entry", "calls"],
+            ([m["model"], m["price_entry"] or "UNPRICED", m["calls"]] for m in matched),
+            indent=2,
+        )
+
+
+def _print_findings(found: list[Finding]) -> None:
+    for finding in found:
+        say(f"- {finding.problem}.", indent=2, hang=2)
+        say(f"Fix: {finding.fix}.", indent=4, hang=2)

@@ -1,0 +1,126 @@
+"""Commands on the table's past: versions, diff, rollback."""
+
+from typing import TYPE_CHECKING
+
+import click
+
+from callshape import wording
+from callshape.cli.options import json_option, org_options, table_of
+from callshape.cli.terminal import grid, print_json, say
+from callshape.pipeline.errors import UsageError
+from callshape.pipeline.home import find_home
+
+if TYPE_CHECKING:
+    from callshape.pipeline.review.diff import Change
+
+
+@click.command()
+@org_options
+def versions(org: str) -> None:
+    """List the published versions.
+
+    \b
+      callshape versions
+    """
+    from callshape.pipeline.publish.catalog import load_history, published_org
+
+    served = {
+        window.version: "served (rollback)" if window.is_rollback else "served"
+        for window in published_org(find_home(), org).windows.values()
+    }
+    grid(
+        ["version", "published", "as of", "days", "traces", "measured", "calibrated", ""],
+        (
+            [
+                table.version,
+                f"{table.generated_at:%Y-%m-%d %H:%M}",
+                f"{table.as_of:%Y-%m-%d %H:%M}",
+                table.window_days,
+                sum(row.traces for row in table.patterns),
+                *(sum(row.basis == basis for row in table.patterns) for basis in ("measured", "calibrated")),
+                served.get(table.version, ""),
+            ]
+            for table in load_history(find_home(), org)
+        ),
+    )
+
+
+@click.command()
+@click.argument("before", type=int, metavar="A")
+@click.argument("after", type=int, metavar="B")
+@json_option
+@org_options
+def diff(before: int, after: int, as_json: bool, org: str) -> None:
+    """Show what moved between two versions, and why cost changed.
+
+    \b
+      callshape diff 3 7
+    """
+    from callshape.pipeline.review import diff as differences
+
+    changes = differences.diff(table_of(org, before), table_of(org, after))
+    if as_json:
+        print_json(*changes, as_list=True)
+        return
+    say(
+        f"From version {before} to version {after}"
+        + ("" if changes else ", nothing moved beyond its interval.")
+    )
+    for change in changes:
+        say()
+        _print_change(change)
+
+
+def _print_change(change: "Change") -> None:
+    say(change.pattern, bold=True)
+    if change.moves:
+        grid(
+            ["figure", "from", "to", "basis", "mostly in"],
+            (
+                [
+                    wording.FIGURE_NAMES[move.figure],
+                    wording.marked(move.figure, move.before, move.before_basis),
+                    wording.marked(move.figure, move.after, move.after_basis),
+                    " to ".join(dict.fromkeys([move.before_basis, move.after_basis])),
+                    move.workload or "",
+                ]
+                for move in change.moves
+            ),
+            indent=2,
+        )
+    else:
+        say("Nothing moved beyond its interval.", indent=2)
+    if change.causes_usd:
+        say(f"Cost {wording.cost_change(change)}", indent=2)
+
+
+@click.command()
+@click.argument("version", type=int, required=False, metavar="[N]")
+@click.option("--reason", help="For the record, in the `rollbacks` view.")
+@click.option("--release", is_flag=True, help="Serve the newest version again.")
+@org_options
+def rollback(version: int | None, reason: str | None, release: bool, org: str) -> None:
+    """Serve an earlier version, until released.
+
+    Runs go on publishing meanwhile, and nothing is deleted.
+
+    \b
+      callshape rollback 6 --reason "load test in production"
+      callshape rollback --release
+    """
+    from callshape.flows import amend
+    from callshape.pipeline.job import make_job
+
+    if release == (version is not None):
+        raise UsageError("give a version, or --release")
+    table = table_of(org, version)
+    if release:
+        released = amend.release_rollbacks(make_job(org=org), org)
+        say(
+            f"{'Released' if released else 'There was no rollback'}. Version {table_of(org).version} is served."
+        )
+    else:
+        amend.roll_back(make_job(org=org), table, reason)
+        say(
+            f"Version {version} is served for the {table.window_days}-day window, until `callshape rollback --release`."
+        )

@@ -1,0 +1,93 @@
+"""Options that mean the same on every command."""
+
+import math
+import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from callshape.pipeline.home import DEFAULT_ORG, check_org, find_home
+from callshape.schemas.priors import PATTERNS
+
+if TYPE_CHECKING:
+    from callshape.schemas.config import Config
+    from callshape.schemas.table import Table
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _into(variable: str) -> Callable[[click.Context, click.Parameter, str | None], None]:
+    def export(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
+        if value:
+            os.environ[variable] = value
+
+    return export
+
+
+def state_options(command: Command) -> Command:
+    """They may stand before or after the command's name, and reach the code as their variables."""
+    for flag, metavar, variable, text in (
+        (
+            "--config",
+            "FILE",
+            "CALLSHAPE_CONFIG",
+            "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]",
+        ),
+        ("--home", "DIR", "CALLSHAPE_HOME", "Where state lives.  [default: $CALLSHAPE_HOME, or .callshape]"),
+    ):
+        command = click.option(
+            flag, metavar=metavar, expose_value=False, callback=_into(variable), help=text
+        )(command)
+    return command
+
+
+def org_options(command: Command) -> Command:
+    org = click.option(
+        "--org",
+        default=DEFAULT_ORG,
+        metavar="ORG",
+        callback=lambda ctx, _, org: check_org(org),
+        help="Whose data.",
+    )
+    return org(state_options(command))
+
+
+def table_options(command: Command) -> Command:
+    version = click.option("--version", type=int, metavar="N", help="This version, not the one served.")
+    return version(window_option(org_options(command)))
+
+
+def known_pattern(ctx: click.Context | None, parameter: click.Parameter | None, name: str) -> str:
+    if name not in PATTERNS:
+        from callshape.schemas.names import unknown_name
+
+        raise click.BadParameter(unknown_name("pattern", name, PATTERNS))
+    return name
+
+
+def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) -> float | None:
+    if value is not None and not math.isfinite(value):
+        raise click.BadParameter("give a finite number")
+    return value
+
+
+window_option = click.option(
+    "--window-days", type=click.IntRange(1), metavar="N", help="The window's length."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+pattern_option = click.option(
+    "--pattern", required=True, metavar="P", callback=known_pattern, help="The pattern."
+)
+
+
+def table_of(org: str, version: int | None = None, window_days: int | None = None) -> "Table":
+    from callshape.pipeline.publish.catalog import load_table
+
+    return load_table(find_home(), org, version, window_days)
+
+
+def current_config() -> "Config":
+    from callshape.pipeline.config import find_config, load_config
+
+    return load_config(find_config())

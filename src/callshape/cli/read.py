@@ -1,0 +1,132 @@
+"""Commands that read what was published: show, feed, report, sql."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from callshape.cli.options import current_config, json_option, state_options, table_of, table_options
+from callshape.cli.terminal import grid, print_json, say
+from callshape.pipeline.home import find_home
+
+if TYPE_CHECKING:
+    from callshape.schemas.table import Table
+
+log = logging.getLogger(__name__)
+
+
+@click.command()
+@json_option
+@table_options
+def show(as_json: bool, version: int | None, window_days: int | None, org: str) -> None:
+    """Print the table: observed beside prior, with each basis.
+
+    \b
+      callshape show --version 3 --json
+    """
+    from callshape.cli.table_view import print_table
+
+    table = table_of(org, version, window_days)
+    (print_json if as_json else print_table)(table)
+    warn_of_rollback(table)
+
+
+def warn_of_rollback(table: "Table") -> None:
+    from callshape.pipeline.publish.catalog import published_org
+
+    served = published_org(find_home(), table.org).windows[table.window_days]
+    if served.is_rollback:
+        log.warning("A rollback serves version %s until `callshape rollback --release`.", served.version)
+
+
+@click.command()
+@click.option(
+    "--basis", type=click.Choice(["measured", "calibrated"]), help="`calibrated` sends those rows too."
+)
+@click.option(
+    "--cost-matched", is_flag=True, help="Fit the figures so that its formula gives the observed cost."
+)
+@table_options
+def feed(
+    basis: Literal["measured", "calibrated"] | None,
+    cost_matched: bool,
+    version: int | None,
+    window_days: int | None,
+    org: str,
+) -> None:
+    """Print the table as the estimator reads it.
+
+    The estimator gives one label to the whole answer, so rows weaker than that label are left out.
+
+    \b
+      callshape feed --cost-matched
+    """
+    from callshape.pipeline.publish.feed import make_feed
+
+    click.echo(make_feed(table_of(org, version, window_days), basis, cost_matched=cost_matched).to_json())
+
+
+@click.command()
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False, path_type=Path),
+    default="callshape-report.html",
+    show_default=True,
+    help="Where to write it.",
+)
+@table_options
+def report(out: Path, version: int | None, window_days: int | None, org: str) -> None:
+    """Write one HTML file that works offline.
+
+    \b
+      callshape report --out report.html
+    """
+    from callshape.report.page import render_report
+
+    out.write_text(render_report(find_home(), org, current_config(), version, window_days), encoding="utf-8")
+    log.info("Wrote %s", out)
+
+
+@click.command()
+@click.argument("query", required=False)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "csv", "json", "parquet"]),
+    default="table",
+    help="Of the result.",
+)
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to standard output."
+)
+@click.option(
+    "--timeout",
+    type=click.IntRange(1, 86_400),
+    default=600,
+    show_default=True,
+    metavar="SECONDS",
+    help="Give up after this long.",
+)
+@state_options
+def sql(query: str | None, form: str, out: Path | None, timeout: int) -> None:
+    """Query the traces and the tables, read-only.
+
+    QUERY is a SELECT, a .sql file or a saved query's name. Without one, lists what there is.
+
+    \b
+      callshape sql spend --format csv
+      callshape sql "select model, sum(cost_usd) from calls group by model"
+    """
+    from callshape.cli.results import write_result
+    from callshape.pipeline.review.query import query_text, run_query, saved_queries, view_comments
+
+    if query is None:
+        grid(["view", "what it holds"], view_comments().items())
+        say()
+        grid(["saved query", "what it answers"], saved_queries().items())
+        say()
+        say(f"Other DuckDB clients can open {find_home().stable_snapshot} read-only.")
+        return
+    with run_query(find_home(), query_text(query), current_config().memory_mb, timeout) as batches:
+        write_result(batches, form, out)

@@ -1,0 +1,105 @@
+"""Streams a query's result as a table, CSV, JSON or Parquet."""
+
+import csv
+import io
+import json
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, redirect_stdout
+from datetime import date, time
+from decimal import Decimal
+from pathlib import Path
+from typing import Any, TextIO
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from callshape.cli.terminal import grid
+from callshape.pipeline.errors import UsageError
+from callshape.pipeline.home import durably
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def write_result(batches: pa.RecordBatchReader, form: str, out: Path | None) -> None:
+    if form == "parquet" and not out and sys.stdout.isatty():
+        raise UsageError("Parquet is binary: give --out FILE")
+    with ExitStack() as stack:
+        # A query that fails halfway leaves an earlier file as it was.
+        target = stack.enter_context(durably(out)) if out and (out.is_file() or not out.exists()) else out
+        sink = stack.enter_context(target.open("wb")) if target else sys.stdout.buffer
+        if form == "parquet":
+            with pq.ParquetWriter(sink, batches.schema) as writer:
+                for batch in batches:
+                    writer.write_batch(batch)
+            return
+        text = io.TextIOWrapper(sink, encoding="utf-8", newline="")
+        stack.callback(text.detach)
+        {"table": _table, "csv": _csv, "json": _json}[form](batches, text)
+
+
+def _rows(batch: pa.RecordBatch) -> Iterator[list[Any]]:
+    columns = ([_plain(value) for value in column.to_pylist()] for column in batch.columns)
+    return map(list, zip(*columns, strict=True))
+
+
+def _plain(value: Any) -> Any:
+    """As one of JSON's types."""
+    match value:
+        case None | bool() | int() | str():
+            return value
+        case float():
+            return value if math.isfinite(value) else None
+        case Decimal():
+            return int(value) if value.as_tuple().exponent == 0 else float(value)
+        case date() | time():
+            return value.isoformat()
+        case bytes():
+            return value.hex()
+        case dict():
+            return {key: _plain(member) for key, member in value.items()}
+        case pa.MonthDayNano():
+            return f"{value.months} months {value.days} days {value.nanoseconds / 1e9:g} seconds"
+        case list() | tuple():
+            return [_plain(member) for member in value]
+    return str(value)
+
+
+def _table(batches: pa.RecordBatchReader, out: TextIO) -> None:
+    def cell(value: Any) -> object:
+        return "NULL" if value is None else f"{value:.8g}" if isinstance(value, float) else value
+
+    with redirect_stdout(out):
+        is_empty = True
+        for batch in batches:
+            grid(batches.schema.names, (list(map(cell, row)) for row in _rows(batch)), fit=False)
+            is_empty = False
+        if is_empty:
+            grid(batches.schema.names, [], fit=False)
+
+
+def _csv(batches: pa.RecordBatchReader, out: TextIO) -> None:
+    def inert(value: Any) -> Any:
+        """A spreadsheet would run text that starts like a formula."""
+        is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
+        return f"'{value}" if is_formula else json.dumps(value) if isinstance(value, list | dict) else value
+
+    writer = csv.writer(out)
+    writer.writerow(map(inert, batches.schema.names))
+    for batch in batches:
+        writer.writerows(map(inert, row) for row in _rows(batch))
+
+
+def _json(batches: pa.RecordBatchReader, out: TextIO) -> None:
+    names = batches.schema.names
+    names = [
+        f"{name}_{names[:place].count(name)}" if name in names[:place] else name
+        for place, name in enumerate(names)
+    ]
+    opening = "["
+    for batch in batches:
+        for row in _rows(batch):
+            out.write(opening + json.dumps(dict(zip(names, row, strict=True))))
+            opening = ",\n "
+    out.write("[]\n" if opening == "[" else "]\n")

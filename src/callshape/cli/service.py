@@ -1,0 +1,135 @@
+"""Commands that run unattended, and the tokens that guard them."""
+
+import logging
+from pathlib import Path
+
+import click
+
+from callshape.cli.options import current_config, org_options, state_options
+from callshape.cli.terminal import grid, say
+from callshape.pipeline.home import find_home
+
+log = logging.getLogger(__name__)
+
+_PORT = click.IntRange(1, 65_535)
+
+
+@click.command()
+@click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token.")
+@click.option("--port", type=_PORT, default=4318, show_default=True, metavar="N", help="For HTTP.")
+@click.option(
+    "--grpc-port", type=_PORT, default=4317, show_default=True, metavar="N", help="For OTLP over gRPC."
+)
+@click.option("--basis", type=click.Choice(["measured", "calibrated"]), help="As for `feed`.")
+@click.option("--cost-matched", is_flag=True, help="As for `feed`.")
+@state_options
+def serve(host: str, port: int, grpc_port: int, basis: str | None, cost_matched: bool) -> None:
+    """Receive OTLP, and answer the estimator.
+
+    \b
+      callshape serve --cost-matched
+    """
+    from callshape.server.start import start_server
+
+    config = current_config()
+    given = {
+        "basis": basis or config.server.basis,
+        "cost_matched": cost_matched or config.server.cost_matched,
+    }
+    config = config.model_copy(update={"server": config.server.model_copy(update=given)})
+    start_server(find_home(), config, host, port, grpc_port)
+
+
+@click.command()
+@click.option(
+    "--port",
+    type=_PORT,
+    default=4200,
+    show_default=True,
+    metavar="N",
+    help="For a Prefect server of its own.",
+)
+@state_options
+def schedule(port: int) -> None:
+    """Serve the nightly, inbox and on-demand Prefect deployments.
+
+    Uses PREFECT_API_URL. Without it, starts a Prefect server on loopback, and stops that at exit.
+
+    \b
+      callshape schedule --config callshape.toml
+    """
+    from callshape.flows.schedule import serve_deployments
+    from callshape.pipeline.job import make_job
+
+    serve_deployments(make_job(), port)
+
+
+@click.group()
+def token() -> None:
+    """Create, list and revoke the server's tokens."""
+
+
+@token.command()
+@click.option(
+    "--scope",
+    "scopes",
+    required=True,
+    multiple=True,
+    type=click.Choice(["ingest", "read", "recalibrate"]),
+    help="What it may do. May be repeated.",
+)
+@click.option("--name", default="", help="A note on who holds it.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here, unless this file exists."
+)
+@org_options
+def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> None:
+    """Print a new token, this once. From then on the server wants one on every request.
+
+    \b
+      callshape token create --org acme --scope ingest --name collector
+    """
+    from callshape.server.tokens import create_token, save_secret
+
+    if out and out.exists():
+        log.info("%s exists, so no token was created.", out)
+        return
+    entry, secret = create_token(find_home(), org, list(scopes), name)
+    log.info("Created token %s, for org %s. Only its hash is stored.", entry.id, org)
+    if out:
+        save_secret(out, secret)
+    else:
+        click.echo(secret)
+
+
+@token.command("list")
+@state_options
+def list_tokens() -> None:
+    """List the tokens, without their secrets."""
+    from callshape.server.tokens import read_tokens
+
+    grid(
+        ["id", "org", "scopes", "name", "created", "revoked"],
+        (
+            [
+                t.id,
+                t.org,
+                ", ".join(t.scopes),
+                t.name,
+                f"{t.created_at:%Y-%m-%d}",
+                f"{t.revoked_at:%Y-%m-%d}" if t.revoked_at else "",
+            ]
+            for t in read_tokens(find_home())
+        ),
+    )
+
+
+@token.command()
+@click.argument("token_id", metavar="ID")
+@state_options
+def revoke(token_id: str) -> None:
+    """Revoke a token. A running server refuses it at once."""
+    from callshape.server.tokens import revoke_token
+
+    revoke_token(find_home(), token_id)
+    say(f"Revoked {token_id}.")

@@ -1,0 +1,52 @@
+"""The table, as `show` prints it."""
+
+from callshape import wording
+from callshape.cli.terminal import grid, say
+from callshape.pipeline.publish.feed import withheld_patterns
+from callshape.pipeline.text import count
+from callshape.schemas.table import Row, Table
+
+_BAR = 10
+
+
+def print_table(table: Table) -> None:
+    say(
+        f"Version {table.version}, org {table.org}: the {table.window_days} days to {table.as_of:%Y-%m-%d %H:%M} UTC"
+    )
+    seen = [row for row in table.patterns if row.traces or row.smallest_n or row.left_out]
+    for row in seen:
+        say()
+        _print_row(row, table.floor)
+    if unseen := [row.pattern for row in table.patterns if row not in seen]:
+        say()
+        say(f"Heuristic, with 0 of {table.floor} traces: {', '.join(unseen)}.")
+    if withheld := withheld_patterns(table):
+        say(
+            f"Left out of the feed, being weaker than its basis: {', '.join(withheld)}. See `callshape feed --help`."
+        )
+
+
+def _print_row(row: Row, floor: int) -> None:
+    progress = ""
+    if row.smallest_n < floor:
+        done = _BAR * row.smallest_n // floor
+        progress = f"  [{'#' * done}{'.' * (_BAR - done)}] {row.smallest_n} of {floor}"
+    say(f"{row.pattern}  {row.basis.upper()}  {count(row.traces, 'trace')}{progress}", bold=True)
+    grid(
+        ["figure", "basis", "value", "observed", "95% interval", "prior", "n"],
+        (
+            [
+                wording.FIGURE_NAMES[name],
+                figure.basis,
+                wording.marked(name, figure.value, figure.basis),
+                wording.amount(name, figure.observed),
+                wording.figure_interval(name, figure),
+                "-" if figure.prior is None else wording.amount(name, figure.prior),
+                f"{figure.n:,}",
+            ]
+            for name, figure in row.figures.items()
+        ),
+        indent=2,
+    )
+    for line in wording.remarks(row):
+        say(line, indent=2, hang=2)

@@ -1,0 +1,127 @@
+"""The HTTP routes that read. Each answers for the token's org, whatever the query string says."""
+
+import hashlib
+import logging
+import threading
+from datetime import datetime
+from functools import lru_cache
+from importlib.metadata import version as package_version
+from typing import Annotated
+
+from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.responses import HTMLResponse, JSONResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from pydantic import BaseModel
+
+from callshape.pipeline.errors import CallshapeError, UsageError
+from callshape.pipeline.home import Home
+from callshape.pipeline.publish.catalog import load_history, load_table, read_pointer
+from callshape.schemas.config import Config
+from callshape.schemas.feed import Feed
+from callshape.schemas.table import Table
+from callshape.server.calibration import calibration_json
+from callshape.server.metrics import Metrics
+from callshape.server.otlp_http import Authorise, refusal_headers
+from callshape.server.recalibrate import Recalibration, Started, start_recalibration
+from callshape.server.refusal import Refusal
+
+log = logging.getLogger(__name__)
+
+
+class Version(BaseModel):
+    version: int
+    window_days: int
+    as_of: datetime
+    generated_at: datetime
+    is_current: bool
+
+
+def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics) -> FastAPI:
+    # The interactive docs would load scripts from the internet.
+    app = FastAPI(title="callshape", version=package_version("callshape"), docs_url=None, redoc_url=None)
+    drawing = threading.Lock()
+
+    async def reader(request: Request) -> str:
+        return authorise(request.headers.get("authorization"), "read")
+
+    Reader = Annotated[str, Depends(reader)]
+
+    @app.exception_handler(Refusal)
+    async def refuse(request: Request, refusal: Refusal) -> Response:
+        return JSONResponse({"detail": str(refusal)}, refusal.status, refusal_headers(refusal.status))
+
+    @app.exception_handler(CallshapeError)
+    async def fail(request: Request, error: CallshapeError) -> Response:
+        log.warning("%s", error)  # it may name paths and other orgs, so it stays in the log
+        return await refuse(request, Refusal(503, "the published files cannot be read: see the server's log"))
+
+    @app.get("/api/v1/calibration", response_model=Feed)
+    async def calibration(
+        request: Request, org: Reader, days: Annotated[float, Query(gt=0, allow_inf_nan=False)] = 30
+    ) -> Response:
+        """The estimator's feed, for the published window nearest to `days`."""
+        return _private(request, calibration_json(home, config, org, days), "application/json")
+
+    @app.get("/api/v1/table", response_model=Table)
+    def table(
+        request: Request, org: Reader, version: int | None = None, window_days: int | None = None
+    ) -> Response:
+        """The full table: the one served, or `version`."""
+        if org not in read_pointer(home).orgs:
+            raise Refusal(404, "no version is published yet")
+        try:
+            return _private(
+                request, load_table(home, org, version, window_days).model_dump_json(), "application/json"
+            )
+        except UsageError as error:
+            raise Refusal(404, str(error)) from None
+
+    @app.get("/api/v1/versions")
+    def versions(response: Response, org: Reader) -> list[Version]:
+        """Every version, oldest first."""
+        response.headers["Cache-Control"] = "no-store"
+        if not (published := read_pointer(home).orgs.get(org)):
+            return []
+        served = {window.version for window in published.windows.values()}
+        return [
+            Version(**dict(table), is_current=table.version in served) for table in load_history(home, org)
+        ]
+
+    @app.post("/api/v1/recalibrate", status_code=202)
+    def recalibrate(request: Request, wanted: Recalibration | None = None) -> Started:
+        """Queues a run of the on-demand deployment. Needs the recalibrate scope."""
+        org = authorise(request.headers.get("authorization"), "recalibrate")
+        return start_recalibration(home, org, wanted or Recalibration())
+
+    @lru_cache(maxsize=16)
+    def report_of(org: str, snapshot: str) -> str:
+        from callshape.report.page import render_report
+
+        return render_report(home, org, config)
+
+    @app.get("/", response_class=HTMLResponse)
+    def report(request: Request, org: Reader) -> Response:
+        """The report."""
+        with drawing:
+            return _private(request, report_of(org, read_pointer(home).snapshot), "text/html")
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        """Needs no token."""
+        return {"status": "ok"}
+
+    @app.get("/metrics", response_class=Response)
+    def prometheus() -> Response:
+        """For Prometheus. Needs no token."""
+        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+def _private(request: Request, body: str, media_type: str) -> Response:
+    tag = f'"{hashlib.sha256(body.encode()).hexdigest()[:32]}"'
+    headers = {"ETag": tag, "Cache-Control": "private, max-age=60", "Vary": "Authorization"}
+    known = {
+        given.strip().removeprefix("W/") for given in request.headers.get("if-none-match", "").split(",")
+    }
+    return Response(None, 304, headers) if known & {tag, "*"} else Response(body, 200, headers, media_type)

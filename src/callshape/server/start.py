@@ -1,0 +1,66 @@
+"""Binds both ports, and serves until stopped."""
+
+import ipaddress
+import logging
+import signal
+import socket
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+
+import uvicorn
+
+from callshape.pipeline.errors import CallshapeError, UsageError
+from callshape.pipeline.home import Home, make_folder
+from callshape.pipeline.publish.catalog import read_pointer
+from callshape.schemas.config import Config
+from callshape.server.app import make_app
+from callshape.server.metrics import Metrics
+from callshape.server.otlp_grpc import grpc_server
+from callshape.server.otlp_http import otlp_routes
+from callshape.server.receiver import Receiver
+from callshape.server.tokens import org_of, read_tokens
+
+log = logging.getLogger(__name__)
+
+_DECODING_THREADS = 4  # bounds memory, and leaves the interpreter to the estimator's requests
+
+
+def start_server(home: Home, config: Config, host: str, port: int, grpc_port: int) -> None:
+    try:
+        family, *_, (address, *_) = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except OSError:
+        raise UsageError(f"--host {host!r} is no address of this machine") from None
+    is_loopback = ipaddress.ip_address(address).is_loopback
+    has_tokens = bool(read_tokens(home))
+    if not is_loopback and not has_tokens:
+        raise UsageError(
+            f"without tokens the server is open, so it will not bind to {host}. See `callshape token create`"
+        )
+    read_pointer(home)  # refuses a newer format now, not on the first request
+    make_folder(home.inbox)
+
+    authorise = partial(org_of, home, may_be_open=is_loopback)
+    metrics, workers = Metrics(home), ThreadPoolExecutor(_DECODING_THREADS)
+    receiver = Receiver(home, config, metrics)
+    app = make_app(home, config, authorise, metrics)
+    app.include_router(otlp_routes(receiver, authorise, metrics, workers))
+    rpc = grpc_server(receiver, authorise, metrics, workers)
+    name = f"[{address}]" if family == socket.AF_INET6 else address
+    try:
+        listener = socket.create_server((str(address), port), family=family, backlog=1024)
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        socket.create_server(
+            (str(address), grpc_port), family=family
+        ).close()  # gRPC's own error is unreadable
+        rpc.add_insecure_port(f"{name}:{grpc_port}")
+    except (OSError, RuntimeError) as error:
+        raise CallshapeError(f"cannot listen: {error}. Choose another --port or --grpc-port") from None
+
+    rpc.start()
+    access = "a token is needed" if has_tokens else "open, since there are no tokens"
+    log.info("Serving http://%s:%s, and OTLP/gRPC on port %s (%s).", name, port, grpc_port, access)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)).run([listener])
+    rpc.stop(grace=5).wait()

@@ -1,0 +1,102 @@
+"""Tokens, stored as hashes. A token alone decides whose request it is."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+from datetime import UTC, datetime
+from pathlib import Path
+
+from filelock import FileLock
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from callshape.pipeline.errors import CallshapeError, UsageError
+from callshape.pipeline.home import DEFAULT_ORG, Home, durably, make_folder, write_durably
+from callshape.server.refusal import Refusal
+
+
+class Token(BaseModel):
+    id: str
+    sha256: str  # the secret is 256 random bits, so a slow hash would add nothing
+    org: str
+    scopes: list[str]
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None = None
+
+
+_FILE = TypeAdapter(list[Token])
+
+
+def read_tokens(home: Home) -> list[Token]:
+    try:
+        return _FILE.validate_json(home.tokens.read_bytes())
+    except FileNotFoundError:
+        return []
+    except ValidationError:
+        raise CallshapeError(
+            f"{home.tokens} is damaged. Restore it, or remove it and create the tokens again"
+        ) from None
+
+
+def create_token(home: Home, org: str, scopes: list[str], name: str) -> tuple[Token, str]:
+    token_id = secrets.token_hex(4)
+    secret = f"cs_{token_id}_{secrets.token_hex(32)}"
+    token = Token(
+        id=token_id, sha256=_hash(secret), org=org, scopes=scopes, name=name, created_at=datetime.now(UTC)
+    )
+    with _lock(home):
+        write_durably(home.tokens, _FILE.dump_json([*read_tokens(home), token], indent=2))
+    return token, secret
+
+
+def save_secret(path: Path, secret: str) -> None:
+    with durably(path) as draft:
+        draft.touch(mode=0o600)
+        draft.write_text(secret + "\n")
+
+
+def revoke_token(home: Home, token_id: str) -> None:
+    """It stays in the file, so that revoking the last token does not open the server."""
+    with _lock(home):
+        tokens = read_tokens(home)
+        if not (token := next((token for token in tokens if token.id == token_id), None)):
+            raise UsageError("no token has that id: `callshape token list` shows them")
+        token.revoked_at = token.revoked_at or datetime.now(UTC)
+        write_durably(home.tokens, _FILE.dump_json(tokens, indent=2))
+
+
+def org_of(home: Home, authorization: str | None, scope: str, *, may_be_open: bool) -> str:
+    try:
+        tokens = read_tokens(home)
+    except (CallshapeError, OSError):
+        raise Refusal(503, "the server cannot read its tokens") from None
+    if not tokens and may_be_open:
+        return DEFAULT_ORG
+    given = _hash(_secret(authorization or ""))
+    token = next((t for t in tokens if hmac.compare_digest(t.sha256, given) and not t.revoked_at), None)
+    if not token:
+        raise Refusal(401, "send a valid token, as Authorization: Bearer TOKEN")
+    if scope not in token.scopes:
+        raise Refusal(403, f"this token does not have the {scope} scope")
+    return token.org
+
+
+def _secret(authorization: str) -> str:
+    scheme, _, credentials = authorization.strip().partition(" ")
+    if scheme.lower() == "basic":  # a browser's way, with the token as the password
+        try:
+            return base64.b64decode(credentials).decode().partition(":")[2]
+        except ValueError:
+            return ""
+    return credentials.strip() if scheme.lower() == "bearer" else ""
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _lock(home: Home) -> FileLock:
+    """Not the writer's: a revocation must not wait for a run."""
+    make_folder(home.path)
+    return FileLock(home.path / "tokens.lock")

@@ -1,0 +1,133 @@
+"""How figures read, in the terminal and in the report."""
+
+from collections import defaultdict
+from typing import TYPE_CHECKING
+
+from callshape.pipeline.text import count
+from callshape.schemas.priors import COST_FIGURE, Basis
+
+if TYPE_CHECKING:
+    from callshape.pipeline.forecast.backtest import Trial
+    from callshape.pipeline.review.diff import Change
+    from callshape.schemas.table import Figure, Row
+
+FIGURE_NAMES = {
+    "turns_per_outcome": "turns per outcome",
+    "context_growth_per_turn": "context growth",
+    "failure_rate": "failure rate",
+    "retries_per_failure": "retries per failure",
+    "cache_hit_rate": "cache hit rate",
+    "cost_per_outcome_usd": "cost per outcome",
+}
+_OUTCOME_SOURCES = {
+    "label": "labels",
+    "attribute": "an attribute",
+    "status": "span status, which sees crashes but not wrong answers",
+}
+UNKNOWN = "unknown"
+_WARN_FEED_ERROR = 0.1
+_NAMED = 4
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return UNKNOWN
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 2):g}"
+
+
+def percent(value: float | None) -> str:
+    return UNKNOWN if value is None else f"{value:.1%}".replace(".0%", "%")
+
+
+def dollars(value: float | None) -> str:
+    """Three significant digits under a dollar, so that a small cost never reads as free."""
+    if value is None:
+        return UNKNOWN
+    digits = 2 if abs(value) >= 1 or not value else 2 - int(f"{value:.2e}".partition("e")[2])
+    return f"{'-' if value < 0 else ''}${abs(value):,.{digits}f}"
+
+
+def amount(figure: str, value: float | None) -> str:
+    return (
+        dollars(value)
+        if figure.endswith("_usd")
+        else percent(value)
+        if figure.endswith("_rate")
+        else number(value)
+    )
+
+
+def marked(figure: str, value: float | None, basis: Basis) -> str:
+    """A guess never looks like a measurement, with or without colour."""
+    return amount(figure, value) + (" (guess)" if basis == "heuristic" and value is not None else "")
+
+
+def interval(figure: str, low: float | None, high: float | None) -> str:
+    return "-" if low is None else f"{amount(figure, low)} to {amount(figure, high)}"
+
+
+def figure_interval(name: str, figure: "Figure") -> str:
+    return "low support" if "low support" in figure.flags else interval(name, figure.low, figure.high)
+
+
+def error(forecast: float | None, actual: float | None) -> str:
+    return f"{forecast / actual - 1:+.0%}" if forecast is not None and actual else "-"
+
+
+def outcome_sources(sources: dict[str, int]) -> str:
+    return (
+        "; ".join(f"{units:,} from {_OUTCOME_SOURCES[source]}" for source, units in sources.items())
+        or "none known"
+    )
+
+
+TRIAL_HEADINGS = ["version", "as of", "pattern", "forecast", "error", "rubric", "error", "actual", "n"]
+
+
+def trial_cells(trial: "Trial") -> list[object]:
+    return [
+        trial.version,
+        f"{trial.as_of:%Y-%m-%d}",
+        trial.pattern,
+        "below floor" if trial.forecast_usd is None else dollars(trial.forecast_usd),
+        error(trial.forecast_usd, trial.actual_usd),
+        marked(COST_FIGURE, trial.rubric_usd, "heuristic"),
+        error(trial.rubric_usd, trial.actual_usd),
+        dollars(trial.actual_usd),
+        trial.actual_n,
+    ]
+
+
+def remarks(row: "Row") -> list[str]:
+    by_reason = defaultdict(list)
+    for name, figure in row.figures.items():
+        for reason in figure.reason.split("; ") if figure.reason else []:
+            by_reason[reason].append(FIGURE_NAMES[name])
+    lines = [
+        f"{'All figures' if len(names) == len(row.figures) else ', '.join(names).capitalize()}: {reason}."
+        for reason, names in by_reason.items()
+    ]
+    if (cost := row.figures[COST_FIGURE]).more_traces and cost.basis != "heuristic":
+        lines.append(f"About {count(cost.more_traces, 'more trace')} would narrow the cost to 10% each way.")
+    if row.traces:
+        lines.append(f"Outcomes: {outcome_sources(row.outcome_sources)}.")
+    for title, shares in (("Workloads", row.workloads), ("Models", row.models)):
+        if shares:
+            named = ", ".join(f"{share.name} {share.share:.0%}" for share in shares[:_NAMED])
+            lines.append(f"{title}: {named}{', and more' if len(shares) > _NAMED else ''}.")
+    if row.left_out:
+        lines.append(f"Left out: {', '.join(f'{cause} {units:,}' for cause, units in row.left_out.items())}.")
+    if row.basis != "heuristic" and abs(row.plain_feed_error or 0) > _WARN_FEED_ERROR:
+        lines.append(
+            f"Warning: on the plain feed the estimator is {row.plain_feed_error:+.0%} off. Use `feed --cost-matched`."
+        )
+    return lines + row.notes
+
+
+def cost_change(change: "Change") -> str:
+    before, after = change.cost_before_usd, change.cost_after_usd
+    causes = sorted(change.causes_usd.items(), key=lambda cause: -abs(cause[1]))
+    parts = ", ".join(f"{name} {round(usd / (before or 1), 2) + 0.0:+.0%}" for name, usd in causes)
+    return (
+        f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {parts}."
+    )
