@@ -53,12 +53,7 @@ def roll_back(job: Job, table: Table, reason: str | None) -> None:
     with writer_lock(job.home):
         with steps.store_of(job) as db:
             execute(
-                db,
-                "publish/roll_back",
-                org=table.org,
-                days=table.window_days,
-                version=table.version,
-                reason=reason,
+                db, "publish/roll_back", org=table.org, days=table.window_days, version=table.version, reason=reason
             )
         steps.model(job)
         steps.publish(job, {})

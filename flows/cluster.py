@@ -18,13 +18,8 @@ from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import STDIN, Wanted
 from callshape.schemas.config import Dask
 
-_decode = task(
-    staging.decode_to_staging,
-    name="decode",
-    cache_policy=NO_CACHE,
-    persist_result=False,
-    retries=2,
-    retry_delay_seconds=2,
+_decode = task(name="decode", cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2)(
+    staging.decode_to_staging
 )
 
 
@@ -32,11 +27,9 @@ def cluster_decoder(settings: Dask) -> Decoder:
     return partial(_decode_on_cluster, settings)
 
 
-def _decode_on_cluster(
-    settings: Dask, files: list[Wanted], known: Bookmarks, reading: Reading
-) -> Iterator[Batch]:
+def _decode_on_cluster(settings: Dask, files: list[Wanted], known: Bookmarks, reading: Reading) -> Iterator[Batch]:
     try:
-        from prefect_dask import DaskTaskRunner
+        from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
         raise UsageError("[dask] needs callshape installed with the `dask` extra") from None
     if any(file.path == STDIN for file, _ in files):

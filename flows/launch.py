@@ -42,6 +42,4 @@ def launch(job: Job, *, use_prefect: bool, load_only: bool = False) -> Result:
                 config=job.config_path,
             )
     except (RuntimeError, PrefectException) as error:
-        raise CallshapeError(
-            f"Prefect failed: {error}\nCheck PREFECT_API_URL, or run with --no-prefect"
-        ) from None
+        raise CallshapeError(f"Prefect failed: {error}\nCheck PREFECT_API_URL, or run with --no-prefect") from None

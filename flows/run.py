@@ -41,9 +41,7 @@ def run_flow(
     config: Path | None,
 ) -> Result:
     """Ingest the paths and the inbox, calibrate and publish."""
-    job = make_job(
-        paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config
-    )
+    job = make_job(paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config)
     return _run(job, load_only=load_only)
 
 
@@ -75,9 +73,7 @@ def _run(job: Job, *, load_only: bool) -> Result:
     ingest = steps.ingest
     if job.config.dask:
         if not PREFECT_API_URL.value():
-            raise UsageError(
-                "[dask] needs a real Prefect server: set PREFECT_API_URL, or run with --no-prefect"
-            )
+            raise UsageError("[dask] needs a real Prefect server: set PREFECT_API_URL, or run with --no-prefect")
         ingest = partial(steps.ingest, decoder=cluster_decoder(job.config.dask))
     tasks = Steps(
         # Standard input cannot be read twice.
@@ -94,14 +90,13 @@ def _run(job: Job, *, load_only: bool) -> Result:
 
 def _task(name: str, step: Callable[..., Any], *, may_retry: bool) -> Callable[..., Any]:
     return task(
-        step,
         name=name,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(RETRY_SECONDS) if may_retry else 0,
         retry_delay_seconds=RETRY_SECONDS,
         retry_condition_fn=_may_pass,
-    )
+    )(step)
 
 
 def _may_pass(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:

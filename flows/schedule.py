@@ -73,9 +73,7 @@ def _own_server(port: int) -> Iterator[str]:
     try:
         socket.create_server(("127.0.0.1", port)).close()
     except OSError:
-        raise CallshapeError(
-            f"port {port} is taken. Give --port, or set PREFECT_API_URL to the server there"
-        ) from None
+        raise CallshapeError(f"port {port} is taken. Give --port, or set PREFECT_API_URL to the server there") from None
     url = f"http://127.0.0.1:{port}/api"
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
     # Its own session, so that Ctrl-C reaches us first and the schedules can be paused.

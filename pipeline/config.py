@@ -29,22 +29,14 @@ def load_config(path: Path | None) -> Config:
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
-        faults = (
-            f"{path}: {_place(e['loc'])}{e['msg'].removeprefix('Value error, ')}" for e in error.errors()
-        )
+        faults = (f"{path}: {_place(e['loc'])}{e['msg'].removeprefix('Value error, ')}" for e in error.errors())
         raise UsageError("\n".join(faults)) from None
-    for org in (
-        *(source.org for source in config.sources),
-        *config.pool.contributors,
-        *config.pool.recipients,
-    ):
+    for org in (*(source.org for source in config.sources), *config.pool.contributors, *config.pool.recipients):
         try:
             check_org(org)
         except UsageError as error:
             raise UsageError(f"{path}: {error}") from None
-    return config.model_copy(
-        update={"sources": [_anchored(source, path.parent) for source in config.sources]}
-    )
+    return config.model_copy(update={"sources": [_anchored(source, path.parent) for source in config.sources]})
 
 
 def config_hash(config: Config) -> str:

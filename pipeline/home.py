@@ -62,9 +62,7 @@ def find_home(path: str | os.PathLike[str] | None = None) -> Home:
 def check_org(org: str) -> str:
     """Org names become folder names, also where the file system ignores case."""
     if not re.fullmatch(r"[a-z0-9][a-z0-9_.-]{0,63}", org):
-        raise UsageError(
-            f"{org!r} cannot name an org: use up to 64 lower-case letters, digits, '.', '_', '-'"
-        )
+        raise UsageError(f"{org!r} cannot name an org: use up to 64 lower-case letters, digits, '.', '_', '-'")
     return org
 
 

@@ -62,7 +62,7 @@ def make_job(
         config_path=config_path,
         config=load_config(config_path),
         org=None if org is None else check_org(org),
-        paths=tuple(map(os.fspath, paths)),
+        paths=tuple(os.fspath(path) for path in paths),
         pattern=pattern,
         as_of=_moment(as_of),
         window_days=window_days,
@@ -80,6 +80,4 @@ def _moment(given: datetime | str | None) -> datetime | Literal["latest"] | None
             return moment.replace(tzinfo=moment.tzinfo or UTC).astimezone(UTC)
     except ValueError:
         pass
-    raise UsageError(
-        f"--as-of takes `latest`, or a time from 1970 to 2199 such as 2026-06-30T00:00:00Z, not {given!r}"
-    )
+    raise UsageError(f"--as-of takes `latest`, or a time from 1970 to 2199 such as 2026-06-30T00:00:00Z, not {given!r}")

@@ -58,7 +58,7 @@ def model(job: Job) -> None:
 
 
 def calibrate(job: Job) -> Drafts:
-    drafts = {}
+    drafts: Drafts = {}
     with store_of(job) as db:
         for org in _orgs(db, job):
             as_of = resolve_as_of(db, org, job.as_of)
@@ -78,9 +78,7 @@ def publish(job: Job, drafts: Drafts) -> list[Published]:
     """Without drafts it only refreshes the snapshot."""
     with store_of(job) as db:
         # The window confirmed last is the one that `show` shows, and that should be the first one asked for.
-        published = [record_version(db, window, drafts[window], job.config) for window in reversed(drafts)][
-            ::-1
-        ]
+        published = [record_version(db, window, drafts[window], job.config) for window in reversed(drafts)][::-1]
         release(db, job.home)
     for table, before in published:
         news = "Published" if table is not before else "No figure changed, so the table is still"
@@ -109,6 +107,4 @@ def _report(loaded: Loaded) -> None:
             shown += 1
             log.warning("%s, %s: %s.", *problem)
     if loaded.problems:
-        log.warning(
-            '%s in the input. See all: callshape sql "from problems"', count(len(loaded.problems), "problem")
-        )
+        log.warning('%s in the input. See all: callshape sql "from problems"', count(len(loaded.problems), "problem"))

@@ -164,9 +164,7 @@ class Config(Section):
     environments: Texts | None = Field(
         default=None, description="The environments that count. By default production, where it is named."
     )
-    retention_days: Days = Field(
-        default=90, description="From a span's arrival; never less than the longest window."
-    )
+    retention_days: Days = Field(default=90, description="From a span's arrival; never less than the longest window.")
     memory_mb: int = Field(default=1500, ge=1000, description="What a run aims to stay under.")
     workloads: list[Workload] = Field(default=[], description="Rules that name and describe workloads.")
     prices: list[Price] = Field(default=[], description="Prices that replace or discount list prices.")
@@ -174,9 +172,7 @@ class Config(Section):
         default={}, description="Your attribute names, by callshape's field. They outrank the built-in ones."
     )
     values: Values = Field(default=Values(), description="Your attribute values, in callshape's words.")
-    sources: list[Source] = Field(
-        default=[], description="What `run` without paths and the nightly flow read."
-    )
+    sources: list[Source] = Field(default=[], description="What `run` without paths and the nightly flow read.")
     schedule: Schedule = Field(default=Schedule(), description="For `callshape schedule`.")
     server: Server = Field(default=Server(), description="For `callshape serve`.")
     pool: Pool = Field(default=Pool(), description="Pooling across orgs. Off by default.")

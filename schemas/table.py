@@ -26,9 +26,7 @@ class Figure(Contract):
     reason: str | None = Field(description="What would promote the figure, or why it is 0.")
     flags: list[Literal["low support", "heavy tail", "pooled"]] = []
     more_traces: int | None = Field(default=None, description="Units that would narrow it to 10% each way.")
-    workload_range: tuple[float, float] | None = Field(
-        default=None, description="Least and most by workload."
-    )
+    workload_range: tuple[float, float] | None = Field(default=None, description="Least and most by workload.")
 
 
 class WorkloadShare(Contract):

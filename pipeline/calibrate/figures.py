@@ -37,16 +37,13 @@ DEFINITIONS = {
     "context_growth_per_turn": Definition(
         pl.when(_GROWS).then((col("last_input") - col("first_input")) / (col("answered") - 1)).otherwise(0),
         _GROWS,
-        col("turns").is_not_null()
-        & ((col("answered") == 0) | (col("first_input") + col("last_input")).is_not_null()),
+        col("turns").is_not_null() & ((col("answered") == 0) | (col("first_input") + col("last_input")).is_not_null()),
         "signed",
         "lack input tokens on their first or last turn: see callshape doctor",
         "no unit has a second turn without a rerun",
     ),
     "failure_rate": Definition(FAILED, pl.repeat(1, pl.len()), KNOWN_OUTCOME, "proportion", _NO_OUTCOME),
-    "retries_per_failure": Definition(
-        col("retries"), FAILED, KNOWN_OUTCOME, "count", _NO_OUTCOME, "nothing failed"
-    ),
+    "retries_per_failure": Definition(col("retries"), FAILED, KNOWN_OUTCOME, "count", _NO_OUTCOME, "nothing failed"),
     "cache_hit_rate": Definition(
         col("cache_read_tokens"),
         col("input_tokens"),
@@ -87,9 +84,7 @@ def observe_values(top: Values, bottom: Values, weight: Values, scale: Scale) ->
     if support < MIN_SUPPORT:
         return Observation(value, support, None)
     interval = ratio_interval(top, bottom, weight, scale)
-    return Observation(
-        value, support, interval._replace(low=rounded(interval.low), high=rounded(interval.high))
-    )
+    return Observation(value, support, interval._replace(low=rounded(interval.low), high=rounded(interval.high)))
 
 
 def quantile(values: pl.Series, weights: pl.Series, share: float) -> float:

@@ -11,6 +11,7 @@ Values = NDArray[np.float64]
 Scale = Literal["proportion", "share", "count", "amount", "signed"]
 
 _Z = 1.959963984540054
+_BOUNDED = ("proportion", "share")
 _TARGET = 0.1
 # The skewness of the estimate itself. Past this a few units carry it, and their like may not have been seen.
 _HEAVY_SKEW = 0.3
@@ -44,9 +45,7 @@ def ratio_interval(top: Values, bottom: Values, weight: Values, scale: Scale) ->
         low, high = _never_varied(value, min(effective, support), scale)
     width = (high - low) / 2
     more = max(0, math.ceil(len(top) * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
-    return Interval(
-        min(low, value), max(high, value), scale != "proportion" and abs(skew) > _HEAVY_SKEW, more
-    )
+    return Interval(min(low, value), max(high, value), scale not in _BOUNDED and skew > _HEAVY_SKEW, more)
 
 
 def _wilson(rate: float, n: float) -> tuple[float, float]:
@@ -55,9 +54,7 @@ def _wilson(rate: float, n: float) -> tuple[float, float]:
     return max(0, centre - width), min(1, centre + width)
 
 
-def _skew_corrected(
-    value: float, error: float, skew: float, support: int, scale: Scale
-) -> tuple[float, float]:
+def _skew_corrected(value: float, error: float, skew: float, support: int, scale: Scale) -> tuple[float, float]:
     """Hall's (1992) correction, and Student's t on a scale without bounds: the wider of the two at each end."""
     t = _student(support - 1)
     low, high = value - error * _hall(t, skew), value - error * _hall(-t, skew)

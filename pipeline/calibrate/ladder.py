@@ -93,9 +93,7 @@ def _distrust(shown: pl.DataFrame, wanting: int) -> list[str]:
     if (shown["pattern_source"] == "inferred").any():
         reasons.append("the pattern is inferred: declare it (callshape workloads prints the config)")
     if earlier := sorted(shown["earlier_model"].drop_nulls().unique()):
-        reasons.append(
-            f"the model changed from {', '.join(earlier)}: {count(wanting, 'more trace')} on the new one"
-        )
+        reasons.append(f"the model changed from {', '.join(earlier)}: {count(wanting, 'more trace')} on the new one")
     return reasons
 
 
@@ -107,8 +105,4 @@ def _gaps(considered: pl.DataFrame, lack: str) -> list[str]:
         "stored without unit_key": "were stored before their unit_key was configured: ingest them again",
     }
     hidden = dict(considered.filter(~pl.col("shows"))["left_out"].value_counts().iter_rows())
-    return [
-        f"{hidden[cause]:,} of {considered.height:,} {text}"
-        for cause, text in remedies.items()
-        if cause in hidden
-    ]
+    return [f"{hidden[cause]:,} of {considered.height:,} {text}" for cause, text in remedies.items() if cause in hidden]

@@ -11,15 +11,7 @@ from callshape.pipeline.calibrate.window import Window, nanoseconds, window_unit
 from callshape.pipeline.forecast.formula import plain_feed_error
 from callshape.pipeline.store.database import Database, query, rows
 from callshape.schemas.config import Config
-from callshape.schemas.priors import (
-    COST_FIGURE,
-    FIGURES,
-    MIN_SUPPORT,
-    PATTERNS,
-    SHAPE_FIGURES,
-    Pattern,
-    weakest,
-)
+from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_SUPPORT, PATTERNS, SHAPE_FIGURES, Pattern, weakest
 from callshape.schemas.table import Figure, ModelShare, Rates, Row, Usage, WorkloadShare
 
 MAX_NAMED = 20  # workloads and models in a row
@@ -28,9 +20,7 @@ MAX_NAMED = 20  # workloads and models in a row
 def calibrate(db: Database, window: Window, config: Config) -> list[Row]:
     units = window_units(db, window)
     lenders = set(config.pool.contributors) - {window.org} if window.org in config.pool.recipients else set()
-    lent = pl.concat(
-        [units.clear(), *(window_units(db, window._replace(org=org)) for org in sorted(lenders))]
-    )
+    lent = pl.concat([units.clear(), *(window_units(db, window._replace(org=org)) for org in sorted(lenders))])
     models = query(
         db,
         "calibrate/models",
@@ -45,12 +35,7 @@ def calibrate(db: Database, window: Window, config: Config) -> list[Row]:
 
 
 def _row(
-    pattern: Pattern,
-    units: pl.DataFrame,
-    lent: pl.DataFrame,
-    models: pl.DataFrame,
-    rates: Rates | None,
-    floor: int,
+    pattern: Pattern, units: pl.DataFrame, lent: pl.DataFrame, models: pl.DataFrame, rates: Rates | None, floor: int
 ) -> Row:
     counted, candidates = units.filter(ladder.COUNTS), units.filter(ladder.COUNTS | ladder.MISSING)
     workloads = _workloads(counted)
@@ -117,11 +102,7 @@ def _main_rates(db: Database, models: pl.DataFrame, as_of: datetime) -> Rates | 
     if chats.is_empty():
         return None
     found = rows(
-        db,
-        "calibrate/rates",
-        provider=chats["provider"][0],
-        model=chats["model"][0],
-        as_of_ns=nanoseconds(as_of),
+        db, "calibrate/rates", provider=chats["provider"][0], model=chats["model"][0], as_of_ns=nanoseconds(as_of)
     )
     return Rates(**found[0]) if found else None
 
@@ -137,10 +118,11 @@ def _tally(values: pl.Series) -> dict[str, int]:
 
 
 def _notes(counted: pl.DataFrame, figures: dict[str, Figure]) -> list[str]:
-    heavy = [name for name, figure in figures.items() if "heavy tail" in figure.flags]
+    tails = {"turns": figures["turns_per_outcome"], "cost": figures[COST_FIGURE]}
+    heavy = [name for name, figure in tails.items() if "heavy tail" in figure.flags]
     notes = {
         'The cache hit rate and the cost rest on cache = "none".': counted["assumes_cache"].any(),
         "Units are weighted by their sampling rates; n counts real ones.": (counted["weight"] != 1).any(),
-        f"Heavy tail in {', '.join(heavy)}: a few units dominate, and the interval may be too narrow.": heavy,
+        f"Heavy tail in {' and '.join(heavy)}: a few units dominate, and the interval may be too narrow.": heavy,
     }
     return [note for note, applies in notes.items() if applies]

@@ -16,9 +16,7 @@ def usage_standing(candidates: pl.DataFrame, floor: int) -> Standing:
 
 def usage(stand: Standing, rates: Rates | None) -> Usage | None:
     units = stand.units
-    calls, inputs, outputs = (
-        _per_success(units, name) for name in ("answered", "input_tokens", "output_tokens")
-    )
+    calls, inputs, outputs = (_per_success(units, name) for name in ("answered", "input_tokens", "output_tokens"))
     first = _ratio(units, col("first_input").fill_null(0), col("answered") > 0)
     if calls is None or inputs is None or outputs is None or first is None:
         return None
@@ -31,10 +29,7 @@ def usage(stand: Standing, rates: Rates | None) -> Usage | None:
         output_tokens=outputs,
         first_input_tokens=first,
         carried_tokens=round(inputs.value - calls.value * first, 3) + 0.0,
-        mean_depth=_ratio(
-            units, col("answered").cast(pl.Float64) * (col("answered") - 1) / 2, col("answered")
-        )
-        or 0,
+        mean_depth=_ratio(units, col("answered").cast(pl.Float64) * (col("answered") - 1) / 2, col("answered")) or 0,
         max_input_tokens=units.select(col("max_input").max()).item(),
         success_rate=_ratio(units, SUCCEEDED, pl.lit(1)) or 0,
         cache_read_share=_cache_share(units, "cache_read_tokens"),

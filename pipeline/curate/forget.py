@@ -27,9 +27,7 @@ def find_doomed(db: Database, target: Target) -> Doomed:
     as_id = parse_trace_id(target.name)
     if target.kind == "trace" and not as_id:
         raise UsageError(f"{target.name!r} is not a trace id: give its 32 hex digits")
-    [found] = rows(
-        db, "erase/find", org=target.org, kind=target.kind, id=as_id, key=str(hash_key(target.name))
-    )
+    [found] = rows(db, "erase/find", org=target.org, kind=target.kind, id=as_id, key=str(hash_key(target.name)))
     return Doomed(**found)
 
 

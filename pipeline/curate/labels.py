@@ -21,18 +21,7 @@ from callshape.schemas.priors import OUTCOMES
 # Headings, without case, spaces or punctuation. Of several, the first listed is used.
 _HEADINGS = {
     "trace_id": ("traceid", "contexttraceid", "trace", "id"),
-    "outcome": (
-        "outcome",
-        "correct",
-        "iscorrect",
-        "success",
-        "passed",
-        "pass",
-        "verdict",
-        "label",
-        "result",
-        "score",
-    ),
+    "outcome": ("outcome", "correct", "iscorrect", "success", "passed", "pass", "verdict", "label", "result", "score"),
     "method": ("method", "judgingmethod", "judgedby", "howjudged", "judge", "annotatorkind"),
 }
 _METHOD_WORDS = {word: method for method, words in METHODS.items() for word in (method, *words)}
@@ -64,9 +53,7 @@ def read_labels(path: Path, own_words: Mapping[str, str]) -> Labels:
     labels = Labels()
     claims: dict[tuple[str, str], list[Label]] = {}
     for line, cells in _json_rows(text) if text.lstrip().startswith(("{", "[")) else _csv_rows(text, path):
-        found = (
-            _label(line, cells, words) if cells is not None else "it cannot be split into the expected fields"
-        )
+        found = _label(line, cells, words) if cells is not None else "it cannot be split into the expected fields"
         if isinstance(found, Label):
             claims.setdefault((found.trace_id, found.method), []).append(found)
         else:
@@ -76,9 +63,7 @@ def read_labels(path: Path, own_words: Mapping[str, str]) -> Labels:
             labels.accepted.append(same[0])
         else:
             lines = ", ".join(str(label.line) for label in same)
-            labels.refused += [
-                (label.line, f"lines {lines} conflict on one trace; keep one") for label in same
-            ]
+            labels.refused += [(label.line, f"lines {lines} conflict on one trace; keep one") for label in same]
     labels.refused.sort()
     return labels
 
@@ -105,9 +90,7 @@ def _label(line: int, cells: dict[str, str], words: Mapping[str, str]) -> Label 
 
 def _columns(headings: list[str]) -> dict[str, int]:
     plain = [re.sub(r"[\W_]", "", re.sub(r"\(.*\)", "", heading.lower())) for heading in headings]
-    found = {
-        field: [plain.index(name) for name in names if name in plain] for field, names in _HEADINGS.items()
-    }
+    found = {field: [plain.index(name) for name in names if name in plain] for field, names in _HEADINGS.items()}
     return {field: places[0] for field, places in found.items() if places}
 
 
@@ -137,9 +120,7 @@ def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str] | Non
             if {"trace_id", "outcome"} <= columns.keys():
                 line = reader.line_num + 1
                 for row in reader:
-                    cells = {
-                        field: row[index].strip() for field, index in columns.items() if index < len(row)
-                    }
+                    cells = {field: row[index].strip() for field, index in columns.items() if index < len(row)}
                     if reader.line_num > line and _swallows_rows(row, delimiter):
                         yield line, None
                     elif any(cell.strip(" \x1a") for cell in row) and row != headings:

@@ -29,14 +29,10 @@ def backtest(db: Database, tables: list[Table], days: int) -> list[Trial]:
     for table in tables:
         if table.as_of >= datetime.now(UTC):
             continue
-        later = window_units(
-            db, Window(table.org, table.as_of + timedelta(days=days), days), of_any_model=True
-        )
+        later = window_units(db, Window(table.org, table.as_of + timedelta(days=days), days), of_any_model=True)
         for row in (row for row in table.patterns if row.traces):
             units = later.filter(ladder.COUNTS, pl.col("pattern") == row.pattern)
-            actual = ladder.figure(
-                COST_FIGURE, row.pattern, ladder.figure_standing(COST_FIGURE, units, table.floor)
-            )
+            actual = ladder.figure(COST_FIGURE, row.pattern, ladder.figure_standing(COST_FIGURE, units, table.floor))
             if actual.observed is not None:
                 forecast = row.figures[COST_FIGURE]
                 trials.append(
@@ -58,6 +54,4 @@ def rubric_cost(row: Row) -> float | None:
     """What the estimator forecasts from its priors, given the row's token counts and main model."""
     if not row.usage or not row.usage.rates:
         return None
-    return estimator_cost(
-        PRIORS[row.pattern], row.usage.first_input_tokens, mean_output(row.usage), row.usage.rates
-    )
+    return estimator_cost(PRIORS[row.pattern], row.usage.first_input_tokens, mean_output(row.usage), row.usage.rates)

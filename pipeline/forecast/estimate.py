@@ -50,13 +50,9 @@ def estimate(
         input_tokens = usage.first_input_tokens if input_tokens is None else input_tokens
         output_tokens = mean_output(usage) if output_tokens is None else output_tokens
     if input_tokens is None or output_tokens is None:
-        raise UsageError(
-            f"no token counts were observed for {pattern}: give --input-tokens and --output-tokens"
-        )
+        raise UsageError(f"no token counts were observed for {pattern}: give --input-tokens and --output-tokens")
     if not (tiers := price_rows("", model, prices)):
-        raise UsageError(
-            f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config"
-        )
+        raise UsageError(f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config")
 
     mean_input = input_tokens + (usage.carried_tokens / usage.calls.value if usage else 0)
     rates = _rates(tiers, table, mean_input)
@@ -101,9 +97,7 @@ def _rates(tiers: list[PriceRow], table: Table, input_tokens: float) -> Rates:
     return next((tier for tier in tiers if tier.covers(moment, max(0, input_tokens))), tiers[0]).rates
 
 
-def _observed_cost(
-    row: Row, usage: Usage, rates: Rates, first_input: float, output: float, basis: Basis
-) -> Cost:
+def _observed_cost(row: Row, usage: Usage, rates: Rates, first_input: float, output: float, basis: Basis) -> Cost:
     """The ends of the interval move all three amounts together, which errs on the wide side."""
     cache = row.figures["cache_hit_rate"]
     is_seen = cache.basis != "heuristic" and usage.cache_read_share is not None
@@ -118,9 +112,7 @@ def _observed_cost(
 
     amounts = (usage.calls, usage.input_tokens, usage.output_tokens)
     value = cost(*(amount.value for amount in amounts))
-    lows, highs = (
-        [end for a in amounts if (end := getattr(a, side)) is not None] for side in ("low", "high")
-    )
+    lows, highs = ([end for a in amounts if (end := getattr(a, side)) is not None] for side in ("low", "high"))
     if basis == "heuristic" or not lows:  # an interval around a guess would look like a measurement
         return Cost(value=value, low=None, high=None, basis=basis)
     ends = (value, cost(*lows), cost(*highs))
@@ -129,8 +121,7 @@ def _observed_cost(
 
 def _caveats(row: Row, usage: Usage, crosses_a_tier: bool) -> list[str]:
     caveats = {
-        "The cache hit rate is the prior, so this is a guess.": row.figures["cache_hit_rate"].basis
-        == "heuristic",
+        "The cache hit rate is the prior, so this is a guess.": row.figures["cache_hit_rate"].basis == "heuristic",
         "Embedding calls are unpriced, and are not in this figure.": usage.embedding_usd is None,
         "The longest calls reach a dearer price tier; all are priced at the average call's.": crosses_a_tier,
     }

@@ -11,9 +11,7 @@ MAX_FAILURE_RATE = 0.95
 TYPICAL_RATES = Rates(entry="typical ratios", input=1, cache_read=0.25, cache_write=1, output=4)
 
 
-def token_cost(
-    rates: Rates, calls: float, inputs: float, outputs: float, read: float, write: float = 0
-) -> float:
+def token_cost(rates: Rates, calls: float, inputs: float, outputs: float, read: float, write: float = 0) -> float:
     """`read` and `write` are shares of the input."""
     input_rate = (1 - read - write) * rates.input + read * rates.cache_read + write * rates.cache_write
     return (inputs * input_rate + outputs * rates.output) / 1e6 + calls * rates.per_call

@@ -20,9 +20,7 @@ class Fault:
     rejected_spans: int | None  # None where the whole record was refused
 
 
-def decode(
-    encoding: Encoding, records: Sequence[bytes], reading: Reading
-) -> tuple[pl.DataFrame, list[Fault]]:
+def decode(encoding: Encoding, records: Sequence[bytes], reading: Reading) -> tuple[pl.DataFrame, list[Fault]]:
     """The spans have a `record` column, which says where in `records` each came from."""
     decoded = (decode_json if encoding == "json" else decode_protobuf)(records, reading.keys)
     spans = normalise(decoded, reading)
@@ -33,9 +31,7 @@ def decode(
             faults.append(Fault(record, cause, number))
         spans = spans.filter(~pl.col("bad_ids"))
     if spans["has_bad_count"].any():
-        for record, field, number in (
-            spans.filter("has_bad_count").group_by("record", "bad_field").len().iter_rows()
-        ):
+        for record, field, number in spans.filter("has_bad_count").group_by("record", "bad_field").len().iter_rows():
             cause = (
                 f"{field} is negative, absurd or not a number on {count(number, 'span')}, "
                 "and was kept as unknown; mend the emitter"

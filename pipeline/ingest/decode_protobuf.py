@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
-import polars as pl
+import numpy as np
 import ptars
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,16 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
-from callshape.pipeline.ingest.decoded import ATTRIBUTE_COLUMNS, EVENT, SPAN_COLUMNS, STATUS_MESSAGE, Decoded
+from callshape.pipeline.ingest.decoded import (
+    SPAN_COLUMNS,
+    Attributes,
+    Decoded,
+    Indices,
+    event_keys,
+    event_names,
+    key_indices,
+    status_messages,
+)
 
 # OTLP's messages on the wire, less all that we never read. Values stay bytes until their key is wanted.
 _MESSAGES = {
@@ -71,14 +80,11 @@ def _parsed(message: bytes) -> bytes | None:
         return None
     if _first_id_is_sound(request) is False and _is_other_signal(message):
         return None
-    request.DiscardUnknownFields()
-    return request.SerializeToString()
+    return message
 
 
 def _first_id_is_sound(request: ExportTraceServiceRequest) -> bool | None:
-    spans = (
-        span for resource in request.resource_spans for scope in resource.scope_spans for span in scope.spans
-    )
+    spans = (span for resource in request.resource_spans for scope in resource.scope_spans for span in scope.spans)
     return next((len(span.trace_id) == 16 and len(span.span_id) == 8 for span in spans), None)
 
 
@@ -101,57 +107,43 @@ def _columns(requests: list[bytes], keys: list[str], refused: dict[int, str]) ->
     scopes, resource_of = _members(resources.field("scopes"))
     spans, scope_of = _members(scopes.field("spans"))
     events, span_of = _members(spans.field("events"))
-    scope, resource = scopes.field("scope").take(scope_of), resource_of.take(scope_of)
-    columns = {
-        "record": record_of.take(resource),
+    scope, resource = scopes.field("scope").take(scope_of), resource_of[scope_of]
+    inherited = {
+        "record": record_of[resource],
         "resource": resource,
         "scope": scope.field("name"),
         "scope_version": scope.field("version"),
         "status": spans.field("status").field("code"),
     }
-    frame = pl.DataFrame(
-        {name: columns[name] if name in columns else spans.field(name) for name in SPAN_COLUMNS}
-    )
-    frame = frame.with_columns(pl.col(pl.Binary).bin.encode("hex")).cast(SPAN_COLUMNS)
-
+    columns = [inherited[name] if name in inherited else spans.field(name) for name in SPAN_COLUMNS.names]
     wanted = pa.array(keys)
-    event_keys = pa.array(
-        [key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string()
-    )
-    messages = pl.DataFrame({"text": spans.field("status").field("message")}).with_row_index("owner")
+    of_events = _attributes(events, event_keys(keys))
     attributes = [
-        _attributes(spans.field("attributes"), wanted),
-        _attributes(events.field("attributes"), event_keys, span_of),
-        _rows(span_of, pc.index_in(events.field("name"), event_keys, skip_nulls=True), events.field("name")),
-        messages.filter(pl.col("text") != "").select(
-            "owner", pl.lit(keys.index(STATUS_MESSAGE), pl.Int32).alias("key"), "text"
-        ),
+        _attributes(spans, wanted),
+        of_events._replace(owner=span_of[of_events.owner]),
+        event_names(events.field("name"), span_of, keys),
+        status_messages(spans.field("status").field("message"), keys),
     ]
     return Decoded(
-        frame.with_columns(pl.col(pl.String).fill_null("")).fill_null(0),
-        pl.concat(attributes),
-        _attributes(resources.field("resource").field("attributes"), wanted),
+        pa.table(columns, SPAN_COLUMNS.names).cast(SPAN_COLUMNS),
+        attributes,
+        _attributes(resources.field("resource"), wanted),
         refused,
     )
 
 
-def _members(lists: pa.Array) -> tuple[pa.Array, pa.Array]:
-    return lists.flatten(), pc.list_parent_indices(lists)
+def _members(lists: pa.Array) -> tuple[pa.Array, Indices]:
+    return lists.flatten(), lists.value_parent_indices().to_numpy()
 
 
-def _attributes(lists: pa.Array, wanted: pa.Array, owners: pa.Array | None = None) -> pl.DataFrame:
-    pairs, owner = _members(lists)
-    key = pc.index_in(pairs.field("key"), wanted, skip_nulls=True)
-    kept = pc.indices_nonzero(key.is_valid())
+def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
+    pairs, owner = _members(holders.field("attributes"))
+    key = key_indices(pairs.field("key"), wanted)
+    kept = np.flatnonzero(key >= 0)
     values = pairs.field("value").take(kept).fill_null(b"").dictionary_encode()
-    typed = pl.DataFrame(_handler("Value").array_to_record_batch(values.dictionary))
-    text = typed.select(pl.coalesce(pl.all().cast(pl.String))).to_series().gather(pl.Series(values.indices))
-    owner = owner.take(kept)
-    return _rows(owner if owners is None else owners.take(owner), key.take(kept), text)
-
-
-def _rows(owner: pa.Array, key: pa.Array, text: pa.Array | pl.Series) -> pl.DataFrame:
-    return pl.DataFrame({"owner": owner, "key": key, "text": text}).cast(ATTRIBUTE_COLUMNS).drop_nulls()
+    typed = _handler("Value").array_to_record_batch(values.dictionary)
+    texts = pc.coalesce(*(column.cast(pa.string()) for column in typed.columns))
+    return Attributes(owner[kept], key[kept], values.indices.to_numpy(), texts)
 
 
 @cache

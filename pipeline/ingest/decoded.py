@@ -1,38 +1,72 @@
-"""What every decoder hands to `normalise`: spans, and their wanted attributes as text, one a row."""
+"""What every decoder hands to `normalise`: spans, and their wanted attributes as text."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import polars as pl
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-SPAN_COLUMNS = pl.Schema(
+Indices = NDArray[np.integer]
+
+SPAN_COLUMNS = pa.schema(
     {
-        "record": pl.UInt32,  # which of the decoder's inputs it came from
-        "resource": pl.UInt32,
-        "scope": pl.String,
-        "scope_version": pl.String,
-        "trace_id": pl.String,  # ids are lower-case hex
-        "span_id": pl.String,
-        "parent_id": pl.String,
-        "trace_state": pl.String,
-        "name": pl.String,
-        "kind": pl.Int32,
-        "flags": pl.UInt32,
-        "start_ns": pl.UInt64,
-        "end_ns": pl.UInt64,
-        "status": pl.Int32,
-        "dropped": pl.UInt32,
+        "record": pa.uint32(),  # which of the decoder's inputs it came from
+        "resource": pa.uint32(),
+        "scope": pa.string(),
+        "scope_version": pa.string(),
+        "trace_id": pa.binary(),  # a malformed id has the wrong length
+        "span_id": pa.binary(),
+        "parent_id": pa.binary(),
+        "trace_state": pa.string(),
+        "name": pa.string(),
+        "kind": pa.int32(),
+        "flags": pa.uint32(),
+        "start_ns": pa.uint64(),
+        "end_ns": pa.uint64(),
+        "status": pa.int32(),
+        "dropped": pa.uint32(),
     }
 )
-# `owner` is a row of the spans or a resource, and `key` an index into the wanted keys.
-ATTRIBUTE_COLUMNS = pl.Schema({"owner": pl.UInt32, "key": pl.Int32, "text": pl.String})
-
 EVENT = "event:"
-STATUS_MESSAGE = "status.message"
+
+
+class Attributes(NamedTuple):
+    """One attribute a row. Values repeat a great deal, so each is decoded once, into `texts`."""
+
+    owner: Indices  # a span's row, or a resource
+    key: Indices  # into the wanted keys
+    value: Indices  # into `texts`
+    texts: pa.Array
 
 
 @dataclass(frozen=True)
 class Decoded:
-    spans: pl.DataFrame
-    attributes: pl.DataFrame
-    resource_attributes: pl.DataFrame
+    spans: pa.Table  # SPAN_COLUMNS; null is the field's default
+    attributes: list[Attributes]
+    resource_attributes: Attributes
     refused: dict[int, str]  # by record, the cause
+
+
+def status_messages(messages: pa.Array, keys: list[str]) -> Attributes:
+    """Each span's message, as the attribute that emitters.toml knows it by."""
+    owner = pc.indices_nonzero(pc.binary_length(messages)).to_numpy().astype(np.int64)
+    return Attributes(
+        owner, np.full(len(owner), keys.index("status.message")), np.arange(len(owner)), messages.take(owner)
+    )
+
+
+def event_names(names: pa.Array, span_of: Indices, keys: list[str]) -> Attributes:
+    key = key_indices(names, event_keys(keys))
+    kept = np.flatnonzero(key >= 0)
+    return Attributes(span_of[kept], key[kept], np.arange(len(kept)), names.take(kept))
+
+
+def event_keys(keys: list[str]) -> pa.Array:
+    return pa.array([key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string())
+
+
+def key_indices(found: pa.Array, wanted: pa.Array) -> Indices:
+    """-1 for a key that is not wanted."""
+    return np.asarray(pc.index_in(found, wanted, skip_nulls=True).fill_null(-1))

@@ -43,10 +43,8 @@ def _camel_case(value: Any) -> Any:
 def _jaeger_span(span: Json, trace: Json) -> Json:
     process = span.get("process") or trace["processes"][span["processID"]]
     tags = _tags(span.get("tags"))
-    references = [
-        r for r in span.get("references") or [] if r.get("traceID", span["traceID"]) == span["traceID"]
-    ]
-    parent = min(references, key=lambda r: r.get("refType") != "CHILD_OF", default={}).get("spanID", "")
+    references = [r for r in span.get("references") or [] if r.get("traceID", span["traceID"]) == span["traceID"]]
+    parent = min(references, key=lambda r: r.get("refType") != "CHILD_OF")["spanID"] if references else ""
     failed = str(tags.get("error")).lower() == "true"
     start = int(span["startTime"])
     return _alone(
@@ -66,9 +64,7 @@ def _jaeger_span(span: Json, trace: Json) -> Json:
             "endTimeUnixNano": (start + int(span.get("duration", 0))) * 1000,
             "attributes": _attributes(tags),
             "droppedAttributesCount": tags.get("otel.dropped_attributes_count"),
-            "events": [
-                {"attributes": _attributes(_tags(log.get("fields")))} for log in span.get("logs") or []
-            ],
+            "events": [{"attributes": _attributes(_tags(log.get("fields")))} for log in span.get("logs") or []],
             "status": {
                 "code": "ERROR" if failed else tags.get("otel.status_code"),
                 "message": tags.get("otel.status_description"),
@@ -82,7 +78,7 @@ def _console_span(span: Json) -> Json:
     attributes = span.get("attributes") or {}
     state = re.search(r"key=ot, value=([^}]*)", str(span["context"].get("trace_state")))
     return _alone(
-        resource=resource.get("attributes", resource),
+        resource=resource.get("attributes") or resource,
         scope=span.get("instrumentation_scope") or {"name": _guessed_scope(attributes)},
         span={
             "traceId": span["context"]["trace_id"],
@@ -110,10 +106,7 @@ def _guessed_scope(attributes: Json) -> str:
 
 
 def _alone(resource: Json, scope: Json, span: Json) -> Json:
-    return {
-        "resource": {"attributes": _attributes(resource)},
-        "scopeSpans": [{"scope": scope, "spans": [span]}],
-    }
+    return {"resource": {"attributes": _attributes(resource)}, "scopeSpans": [{"scope": scope, "spans": [span]}]}
 
 
 def _tags(tags: list[Json] | None) -> Json:

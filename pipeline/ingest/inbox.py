@@ -35,7 +35,8 @@ class _Segment(msgspec.Struct):
 def write_segment(home: Home, org: str, spans: pl.DataFrame, problems: list[str], reading: Reading) -> int:
     """Returns its size, once it would survive a power cut."""
     columns = io.BytesIO()
-    spans.write_ipc(columns, compat_level=pl.CompatLevel.oldest())  # newer layouts can carry unused bytes
+    # String views, the newer layout, can carry the payload bytes that they were cut from.
+    spans.write_ipc(columns, compression="lz4", compat_level=pl.CompatLevel.oldest())
     data = msgspec.msgpack.encode(_Segment(reading.extras, problems, columns.getvalue()))
     name = f"{time.time_ns()}-{uuid.uuid4().hex[:12]}.{org}.{reading.id}.{zlib.crc32(data):08x}.segment"
     write_durably(home.inbox / name, data)

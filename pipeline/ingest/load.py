@@ -1,7 +1,7 @@
 """Puts decoded spans into the store: once each, however often and in whatever order they come."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import polars as pl
@@ -11,7 +11,7 @@ from callshape.pipeline.ingest.bookmarks import Bookmark
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.spans import SPAN_SCHEMA
 
-INSERT_ROWS = 120_000
+ROW_GROUP = 122_880  # DuckDB's. It writes whole ones once, and partial ones twice.
 
 
 class Problem(NamedTuple):
@@ -36,22 +36,22 @@ class Loaded:
     problems: list[Problem] = field(default_factory=list)
 
 
-def load(
-    db: Database, org: str, batches: Iterable[Batch], reading_id: int, is_current: bool, total: Loaded
-) -> None:
-    """Adds to `total`. A file's bookmark is committed with its last spans, so a crash only repeats work.
+def load(db: Database, org: str, batches: Iterable[Batch], reading_id: int, is_current: bool, total: Loaded) -> None:
+    """Adds to `total`. A file's bookmark is committed no sooner than its spans, so a crash only repeats work.
 
     Spans of the current reading replace those that another reading stored.
     """
     waiting, rows = Batch(), 0
     for batch in batches:
         waiting.frames += batch.frames
+        rows += sum(frame.height for frame in batch.frames)
+        if rows >= ROW_GROUP:
+            spans = pl.concat(waiting.frames, how="diagonal", rechunk=False)
+            whole = rows - rows % ROW_GROUP
+            _commit(db, org, replace(waiting, frames=[spans[:whole]]), reading_id, is_current, total)
+            waiting, rows = Batch([spans[whole:]]), rows - whole
         waiting.problems += batch.problems
         waiting.bookmarks += batch.bookmarks
-        rows += sum(frame.height for frame in batch.frames)
-        if rows >= INSERT_ROWS:
-            _commit(db, org, waiting, reading_id, is_current, total)
-            waiting, rows = Batch(), 0
     _commit(db, org, waiting, reading_id, is_current, total)
 
 
@@ -68,18 +68,15 @@ def _commit(db: Database, org: str, batch: Batch, reading_id: int, is_current: b
             execute(db, "ingest/record_problems", org=org, found=pl.DataFrame(batch.problems))
         if batch.bookmarks:
             execute(
-                db,
-                "ingest/record_bookmarks",
-                org=org,
-                marks=pl.DataFrame(batch.bookmarks, infer_schema_length=None),
+                db, "ingest/record_bookmarks", org=org, marks=pl.DataFrame(batch.bookmarks, infer_schema_length=None)
             )
     total.spans += spans
     total.problems += batch.problems
 
 
 def _one_table(frames: list[pl.DataFrame]) -> pa.Table:
-    table = pl.concat(frames, how="diagonal", rechunk=False).to_arrow()
-    for column in [*SPAN_SCHEMA, pa.field("flag", pa.string())]:
-        if column.name not in table.column_names:
-            table = table.append_column(column, pa.nulls(table.num_rows, column.type))
+    table = pl.concat(frames, how="diagonal", rechunk=False).with_row_index("position").to_arrow()
+    for name in [*SPAN_SCHEMA.names, "flag"]:
+        if name not in table.column_names:
+            table = table.append_column(name, pa.nulls(table.num_rows))
     return table

@@ -5,8 +5,10 @@ from functools import lru_cache
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
 
-from callshape.pipeline.ingest.decoded import Decoded
+from callshape.pipeline.ingest.decoded import Attributes, Decoded, Indices
 from callshape.pipeline.ingest.reading import HASHED_FIELDS, Reading, hash_key, split_name
 from callshape.schemas.emitters import NAMED_ROLES, NOT_CALLS, PAUSES
 from callshape.schemas.spans import MAX_TEXT
@@ -20,7 +22,8 @@ _TEXTS = (
 )
 # A model or a count on a resource would turn each of its spans into a call.
 _RESOURCE_FIELDS = ("service", "environment", "agent", "pattern", *HASHED_FIELDS)
-_NOTHING = ["", "null", "None", "undefined"]
+_NOTHING = pa.array(["", "null", "None", "undefined"])
+_IS_CALL = pl.col("role").is_in(["chat", "embedding"])
 _YEAR_2200_NS = 7_258_118_400 * 10**9
 _REMOTE_PARENT = 0x300
 _STATUS_OK, _STATUS_ERROR = 1, 2
@@ -38,28 +41,38 @@ def normalise(decoded: Decoded, reading: Reading) -> pl.DataFrame:
 
 
 def _with_attribute_columns(decoded: Decoded, reading: Reading) -> pl.DataFrame:
-    spans = decoded.spans
-    columns = _pivot(decoded.attributes, spans.height, reading.keys)
+    """A column "@key" for each attribute that the batch has."""
+    resource = decoded.spans["resource"].to_numpy()
+    shared = decoded.resource_attributes
+    parts = [shared, *decoded.attributes]
+    # MLflow writes every value as JSON, quotes and all.
+    texts = pc.utf8_trim(pa.concat_arrays([pa.nulls(1, pa.string()), *(part.texts for part in parts)]), '" ')
+    is_something = np.asarray(pc.and_(texts.is_valid(), pc.invert(pc.is_in(texts, _NOTHING))))
+    starts = np.cumsum([1, *(len(part.texts) for part in parts)])
+    places = [
+        part._replace(value=(part.value + start) * is_something[part.value + start])
+        for part, start in zip(parts, starts, strict=False)
+    ]
+
+    columns = _pivot(places[1:], len(resource))
     inherited = {name for field in _RESOURCE_FIELDS for name in reading.fields[field]}
-    resources = decoded.resource_attributes
-    count = (
-        int(max(spans["resource"].to_numpy().max(initial=0), resources["owner"].to_numpy().max(initial=0)))
-        + 1
-    )
-    for key, by_resource in _pivot(resources, count, reading.keys).items():
-        if key in inherited or key in reading.matched or key in reading.hashed:
-            column = by_resource.gather(spans["resource"])
-            columns[key] = columns[key].fill_null(column) if key in columns else column
-    return spans.hstack([column.alias(f"@{key}") for key, column in columns.items()])
+    inherited |= {*reading.matched, *reading.hashed}
+    for key, by_resource in _pivot(places[:1], 1 + max(resource.max(initial=0), shared.owner.max(initial=0))).items():
+        if reading.keys[key] in inherited:
+            own = columns.get(key, 0)
+            columns[key] = np.where(own, own, by_resource[resource])
+    all_texts = pl.Series(texts)
+    named = [all_texts.gather(column).alias(f"@{reading.keys[key]}") for key, column in columns.items()]
+    return pl.DataFrame(decoded.spans).hstack(named)
 
 
-def _pivot(attributes: pl.DataFrame, owners: int, keys: list[str]) -> dict[str, pl.Series]:
-    key = attributes["key"].to_numpy()
-    is_present = np.bincount(key, minlength=len(keys)) > 0
-    texts = pl.concat([attributes["text"], pl.Series([None], dtype=pl.String)], rechunk=True)
-    slots = np.full((is_present.sum(), owners), attributes.height, np.uint32)
-    slots[(is_present.cumsum() - 1)[key], attributes["owner"].to_numpy()] = np.arange(attributes.height)
-    return {keys[k]: texts.gather(slot) for k, slot in zip(np.flatnonzero(is_present), slots, strict=True)}
+def _pivot(parts: list[Attributes], owners: int) -> dict[int, Indices]:
+    """By key, where each owner's text is; 0 is none. Of a key that is repeated, the last value stands."""
+    owner, key, value = (np.concatenate([part[field] for part in parts]) for field in range(3))
+    is_present = np.bincount(key) > 0
+    slots = np.zeros((is_present.sum(), owners), np.uint32)
+    slots[(is_present.cumsum() - 1)[key], owner] = value
+    return dict(zip(np.flatnonzero(is_present).tolist(), slots, strict=True))
 
 
 @lru_cache(maxsize=64)
@@ -75,16 +88,12 @@ def _steps(reading: Reading, present: frozenset[str]) -> list[list[pl.Expr]]:
     parsed = [_number(field).alias(f"={field}") for field in numbers]
     kept = [
         *_span_columns(set(found)),
-        *(
-            pl.col(field).str.head(MAX_TEXT)
-            for field in _TEXTS
-            if field in found and field != "request_model"
-        ),
+        *(pl.col(field).str.head(MAX_TEXT) for field in _TEXTS if field in found and field != "request_model"),
         *(_hashed(pl.col(field)) for field in HASHED_FIELDS if field in found),
         *_numbers(numbers),
         *_config_attributes(reading, present),
     ]
-    return [[_role(names["role"], reading.roles)], texts, parsed, kept]
+    return [[_said_role(names["role"], reading.roles)], [_role()], texts, parsed, kept]
 
 
 def _value(name: str) -> pl.Expr:
@@ -94,21 +103,21 @@ def _value(name: str) -> pl.Expr:
         key = re.escape(inside[1:])
         text = text.str.extract(rf"""["']{key}\\?["']\s*:\s*(?:\\?["'])?([^\s,{{}}\[\]"'\\]{{1,32}})""")
     elif inside:
-        text = pl.when(pl.col("role").is_in(["chat", "embedding"])).then(text).str.json_path_match(inside)
-    text = text.str.strip_chars('" ')  # MLflow writes every value as JSON
-    return pl.when(~text.is_in(_NOTHING)).then(text)
+        text = pl.when(_IS_CALL).then(text).str.json_path_match(inside)
+    return pl.when(~text.is_in(_NOTHING.to_pylist())).then(text) if inside else text
 
 
-def _role(names: list[str], roles: dict[str, str]) -> pl.Expr:
-    name = pl.col("name")
-    said = [
-        _value(n).str.to_lowercase().replace_strict(roles, default=None, return_dtype=pl.String)
-        for n in names
-    ]
-    named = [pl.when(name.str.contains(regex)).then(pl.lit(role)) for role, regex in NAMED_ROLES.items()]
-    return pl.coalesce(pl.when(name.str.contains(NOT_CALLS)).then(pl.lit("other")), *said, *named).alias(
-        "role"
-    )
+def _said_role(names: list[str], roles: dict[str, str]) -> pl.Expr:
+    words = (_value(name).str.to_lowercase() for name in names)
+    said = (word.replace_strict(roles, default=None, return_dtype=pl.String) for word in words)
+    return pl.coalesce(*said, pl.lit(None, pl.String)).alias("role")
+
+
+def _role() -> pl.Expr:
+    role = pl.col("role")
+    unsaid, call = (pl.when(where).then("name") for where in (role.is_null(), role == "chat"))
+    named = [pl.when(unsaid.str.contains(regex)).then(pl.lit(its)) for its, regex in NAMED_ROLES.items()]
+    return pl.coalesce(pl.when(call.str.contains(NOT_CALLS)).then(pl.lit("other")), role, *named).alias("role")
 
 
 def _span_columns(found: set[str]) -> list[pl.Expr]:
@@ -116,33 +125,35 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
         return pl.col(name) if name in found else pl.lit(None, pl.String)
 
     def id_number(name: str) -> pl.Expr:
-        return pl.col(name).str.to_integer(base=16, dtype=pl.UInt64, strict=False)
+        return pl.col(name).bin.reinterpret(dtype=pl.UInt64, endianness="big")  # null unless 8 bytes
 
-    start, end, status = pl.col("start_ns").clip(0, _YEAR_2200_NS), pl.col("end_ns"), pl.col("status")
-    has_sound_ids = pl.concat_str("trace_id", "span_id", "parent_id", separator="/").str.contains(
-        r"^[0-9a-f]{32}/[0-9a-f]{16}/(?:[0-9a-f]{16})?$"
+    start, end = pl.col("start_ns").fill_null(0).clip(0, _YEAR_2200_NS), pl.col("end_ns")
+    status, parent = pl.col("status").fill_null(0), id_number("parent_id")
+    has_sound_ids = (
+        (pl.col("trace_id").bin.size() == 16)
+        & (pl.col("trace_id") != bytes(16))
+        & (id_number("span_id") > 0)
+        & pl.col("parent_id").bin.size().fill_null(0).is_in([0, 8])
     )
-    named_model = [pl.col("name").str.extract(NAMED_ROLES[role]) for role in ("chat", "embedding")]
+    unnamed_call = pl.when(field("request_model").is_null() & _IS_CALL).then("name")
+    named_model = [unnamed_call.str.extract(NAMED_ROLES[role]) for role in ("chat", "embedding")]
     pauses = [field(name).str.contains(PAUSES) for name in ("error_type", "exception")]
     threshold = pl.col("trace_state").str.extract(r"(?:^|,)\s*ot=(?:[^,]*;)?th:([0-9a-f]{1,14})(?:[;,\s]|$)")
     rejected = threshold.str.pad_end(14, "0").str.to_integer(base=16)
     return [
-        pl.col("record", "trace_id", "role"),
-        (~has_sound_ids | (pl.col("trace_id") == "0" * 32) | (pl.col("span_id") == "0" * 16)).alias(
-            "bad_ids"
-        ),
+        pl.col("record", "role"),
+        pl.col("trace_id").bin.encode("hex"),
+        (~has_sound_ids | (pl.col("trace_id") == "0" * 32) | (pl.col("span_id") == "0" * 16)).alias("bad_ids"),
         id_number("span_id"),
-        pl.when(pl.col("parent_id") != "0" * 16).then(id_number("parent_id")).alias("parent_id"),
-        pl.col("name", "scope", "scope_version").str.head(MAX_TEXT),
-        pl.col("kind").cast(pl.UInt8, strict=False).alias("span_kind"),
+        pl.when(parent > 0).then(parent),
+        pl.col("name", "scope", "scope_version").fill_null("").str.head(MAX_TEXT),
+        pl.col("kind").fill_null(0).cast(pl.UInt8, strict=False).alias("span_kind"),
         start.cast(pl.Int64),
         pl.when(end.is_between(start, _YEAR_2200_NS)).then(end).otherwise(start).cast(pl.Int64),
-        (pl.col("flags") & _REMOTE_PARENT == _REMOTE_PARENT).alias("has_remote_parent"),
-        ((status == _STATUS_ERROR) | (field("error_type").is_not_null() & (status != _STATUS_OK))).alias(
-            "errored"
-        ),
+        (pl.col("flags") & _REMOTE_PARENT == _REMOTE_PARENT).fill_null(False).alias("has_remote_parent"),
+        ((status == _STATUS_ERROR) | (field("error_type").is_not_null() & (status != _STATUS_OK))).alias("errored"),
         pl.any_horizontal(pauses).fill_null(False).alias("paused"),
-        (pl.col("dropped") > 0).alias("dropped_attributes"),
+        (pl.col("dropped").fill_null(0) > 0).alias("dropped_attributes"),
         (2.0**56 / (2**56 - rejected)).alias("weight"),
         pl.coalesce(field("request_model"), *named_model).str.head(MAX_TEXT).alias("request_model"),
     ]

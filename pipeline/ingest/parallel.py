@@ -1,9 +1,8 @@
-"""Decodes on this machine's cores. The decoders hold the GIL, so helpers are processes."""
+"""Decodes on this machine's cores, while the writer stores what is done."""
 
-import itertools
 from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import BrokenExecutor, Future
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 
 from callshape.pipeline.errors import CallshapeError
 from callshape.pipeline.ingest.bookmarks import Bookmarks
@@ -11,9 +10,15 @@ from callshape.pipeline.ingest.load import Batch
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import Wanted
 
-_BATCHES_WORTH_HELPERS = 5
-_WRITER_MB, _HELPER_MB = 800, 300
-_BATCHES_AHEAD = 6  # for each helper: enough to keep it busy while the writer commits
+_BYTES_WORTH_PROCESSES = 100 << 20
+_WRITER_MB, _HELPER_MB = 800, 350
+_BATCHES_AHEAD = 5  # for each helper: enough to keep it busy while the writer commits
+_HELPER_ENV = {
+    **dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
+    # Each batch needs the memory that the last one freed, so glibc should keep it.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+}
 
 
 def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_mb: int) -> Iterator[Batch]:
@@ -23,15 +28,11 @@ def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_
     from callshape.pipeline.ingest.read import decode_batch, read_files
 
     batches = read_files(files, known, reading.id)
-    first = deque(itertools.islice(batches, _BATCHES_WORTH_HELPERS))
-    helpers = min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB)
-    is_worth_helpers = len(first) == _BATCHES_WORTH_HELPERS and helpers > 1
-    batches = itertools.chain((first.popleft() for _ in range(len(first))), batches)
-    if not is_worth_helpers:
-        yield from (decode_batch(batch, reading) for batch in batches)
-        return
-    one_thread = {"POLARS_MAX_THREADS": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    pool = loky.ProcessPoolExecutor(helpers, env=one_thread)
+    helpers = max(1, min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB))
+    # The decoders hold the GIL, so large inputs are worth the second that processes take to start.
+    is_large = sum(file.size for file, _ in files) > _BYTES_WORTH_PROCESSES
+    wants_processes = is_large and helpers > 1
+    pool: Executor = loky.ProcessPoolExecutor(helpers, env=_HELPER_ENV) if wants_processes else ThreadPoolExecutor(1)
     running: deque[Future[Batch]] = deque()
     try:
         for batch in batches:
@@ -43,4 +44,6 @@ def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_
     except BrokenExecutor:
         raise CallshapeError("a decoding process died, perhaps for lack of memory. Run again") from None
     finally:
-        pool.shutdown(kill_workers=True)
+        for future in running:
+            future.cancel()
+        pool.shutdown()

@@ -17,7 +17,7 @@ from callshape.pipeline.ingest.split_binary import binary_records, is_binary
 from callshape.pipeline.ingest.split_json import json_records
 from callshape.pipeline.ingest.unpack import unpacked
 
-BATCH_BYTES = 8 << 20
+BATCH_BYTES = 12 << 20
 _MAX_DAMAGED_IN_A_ROW = 10_000
 
 
@@ -65,9 +65,7 @@ def read_files(files: Iterable[Wanted], known: Bookmarks, reading_id: int) -> It
                         mark._replace(read_to=read_to, line=line if read_to else 1, head=head, tail=tail)
                     )
         except (FileNotFoundError, PermissionError) as error:
-            batch.problems.append(
-                Problem(file.path, "start", f"cannot be read ({error.strerror}); run again")
-            )
+            batch.problems.append(Problem(file.path, "start", f"cannot be read ({error.strerror}); run again"))
     yield batch
 
 

@@ -59,19 +59,14 @@ def file_system(url: str) -> Any:
 
         return fsspec.url_to_fs(url)[0]
     except ImportError:
-        raise UsageError(
-            f"{url} needs its fsspec driver: for S3, install callshape with the `s3` extra"
-        ) from None
+        raise UsageError(f"{url} needs its fsspec driver: for S3, install callshape with the `s3` extra") from None
     except ValueError:
         raise UsageError(f"{url}: fsspec knows no such protocol. Check the URL") from None
 
 
 def _local_files(path: str, ignored: Path) -> Iterator[File]:
     named = Path(path).expanduser()
-    if named.exists():
-        matches = [named]
-    else:
-        matches = [Path(match) for match in glob.iglob(str(named), recursive=True)]  # noqa: PTH207
+    matches = [named] if named.exists() else list(map(Path, glob.iglob(str(named), recursive=True)))  # noqa: PTH207
     if not matches:
         raise UsageError(f"no file or folder matches {path}. Check the path")
     for match in matches:

@@ -106,7 +106,5 @@ def _find_next_message(cursor: Cursor) -> None:
     while cursor.skip_to(_LIKELY_START) and not _sound_by_itself(cursor):
         budget -= max([4096, *(extent.end for extent in _candidates(cursor))])
         if budget < 0:
-            raise UnreadableError(
-                "no further message was found, so the rest was set aside; copy the file again"
-            )
+            raise UnreadableError("no further message was found, so the rest was set aside; copy the file again")
         cursor.skip(1)

@@ -58,9 +58,7 @@ def decode_to_staging(share: Share, folder: str) -> list[Staged]:
 
 def collect(staged: list[Staged]) -> Iterator[Batch]:
     for part in staged:
-        yield replace(
-            part.rest, frames=[pl.read_parquet(file_system(url).cat_file(url)) for url in part.urls]
-        )
+        yield replace(part.rest, frames=[pl.read_parquet(file_system(url).cat_file(url)) for url in part.urls])
 
 
 def clear(folder: str) -> None:

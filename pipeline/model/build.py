@@ -1,6 +1,8 @@
 """Brings the model up to date. Merging costs only what is new; rules, labels and prices join over all."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import polars as pl
 
@@ -9,27 +11,18 @@ from callshape.pipeline.model.inference import WorkloadShape, infer_pattern
 from callshape.pipeline.model.price_table import refresh_prices
 from callshape.pipeline.model.rules import PLACING_COLUMNS, rules_table, store_settings
 from callshape.pipeline.progress import progress
-from callshape.pipeline.store.database import (
-    Database,
-    execute,
-    query,
-    remember,
-    remembered,
-    rows,
-    transaction,
-)
+from callshape.pipeline.store.database import Database, execute, query, remember, remembered, rows, transaction
 from callshape.schemas.config import Config
 from callshape.sql import script, scripts_in
 
-CHUNK_SPANS = 400_000
+CHUNK_SPANS = 520_000
+_CHUNKS_A_FLUSH = 2
 _CHUNK_STEPS = ("chunk", "reports", "merge", "traces", "pieces")
 
 
 def build_model(db: Database, config: Config) -> None:
     scripts = "".join(map(script, [*scripts_in("model"), *scripts_in("views")]))
-    recipe = hashlib.sha256(
-        (scripts + rules_table(config).select(PLACING_COLUMNS).write_json()).encode()
-    ).hexdigest()
+    recipe = hashlib.sha256((scripts + rules_table(config).select(PLACING_COLUMNS).write_json()).encode()).hexdigest()
     is_new = remembered(db, "model") != recipe
     if is_new:
         with transaction(db):
@@ -37,7 +30,10 @@ def build_model(db: Database, config: Config) -> None:
             remember(db, "model", None)
             remember(db, "prices", None)
     store_settings(db, config)
-    _model_stale_traces(db)
+    with ThreadPoolExecutor(1) as meanwhile:
+        if is_new:  # the prices will be needed, and DuckDB leaves Python idle
+            meanwhile.submit(import_module, "genai_prices.data")
+        _model_stale_traces(db)
     refresh_prices(db, config)
     execute(db, "model/emitters")
     execute(db, "model/assignments", methods=list(METHODS))
@@ -55,17 +51,17 @@ def build_model(db: Database, config: Config) -> None:
 def _model_stale_traces(db: Database) -> None:
     chunks = rows(db, "model/plan", chunk_spans=CHUNK_SPANS)
     with progress("Merging calls", len(chunks)) as advance:
-        for chunk in chunks:
+        for number, chunk in enumerate(chunks, start=1):
             for step in _CHUNK_STEPS:
                 execute(db, f"model/{step}", **chunk)
+            if number % _CHUNKS_A_FLUSH == 0 or number == len(chunks):
+                execute(db, "model/flush")
             advance(1)
     execute(db, "model/finish")
 
 
 def _inferred(shapes: pl.DataFrame) -> pl.DataFrame:
-    inferences = [
-        infer_pattern(WorkloadShape(*row)) for row in shapes.select(WorkloadShape._fields).iter_rows()
-    ]
+    inferences = [infer_pattern(WorkloadShape(*row)) for row in shapes.select(WorkloadShape._fields).iter_rows()]
     return shapes.select(
         "org",
         "workload",

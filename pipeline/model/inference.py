@@ -33,24 +33,15 @@ def infer_pattern(shape: WorkloadShape) -> tuple[Pattern, str]:
     if shape.one_call_share >= _MOST:
         return _one_call_pattern(shape, f"{shape.one_call_share:.0%} of units make one chat call or none")
     if shape.retrieval_share >= _HALF and shape.tool_share < _SOME and shape.mean_turns <= 2:
-        return (
-            "rag",
-            f"{shape.retrieval_share:.0%} of units retrieve, in {shape.mean_turns:.1f} turns on average",
-        )
+        return ("rag", f"{shape.retrieval_share:.0%} of units retrieve, in {shape.mean_turns:.1f} turns on average")
     is_long = shape.mean_turns > _LONG_RUN
     if shape.usual_share >= _MOST and shape.tool_share < _HALF and not is_long:
-        return (
-            "llm-workflow",
-            f"{shape.usual_share:.0%} of units take exactly {shape.usual_turns} turns, and {tools}",
-        )
+        return ("llm-workflow", f"{shape.usual_share:.0%} of units take exactly {shape.usual_turns} turns, and {tools}")
     turns = f"units take {shape.mean_turns:.1f} turns on average"
     growing = shape.growing_share or 0
     if shape.tool_share < _SOME and growing < _MOST:
         return "llm-workflow", f"{turns}, but only {tools}, and context grows in {growing:.0%}"
-    return (
-        "autonomous-agent" if is_long else "bounded-agent",
-        f"{turns}, {tools}, and context grows in {growing:.0%}",
-    )
+    return ("autonomous-agent" if is_long else "bounded-agent", f"{turns}, {tools}, and context grows in {growing:.0%}")
 
 
 def _one_call_pattern(shape: WorkloadShape, seen: str) -> tuple[Pattern, str]:

@@ -30,12 +30,7 @@ def refresh_prices(db: Database, config: Config) -> None:
     from callshape.pipeline.model.prices import checked_on, price_rows
 
     prices = [
-        {
-            "provider": provider,
-            "model": model,
-            **dict(zip(_BOUNDS, row, strict=False)),
-            **row.rates.model_dump(),
-        }
+        {"provider": provider, "model": model, **dict(zip(_BOUNDS, row, strict=False)), **row.rates.model_dump()}
         for provider, model in seen.iter_rows()
         for row in price_rows(provider, model, config.prices)
     ]

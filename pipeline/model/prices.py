@@ -76,9 +76,7 @@ def checked_on() -> date | None:
     """The package has no date of its own, but its comments say when each price was checked."""
     providers = get_snapshot().providers
     comments = [p.price_comments for p in providers] + [m.price_comments for p in providers for m in p.models]
-    dates = re.findall(
-        r"(?:hecked|erified)[^.]{0,80}?(20\d\d-[01]\d-[0-3]\d)", ". ".join(filter(None, comments))
-    )
+    dates = re.findall(r"(?:hecked|erified)[^.]{0,80}?(20\d\d-[01]\d-[0-3]\d)", ". ".join(filter(None, comments)))
     return date.fromisoformat(max(dates)) if dates else None
 
 
@@ -108,7 +106,8 @@ def _is_same_model(match: types.MatchLogic, name: str) -> bool:
         return any(_is_same_model(clause, name) for clause in match.or_)
     if isinstance(match, types.ClauseStartsWith | types.ClauseContains):
         known = match.starts_with if isinstance(match, types.ClauseStartsWith) else match.contains
-        return bool(re.fullmatch(rf"(.*[./])?{re.escape(known.lower().rstrip('-'))}{_HARMLESS_SUFFIX}", name))
+        stem = re.sub(r"(-20\d*|[-@])$", "", known.lower())  # some end halfway into a date
+        return bool(re.fullmatch(rf"(.*[./])?{re.escape(stem)}{_HARMLESS_SUFFIX}", name))
     return match.is_match(name) or match.is_match(re.sub(r"-(20\d\d)(\d\d)(\d\d)", r"-\1-\2-\3", name))
 
 
@@ -118,17 +117,13 @@ def _rows(model: types.ModelInfo, entry: str, factor: float) -> Iterator[PriceRo
         if isinstance(limit := conditional.constraint, types.StartDateConstraint):
             dates.add(_nanoseconds(limit.start_date, time()))
         elif limit:
-            times |= {
-                _nanoseconds(_EPOCH.date(), edge) % _DAY_NS for edge in (limit.start_time, limit.end_time)
-            }
+            times |= {_nanoseconds(_EPOCH.date(), edge) % _DAY_NS for edge in (limit.start_time, limit.end_time)}
     for days, hours in product(pairwise(sorted(dates)), pairwise(sorted(times))):
         price = model.get_prices(_EPOCH + timedelta(microseconds=(days[0] + hours[0]) // 1000))
         if price.input_mtok is None:
             continue
         tiered = [rate for rate in vars(price).values() if isinstance(rate, types.TieredPrices)]
-        for sizes in pairwise(
-            sorted({-1, _FOR_EVER, *(tier.start for rate in tiered for tier in rate.tiers)})
-        ):
+        for sizes in pairwise(sorted({-1, _FOR_EVER, *(tier.start for rate in tiered for tier in rate.tiers)})):
             plain = _rate(price, "input_mtok", sizes[0], 0)
             rates = Rates(
                 entry=entry,
@@ -145,9 +140,7 @@ def _rate(price: types.ModelPrice, key: str, above_tokens: int, default: float) 
     """Tiers are cliffs: past a threshold, all of a call's tokens take its rate."""
     rate = getattr(price, key)
     if isinstance(rate, types.TieredPrices):
-        return float(
-            next((tier.price for tier in reversed(rate.tiers) if tier.start <= above_tokens), rate.base)
-        )
+        return float(next((tier.price for tier in reversed(rate.tiers) if tier.start <= above_tokens), rate.base))
     return default if rate is None else float(rate)
 
 

@@ -1,5 +1,7 @@
 """The config as tables, for SQL to join."""
 
+from collections.abc import Mapping
+
 import polars as pl
 
 from callshape.pipeline.config import glob_regex
@@ -13,27 +15,25 @@ from callshape.schemas.priors import PATTERNS
 # A change to one of these models every trace again, from the stored spans.
 PLACING_COLUMNS = ["service", "root", "attributes", "unit_span", "tools"]
 
-_COLUMNS = pl.Schema(
-    {
-        "name": pl.String,
-        "service": pl.String,
-        "root": pl.String,
-        "attributes": pl.List(pl.String),
-        "pattern": pl.String,
-        "cache": pl.String,
-        "calls": pl.String,
-        "unit_key": pl.String,
-        "key_column": pl.String,
-        "unit_span": pl.String,
-        "idle_minutes": pl.Int64,
-        "exclude": pl.Boolean,
-        "errors_kept": pl.Float64,
-        "rest_kept": pl.Float64,
-        "latency_bound_seconds": pl.Float64,
-        "models": pl.String,
-        "tools": pl.String,
-    }
-)
+_COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
+    "name": pl.String,
+    "service": pl.String,
+    "root": pl.String,
+    "attributes": pl.List(pl.String()),
+    "pattern": pl.String,
+    "cache": pl.String,
+    "calls": pl.String,
+    "unit_key": pl.String,
+    "key_column": pl.String,
+    "unit_span": pl.String,
+    "idle_minutes": pl.Int64,
+    "exclude": pl.Boolean,
+    "errors_kept": pl.Float64,
+    "rest_kept": pl.Float64,
+    "latency_bound_seconds": pl.Float64,
+    "models": pl.String,
+    "tools": pl.String,
+}
 
 
 def rules_table(config: Config) -> pl.DataFrame:
@@ -41,23 +41,17 @@ def rules_table(config: Config) -> pl.DataFrame:
 
 
 def store_settings(db: Database, config: Config) -> None:
-    vocabulary = {
+    vocabulary: dict[str, Mapping[str, str]] = {
         "pattern": {spelt: p for p in PATTERNS for spelt in (p, p.replace("-", "_"))} | config.values.pattern,
         "outcome": OUTCOME_WORDS | config.values.outcome,
     }
-    words = {
-        (field, word.lower()): meaning
-        for field, words in vocabulary.items()
-        for word, meaning in words.items()
-    }
+    words = {(field, word.lower()): meaning for field, words in vocabulary.items() for word, meaning in words.items()}
     environments = config.environments
     execute(
         db,
         "model/settings",
         given_rules=rules_table(config),
-        given_words=pl.DataFrame(
-            [(*k, v) for k, v in words.items()], ["field", "word", "meaning"], orient="row"
-        ),
+        given_words=pl.DataFrame([(*k, v) for k, v in words.items()], ["field", "word", "meaning"], orient="row"),
         floor=config.floor,
         environments=None if environments is None else glob_regex(*map(str.lower, environments)),
         omit_zero_cache=OMIT_ZERO_CACHE,

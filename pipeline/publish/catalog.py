@@ -3,7 +3,7 @@
 from datetime import datetime
 from pathlib import Path
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 from pydantic_core import from_json
 
 from callshape.pipeline.errors import CallshapeError, UsageError
@@ -32,7 +32,7 @@ class Org(Contract):
 class Pointer(Contract):
     format: int = FORMAT
     snapshot: str = ""
-    orgs: dict[str, Org] = {}
+    orgs: dict[str, Org] = Field(default_factory=dict)
 
 
 def check_format(found: int, path: Path) -> None:
@@ -50,18 +50,14 @@ def read_pointer(home: Home) -> Pointer:
     except FileNotFoundError:
         return Pointer()
     except (ValueError, KeyError, TypeError):
-        raise CallshapeError(
-            f"{home.pointer} is damaged. Remove it, and `callshape ingest` makes it anew"
-        ) from None
+        raise CallshapeError(f"{home.pointer} is damaged. Remove it, and `callshape ingest` makes it anew") from None
 
 
 def published_org(home: Home, org: str) -> Org:
     orgs = read_pointer(home).orgs
     if check_org(org) not in orgs:
         others = f" There are tables for --org {', '.join(orgs)}." if orgs else ""
-        raise CallshapeError(
-            f"{home.path} has no table for org {org!r}.{others} Publish one with: callshape run PATH"
-        )
+        raise CallshapeError(f"{home.path} has no table for org {org!r}.{others} Publish one with: callshape run PATH")
     return orgs[org]
 
 
@@ -72,9 +68,7 @@ def load_table(home: Home, org: str, version: int | None = None, window_days: in
         days = window_days or published.usual_window
         if days not in published.windows:
             windows = ", ".join(map(str, published.windows))
-            raise UsageError(
-                f"no {days}-day window is published, only {windows}. Run with --window-days {days}"
-            )
+            raise UsageError(f"no {days}-day window is published, only {windows}. Run with --window-days {days}")
         version = published.windows[days].version
     if not 1 <= version <= published.last_version:
         raise UsageError(f"there is no version {version}: org {org!r} has 1 to {published.last_version}")
@@ -82,9 +76,7 @@ def load_table(home: Home, org: str, version: int | None = None, window_days: in
     try:
         return Table.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
-        raise CallshapeError(
-            f"{path} is missing or damaged. Remove it, and `callshape ingest` restores it"
-        ) from None
+        raise CallshapeError(f"{path} is missing or damaged. Remove it, and `callshape ingest` restores it") from None
 
 
 def load_history(home: Home, org: str, window_days: int | None = None) -> list[Table]:

@@ -8,9 +8,7 @@ from callshape.schemas.table import Row, Table
 
 def make_feed(table: Table, basis: FeedBasis | None = None, *, cost_matched: bool = False) -> Feed:
     bases = {row.basis for row in table.patterns}
-    is_calibrated = (
-        cost_matched or basis == "calibrated" or ("calibrated" in bases and "measured" not in bases)
-    )
+    is_calibrated = cost_matched or basis == "calibrated" or ("calibrated" in bases and "measured" not in bases)
     label: FeedBasis = "calibrated" if is_calibrated else "measured"
     rows = [
         _feed_row(row, (cost_matched and _fitted(row)) or row.shape, label)
@@ -18,11 +16,7 @@ def make_feed(table: Table, basis: FeedBasis | None = None, *, cost_matched: boo
         if at_least(row.basis, label) or row.smallest_n < FLOOR
     ]
     return Feed(
-        basis=label,
-        generated_at=table.generated_at,
-        window_days=table.window_days,
-        org_id=table.org,
-        patterns=rows,
+        basis=label, generated_at=table.generated_at, window_days=table.window_days, org_id=table.org, patterns=rows
     )
 
 
@@ -44,7 +38,5 @@ def _feed_row(row: Row, shape: Shape, label: FeedBasis) -> FeedRow:
         **shape._asdict(),
         sample_size=row.smallest_n,
         cost_per_outcome_usd=cost.value if has_cost else None,
-        p95_turns_per_outcome=row.p95_turns
-        if at_least(row.figures["turns_per_outcome"].basis, label)
-        else None,
+        p95_turns_per_outcome=row.p95_turns if at_least(row.figures["turns_per_outcome"].basis, label) else None,
     )

@@ -35,9 +35,6 @@ def _write_version(home: Home, document: str) -> None:
 
 def _orgs(served: list[dict[str, Any]]) -> dict[str, Org]:
     return {
-        org: Org(
-            last_version=last,
-            windows={row["window_days"]: Served(**row) for row in served if row["org"] == org},
-        )
+        org: Org(last_version=last, windows={row["window_days"]: Served(**row) for row in served if row["org"] == org})
         for org, last in {row["org"]: row["last_version"] for row in served}.items()
     }

@@ -31,21 +31,13 @@ def record_version(db: Database, window: Window, found: list[Row], config: Confi
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
         table = before if before and before.patterns == found else _new_version(db, window, found, config)
-        execute(
-            db, "publish/confirm", org=window.org, days=window.days, version=table.version, as_of=window.as_of
-        )
+        execute(db, "publish/confirm", org=window.org, days=window.days, version=table.version, as_of=window.as_of)
     return Published(table, before)
 
 
 def figures_frame(table: Table) -> pl.DataFrame:
     figures = [
-        {
-            "org": table.org,
-            "version": table.version,
-            "pattern": row.pattern,
-            "figure": name,
-            **figure.model_dump(),
-        }
+        {"org": table.org, "version": table.version, "pattern": row.pattern, "figure": name, **figure.model_dump()}
         for row in table.patterns
         for name, figure in row.figures.items()
     ]
@@ -68,11 +60,5 @@ def _new_version(db: Database, window: Window, found: list[Row], config: Config)
         patterns=found,
     )
     header = table.model_dump(include={"org", "version", "window_days", "as_of", "generated_at"})
-    execute(
-        db,
-        "publish/add_version",
-        **header,
-        document=table.model_dump_json(indent=2),
-        figures=figures_frame(table),
-    )
+    execute(db, "publish/add_version", **header, document=table.model_dump_json(indent=2), figures=figures_frame(table))
     return table

@@ -29,10 +29,7 @@ def basis_changes(published: Published) -> Iterator[Event]:
 
 
 def failure(error: Exception) -> Event:
-    return {
-        "event": "failure",
-        "text": f"callshape: the run failed, and the last version is still served: {error}",
-    }
+    return {"event": "failure", "text": f"callshape: the run failed, and the last version is still served: {error}"}
 
 
 def notify(url: str | None, events: list[Event]) -> None:

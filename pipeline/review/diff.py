@@ -30,9 +30,7 @@ class Change(Contract):
 class _Factors(NamedTuple):
     """Cost per success, in parts that can change on their own."""
 
-    turns: tuple[
-        float, float
-    ]  # calls per unit; their mean depth, so that longer runs own the context they carry
+    turns: tuple[float, float]  # calls per unit; their mean depth, so that longer runs own the context they carry
     tokens: tuple[float, float, float]  # first input; growth per turn; output
     cache: tuple[float, float]
     failures: float

@@ -27,9 +27,7 @@ class Finding(NamedTuple):
 
 def findings(db: Database, org: str, extras: list[str]) -> list[Finding]:
     """`extras` are the attributes that today's config wants kept."""
-    found = [
-        finding for workload in rows(db, "review/workloads", org=org) for finding in _of_workload(workload)
-    ]
+    found = [finding for workload in rows(db, "review/workloads", org=org) for finding in _of_workload(workload)]
     found += [_oddity(**oddity) for oddity in rows(db, "review/oddities", org=org, extras=extras)]
     [prices] = rows(db, "model/price_data")
     return found + stale_prices(prices["checked_on"])
@@ -37,9 +35,7 @@ def findings(db: Database, org: str, extras: list[str]) -> list[Finding]:
 
 def stale_prices(checked_on: date | None) -> list[Finding]:
     age = (datetime.now(UTC).date() - checked_on).days if checked_on else 0
-    stale = Finding(
-        None, f"The price data is {age} days old", "Upgrade genai-prices, or set [[prices]] in the config"
-    )
+    stale = Finding(None, f"The price data is {age} days old", "Upgrade genai-prices, or set [[prices]] in the config")
     return [stale] if age > STALE_PRICE_DAYS else []
 
 
@@ -49,18 +45,15 @@ def why_empty(db: Database, window: Window) -> Finding:
         return Finding(None, "No traces are stored", "Name files or folders: callshape run PATH")
     if not seen["units"]:
         problem = f"None of the {count(seen['traces'], 'trace')} has a model call"
-        return Finding(
-            None, problem, "Instrument the model client; callshape doctor lists spans that look like calls"
-        )
+        return Finding(None, problem, "Instrument the model client; callshape doctor lists spans that look like calls")
     if not seen["in_window"]:
+        where = "older than" if seen["newest"] < window.as_of.replace(tzinfo=None) else "outside"
         problem = (
-            f"Every trace is {'older than' if seen['newest'] < window.as_of.replace(tzinfo=None) else 'outside'} the "
-            f"{window.days}-day window that ends {window.as_of:%Y-%m-%d %H:%M} UTC; the newest is of {seen['newest']:%Y-%m-%d}"
+            f"Every trace is {where} the {window.days}-day window that ends {window.as_of:%Y-%m-%d %H:%M} UTC; "
+            f"the newest is of {seen['newest']:%Y-%m-%d}"
         )
         return Finding(None, problem, "Run with --as-of latest, or a longer --window-days")
-    return Finding(
-        None, "Every trace in the window is pending or left out", "callshape explain PATTERN says why"
-    )
+    return Finding(None, "Every trace in the window is pending or left out", "callshape explain PATTERN says why")
 
 
 def _of_workload(w: dict[str, Any]) -> Iterator[Finding]:
@@ -76,9 +69,7 @@ def _of_workload(w: dict[str, Any]) -> Iterator[Finding]:
         and w["units"] >= _ENOUGH_TO_JUDGE
         and not look_alike(w["pattern"], w["inferred_pattern"])
     ):
-        problem = (
-            f"It is declared {w['pattern']} but looks like {w['inferred_pattern']}: {w['inferred_reason']}"
-        )
+        problem = f"It is declared {w['pattern']} but looks like {w['inferred_pattern']}: {w['inferred_reason']}"
         yield finding(problem, "Check the pattern, and the unit (unit_key, unit_span)")
     yield from (finding(*texts) for texts in _of_units(w))
     if w["rootless"]:
@@ -91,33 +82,26 @@ def _of_workload(w: dict[str, Any]) -> Iterator[Finding]:
         fix = 'If that is normal, set calls = "optional"; else make the model client\'s spans children of the root'
         yield finding(problem, fix, w["lost"] > (1 - MIN_COVERAGE) * (w["lost"] + w["units"]))
     if w["clipped_calls"]:
-        problem = f"{count(w['clipped_calls'], 'call')} dropped attributes. That loss falls on the longest, dearest runs"
+        problem = (
+            f"{count(w['clipped_calls'], 'call')} dropped attributes. That loss falls on the longest, dearest runs"
+        )
         yield finding(problem, "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128")
     if w["without_usage"]:
         problem = f"{count(w['without_usage'], 'unit')} with a call that reports no token counts"
-        yield finding(
-            problem, "Ask streams for usage (stream_options.include_usage), and read them to the end", False
-        )
+        yield finding(problem, "Ask streams for usage (stream_options.include_usage), and read them to the end", False)
     if w["without_cache"]:
         problem = f"{count(w['without_cache'], 'unit')} with a call that reports no cache tokens"
-        yield finding(
-            problem, 'Upgrade the emitter; or, only if you use no prompt caching, set cache = "none"', False
-        )
+        yield finding(problem, 'Upgrade the emitter; or, only if you use no prompt caching, set cache = "none"', False)
     if w["summed"]:
         problem = f"{count(w['summed'], 'unit')} with an agent's sums but no call spans, so turns are unknown"
         yield finding(problem, "Instrument the model client too", False)
     if w["disputed_calls"]:
-        problem = (
-            f"The emitter's own cost differs from ours by over 5% on {count(w['disputed_calls'], 'call')}"
-        )
+        problem = f"The emitter's own cost differs from ours by over 5% on {count(w['disputed_calls'], 'call')}"
         yield finding(
-            problem,
-            "Compare emitter_cost_usd with cost_usd in the calls view; set [[prices]] if ours is wrong",
+            problem, "Compare emitter_cost_usd with cost_usd in the calls view; set [[prices]] if ours is wrong"
         )
     if 0 < w["weighted"] < w["units"]:
-        problem = (
-            f"Only {w['weighted']:,} of {count(w['units'], 'unit')} have a sampling rate; the others weigh 1"
-        )
+        problem = f"Only {w['weighted']:,} of {count(w['units'], 'unit')} have a sampling rate; the others weigh 1"
         yield finding(problem, "Set `sampling` on its rule")
 
 
@@ -134,14 +118,9 @@ def _of_units(w: dict[str, Any]) -> Iterator[tuple[str, str]]:
         )
     if w["unit_key"] or w["unit_span"]:
         return
-    for attribute, repeats in (
-        ("gen_ai.conversation.id", w["same_conversation"]),
-        ("session.id", w["same_session"]),
-    ):
+    for attribute, repeats in (("gen_ai.conversation.id", w["same_conversation"]), ("session.id", w["same_session"])):
         if repeats:
-            problem = (
-                f"{attribute} repeats across {count(repeats, 'trace')}, each counted as a unit of its own"
-            )
+            problem = f"{attribute} repeats across {count(repeats, 'trace')}, each counted as a unit of its own"
             yield problem, f'If a conversation is one piece of work, set unit_key = "{attribute}" on its rule'
             break
     if (w["mean_turns"] or 0) > 10 * max(1, PRIORS[w["pattern"]].turns_per_outcome):
@@ -168,10 +147,7 @@ def _oddity(kind: str, workload: str | None, name: str, number: int) -> Finding:
             f"{traces} stored without {name.rstrip('#')}, from files that are gone",
             "Ingest them again if you can",
         ),
-        "unpriced": (
-            f"The model {name!r} is unpriced, on {count(number, 'call')}",
-            "Add it under [[prices]]",
-        ),
+        "unpriced": (f"The model {name!r} is unpriced, on {count(number, 'call')}", "Add it under [[prices]]"),
         "unread": (
             f"{count(number, 'span')} like {name!r} looked like model calls, but were not understood",
             "Set gen_ai.operation.name on them, or map their attributes under [attributes]",

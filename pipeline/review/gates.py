@@ -47,9 +47,7 @@ def check(figure: Figure, limit: float) -> Verdict:
 def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate: float) -> Comparison:
     """Two workloads, or two models, over the table's window."""
     units = window_units(db, window_of(table), of_any_model=True).filter(ladder.COUNTS | ladder.MISSING)
-    units = units.join(
-        query(db, "review/main_models", org=table.org), "unit_id", "left", maintain_order="left"
-    )
+    units = units.join(query(db, "review/main_models", org=table.org), "unit_id", "left", maintain_order="left")
     one, other = (_side(name, units, table.floor) for name in names)
     return Comparison((one, other), *_decide(one, other, max_failure_rate, table.floor))
 
@@ -104,11 +102,7 @@ def _decide(one: Side, other: Side, ceiling: float, floor: int) -> tuple[str | N
         rate = best.failure
         gap = abs(ceiling - (rate.observed or 0))
         wanted = _more(rate.n, ((rate.high or 1) - (rate.low or 0)) / 2, gap, at_least=floor - rate.n)
-        return (
-            None,
-            False,
-            f"{best.name} may be over the failure ceiling, since {verdicts[best.name].why}: {wanted}",
-        )
+        return (None, False, f"{best.name} may be over the failure ceiling, since {verdicts[best.name].why}: {wanted}")
     return (
         best.name,
         True,

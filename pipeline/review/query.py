@@ -21,9 +21,7 @@ _BATCH_ROWS = 10_000
 
 def saved_queries() -> dict[str, str]:
     """Each one's name, and the comment that it opens with."""
-    return {
-        Path(name).name: script(name).splitlines()[0].removeprefix("-- ") for name in scripts_in("queries")
-    }
+    return {Path(name).name: script(name).splitlines()[0].removeprefix("-- ") for name in scripts_in("queries")}
 
 
 def query_text(given: str) -> str:
@@ -58,7 +56,4 @@ def run_query(home: Home, text: str, memory_mb: int, seconds: int) -> Iterator[p
 def view_comments() -> dict[str, str]:
     """From the scripts, so that the list needs no snapshot."""
     text = "".join(map(script, scripts_in("views")))
-    return {
-        name: comment.replace("''", "'")
-        for name, comment in re.findall(r"comment on view (\w+) is '(.*)';", text)
-    }
+    return {name: comment.replace("''", "'") for name, comment in re.findall(r"comment on view (\w+) is '(.*)';", text)}

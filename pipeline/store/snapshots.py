@@ -40,8 +40,6 @@ def open_snapshot(home: Home) -> Iterator[Database]:
             break
         except duckdb.Error as error:
             if read_pointer(home).snapshot == name:  # otherwise a writer retired it just now
-                raise CallshapeError(
-                    f"cannot open the snapshot: {error}\n`callshape ingest` makes a new one"
-                ) from None
+                raise CallshapeError(f"cannot open the snapshot: {error}\n`callshape ingest` makes a new one") from None
     with db:
         yield db

@@ -10,15 +10,7 @@ from filelock import FileLock, Timeout
 from callshape.pipeline.errors import CallshapeError
 from callshape.pipeline.home import Home, make_folder
 from callshape.pipeline.publish.catalog import FORMAT, check_format, read_pointer
-from callshape.pipeline.store.database import (
-    Database,
-    connect,
-    execute,
-    remember,
-    remembered,
-    transaction,
-    value,
-)
+from callshape.pipeline.store.database import Database, connect, execute, remember, remembered, transaction, value
 from callshape.sql import scripts_in
 
 log = logging.getLogger(__name__)

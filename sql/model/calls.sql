@@ -28,6 +28,7 @@ with adjusted as (
         and emitter.service is not distinct from call.service
         and emitter.scope = call.scope
         and emitter.scope_version = call.scope_version
+        and emitter.api = call.api
 ),
 
 priced as (

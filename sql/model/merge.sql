@@ -16,7 +16,7 @@ select
     bool_or(has_bad_count) as has_bad_count,
     sum(span_count)::integer as span_count,
     arg_min(columns([
-        'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'provider', 'request_model',
+        'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'api', 'provider', 'request_model',
         'response_model', 'response_id', 'family', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens',
         'output_tokens', 'reasoning_tokens', 'total_tokens', 'billed_usd', 'emitter_usd'
     ]), preference)
@@ -172,7 +172,7 @@ halves as (
     select
         *,
         case
-            when has_usage and end_ns - start_ns <= 1e6 then 'record'
+            when end_ns - start_ns <= if(has_usage, 1e6, 0) and not errored then 'record'
             when not has_usage and not errored then 'request'
         end as half,
         count(*) filter (half = 'request') over by_time - count(*) filter (half = 'record') over by_time as balance,

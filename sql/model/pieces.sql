@@ -1,10 +1,10 @@
--- Stores the chunk's calls, and what each trace or subtree did.
+-- Collects the chunk's calls, and what each trace or subtree did.
 create or replace temp view placed_calls as
 select batch_calls.*, coalesce(subtrees.piece_id, 0) as piece_id
 from batch_calls
 left join subtrees using (trace, span_id);
 
-insert into model.merged_calls by name
+insert into new_calls by name
 select
     planned.org,
     planned.trace_id,
@@ -14,7 +14,7 @@ select
 from placed_calls
 join planned using (trace);
 
-insert into model.pieces by name
+insert into new_pieces by name
 with placed_spans as (
     select
         batch.*,

@@ -2,6 +2,9 @@
 delete from model.merged_calls where (org, trace_id) in (select org, trace_id from store.stale);
 delete from model.pieces where (org, trace_id) in (select org, trace_id from store.stale);
 
+create or replace temp table new_calls as from model.merged_calls limit 0;
+create or replace temp table new_pieces as from model.pieces limit 0;
+
 create or replace temp table planned as
 with stale_traces as (
     select org, trace_id, min(start_ns) as first_ns, max(start_ns) as last_ns, count(*) as span_count

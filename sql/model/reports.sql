@@ -24,6 +24,7 @@ select
     service,
     scope,
     scope_version,
+    model.api(name) as api,
     provider,
     request_model,
     response_model,

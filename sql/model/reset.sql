@@ -8,6 +8,9 @@ create macro model.hex(id) as replace(id::varchar, '-', '');
 create macro model.span_hex(id) as lpad(lower(to_hex(id)), 16, '0');
 create macro model.moment(ns) as make_timestamp(ns // 1000);
 
+-- Which of a provider's APIs a span reports, as far as its name tells.
+create macro model.api(name) as split_part(name, ' ', 1);
+
 -- One model under its several names: behind a provider's prefix, dated, or 'latest'.
 create macro model.family(name) as regexp_replace(
     regexp_replace(lower(name), '^(.*/|([a-z-]+\.)?(anthropic|meta|amazon|cohere|mistral)\.)', ''),
@@ -42,6 +45,7 @@ create table model.merged_calls (
     service varchar,
     scope varchar,
     scope_version varchar,
+    api varchar,
     errored boolean,
     is_refused boolean,
     is_aggregate boolean,

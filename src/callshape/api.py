@@ -25,18 +25,12 @@ def run(
     """
     from callshape.flows.launch import launch
 
-    job = make_job(
-        paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config
-    )
+    job = make_job(paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config)
     return launch(job, use_prefect=prefect).published[0].table
 
 
 def load_table(
-    *,
-    org: str = DEFAULT_ORG,
-    version: int | None = None,
-    window_days: int | None = None,
-    home: PathLike | None = None,
+    *, org: str = DEFAULT_ORG, version: int | None = None, window_days: int | None = None, home: PathLike | None = None
 ) -> Table:
     """The table that is served, or an earlier version. Never waits. Raises CallshapeError if there is none."""
     return catalog.load_table(find_home(home), org, version, window_days)

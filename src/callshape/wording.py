@@ -48,13 +48,7 @@ def dollars(value: float | None) -> str:
 
 
 def amount(figure: str, value: float | None) -> str:
-    return (
-        dollars(value)
-        if figure.endswith("_usd")
-        else percent(value)
-        if figure.endswith("_rate")
-        else number(value)
-    )
+    return dollars(value) if figure.endswith("_usd") else percent(value) if figure.endswith("_rate") else number(value)
 
 
 def marked(figure: str, value: float | None, basis: Basis) -> str:
@@ -75,10 +69,7 @@ def error(forecast: float | None, actual: float | None) -> str:
 
 
 def outcome_sources(sources: dict[str, int]) -> str:
-    return (
-        "; ".join(f"{units:,} from {_OUTCOME_SOURCES[source]}" for source, units in sources.items())
-        or "none known"
-    )
+    return "; ".join(f"{units:,} from {_OUTCOME_SOURCES[source]}" for source, units in sources.items()) or "none known"
 
 
 TRIAL_HEADINGS = ["version", "as of", "pattern", "forecast", "error", "rubric", "error", "actual", "n"]
@@ -128,6 +119,4 @@ def cost_change(change: "Change") -> str:
     before, after = change.cost_before_usd, change.cost_after_usd
     causes = sorted(change.causes_usd.items(), key=lambda cause: -abs(cause[1]))
     parts = ", ".join(f"{name} {round(usd / (before or 1), 2) + 0.0:+.0%}" for name, usd in causes)
-    return (
-        f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {parts}."
-    )
+    return f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {parts}."

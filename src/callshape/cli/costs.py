@@ -32,15 +32,9 @@ _TOKENS = click.FloatRange(0, 1e9)
 @pattern_option
 @click.option("--model", required=True, metavar="M", help="The model to price, such as gpt-4.1.")
 @click.option(
-    "--input-tokens",
-    type=_TOKENS,
-    callback=finite,
-    metavar="N",
-    help="Of the first turn.  [default: observed]",
+    "--input-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of the first turn.  [default: observed]"
 )
-@click.option(
-    "--output-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of each turn.  [default: observed]"
-)
+@click.option("--output-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of each turn.  [default: observed]")
 @click.option("--units", type=click.IntRange(0, 10**15), metavar="N", help="Successful outcomes a month.")
 @json_option
 @table_options
@@ -80,10 +74,7 @@ def estimate(
         (_cost_row(title, cost) for title, cost in costs.items() if cost),
         indent=2,
     )
-    say(
-        f"Tokens: {found.input_tokens:,.0f} into the first turn, {found.output_tokens:,.0f} out of each.",
-        indent=2,
-    )
+    say(f"Tokens: {found.input_tokens:,.0f} into the first turn, {found.output_tokens:,.0f} out of each.", indent=2)
     say(f"Inputs: {', '.join(f'{name} {basis}' for name, basis in found.inputs.items())}.", indent=2)
     if sources := table.row(pattern).outcome_sources:
         say(f"Outcomes: {wording.outcome_sources(sources)}.", indent=2)
@@ -97,9 +88,7 @@ def _cost_row(title: str, cost: "Cost") -> list[str]:
 
 
 @click.command()
-@click.option(
-    "--days", type=click.IntRange(1, 3650), default=7, show_default=True, help="How far ahead to look."
-)
+@click.option("--days", type=click.IntRange(1, 3650), default=7, show_default=True, help="How far ahead to look.")
 @json_option
 @window_option
 @org_options
@@ -130,13 +119,9 @@ def backtest(days: int, as_json: bool, window_days: int | None, org: str) -> Non
 
 @click.command()
 @pattern_option
-@click.option(
-    "--max", "limits", required=True, multiple=True, metavar="FIGURE=LIMIT", help="May be repeated."
-)
+@click.option("--max", "limits", required=True, multiple=True, metavar="FIGURE=LIMIT", help="May be repeated.")
 @table_options
-def check(
-    pattern: str, limits: tuple[str, ...], version: int | None, window_days: int | None, org: str
-) -> None:
+def check(pattern: str, limits: tuple[str, ...], version: int | None, window_days: int | None, org: str) -> None:
     """Gate CI on a figure's whole interval.
 
     Exits 0 when every interval is within its limit, 1 when one is past it, and 4 when one cannot be enforced.

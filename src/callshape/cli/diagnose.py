@@ -57,21 +57,14 @@ def _why(workload: dict[str, Any]) -> str:
 
 def _declaration(workload: dict[str, Any]) -> str:
     def quoted(text: str) -> str:
-        return "".join(
-            c if printable(c) == c else f"\\u{ord(c):04x}" for c in json.dumps(text, ensure_ascii=False)
-        )
+        return "".join(c if printable(c) == c else f"\\u{ord(c):04x}" for c in json.dumps(text, ensure_ascii=False))
 
     name, pattern = workload["workload"], workload["pattern"]
     if workload["has_rule"]:
         return f"# Add to the rule named {quoted(name)}:\n# pattern = {quoted(pattern)}"
     service = workload["services"][0]
     root = name.removeprefix(f"{service}/")
-    keys = {
-        "name": name,
-        "service": service,
-        "root": None if root == "*" else root or "*",
-        "pattern": pattern,
-    }
+    keys = {"name": name, "service": service, "root": None if root == "*" else root or "*", "pattern": pattern}
     return "\n".join(["[[workloads]]", *(f"{key} = {quoted(text)}" for key, text in keys.items() if text)])
 
 
@@ -139,10 +132,7 @@ def _explain_pattern(org: str, pattern: str, version: int | None, window_days: i
     if causes:
         say(f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.")
         say()
-        grid(
-            ["counted, or why not", "workload", "units", "for example"],
-            (list(cause.values()) for cause in causes),
-        )
+        grid(["counted, or why not", "workload", "units", "for example"], (list(cause.values()) for cause in causes))
     if spend := row.spend:
         say()
         say(
@@ -154,13 +144,7 @@ def _explain_pattern(org: str, pattern: str, version: int | None, window_days: i
         grid(
             ["dearest traces", "workload", "outcome", "turns", "cost"],
             (
-                [
-                    u["trace_id"],
-                    u["workload"],
-                    u["outcome"],
-                    wording.number(u["turns"]),
-                    wording.dollars(u["cost_usd"]),
-                ]
+                [u["trace_id"], u["workload"], u["outcome"], wording.number(u["turns"]), wording.dollars(u["cost_usd"])]
                 for u in dearest
             ),
         )
@@ -171,9 +155,7 @@ def _explain_trace(org: str, trace_id: str) -> None:
     from callshape.pipeline.store.snapshots import open_snapshot
 
     with open_snapshot(find_home()) as db:
-        units, calls = (
-            rows(db, f"review/{name}", org=org, trace_id=trace_id) for name in ("trace", "trace_calls")
-        )
+        units, calls = (rows(db, f"review/{name}", org=org, trace_id=trace_id) for name in ("trace", "trace_calls"))
     if not units:
         raise UsageError(f"org {org} has no trace {trace_id}. It may have expired, or be another org's")
     for unit in units:

@@ -33,11 +33,7 @@ def print_diagnosis(db: Database, org: str, config: Config) -> None:
         own = [finding for finding in found if finding.workload == name]
         if workload["units"] < config.floor:
             own.append(
-                Finding(
-                    name,
-                    f"Alone it is {config.floor - workload['units']} short of the floor",
-                    "Send more traces",
-                )
+                Finding(name, f"Alone it is {config.floor - workload['units']} short of the floor", "Send more traces")
             )
         _print_findings(own)
         if not own:
@@ -52,11 +48,7 @@ def print_diagnosis(db: Database, org: str, config: Config) -> None:
         _print_findings(general)
         say()
     [prices] = rows(db, "model/price_data")
-    age = (
-        f", checked {count((datetime.now(UTC).date() - on).days, 'day')} ago"
-        if (on := prices["checked_on"])
-        else ""
-    )
+    age = f", checked {count((datetime.now(UTC).date() - on).days, 'day')} ago" if (on := prices["checked_on"]) else ""
     if matched := rows(db, "review/matched_prices", org=org):
         say(f"Prices: {prices['version']}{age}", bold=True)
         grid(

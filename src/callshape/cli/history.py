@@ -62,10 +62,7 @@ def diff(before: int, after: int, as_json: bool, org: str) -> None:
     if as_json:
         print_json(*changes, as_list=True)
         return
-    say(
-        f"From version {before} to version {after}"
-        + ("" if changes else ", nothing moved beyond its interval.")
-    )
+    say(f"From version {before} to version {after}" + ("" if changes else ", nothing moved beyond its interval."))
     for change in changes:
         say()
         _print_change(change)
@@ -116,9 +113,7 @@ def rollback(version: int | None, reason: str | None, release: bool, org: str) -
     table = table_of(org, version)
     if release:
         released = amend.release_rollbacks(make_job(org=org), org)
-        say(
-            f"{'Released' if released else 'There was no rollback'}. Version {table_of(org).version} is served."
-        )
+        say(f"{'Released' if released else 'There was no rollback'}. Version {table_of(org).version} is served.")
     else:
         amend.roll_back(make_job(org=org), table, reason)
         say(

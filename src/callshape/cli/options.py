@@ -28,27 +28,16 @@ def _into(variable: str) -> Callable[[click.Context, click.Parameter, str | None
 def state_options(command: Command) -> Command:
     """They may stand before or after the command's name, and reach the code as their variables."""
     for flag, metavar, variable, text in (
-        (
-            "--config",
-            "FILE",
-            "CALLSHAPE_CONFIG",
-            "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]",
-        ),
+        ("--config", "FILE", "CALLSHAPE_CONFIG", "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]"),
         ("--home", "DIR", "CALLSHAPE_HOME", "Where state lives.  [default: $CALLSHAPE_HOME, or .callshape]"),
     ):
-        command = click.option(
-            flag, metavar=metavar, expose_value=False, callback=_into(variable), help=text
-        )(command)
+        command = click.option(flag, metavar=metavar, expose_value=False, callback=_into(variable), help=text)(command)
     return command
 
 
 def org_options(command: Command) -> Command:
     org = click.option(
-        "--org",
-        default=DEFAULT_ORG,
-        metavar="ORG",
-        callback=lambda ctx, _, org: check_org(org),
-        help="Whose data.",
+        "--org", default=DEFAULT_ORG, metavar="ORG", callback=lambda ctx, _, org: check_org(org), help="Whose data."
     )
     return org(state_options(command))
 
@@ -72,13 +61,9 @@ def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) 
     return value
 
 
-window_option = click.option(
-    "--window-days", type=click.IntRange(1), metavar="N", help="The window's length."
-)
+window_option = click.option("--window-days", type=click.IntRange(1), metavar="N", help="The window's length.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-pattern_option = click.option(
-    "--pattern", required=True, metavar="P", callback=known_pattern, help="The pattern."
-)
+pattern_option = click.option("--pattern", required=True, metavar="P", callback=known_pattern, help="The pattern.")
 
 
 def table_of(org: str, version: int | None = None, window_days: int | None = None) -> "Table":

@@ -41,12 +41,8 @@ def warn_of_rollback(table: "Table") -> None:
 
 
 @click.command()
-@click.option(
-    "--basis", type=click.Choice(["measured", "calibrated"]), help="`calibrated` sends those rows too."
-)
-@click.option(
-    "--cost-matched", is_flag=True, help="Fit the figures so that its formula gives the observed cost."
-)
+@click.option("--basis", type=click.Choice(["measured", "calibrated"]), help="`calibrated` sends those rows too.")
+@click.option("--cost-matched", is_flag=True, help="Fit the figures so that its formula gives the observed cost.")
 @table_options
 def feed(
     basis: Literal["measured", "calibrated"] | None,
@@ -91,15 +87,9 @@ def report(out: Path, version: int | None, window_days: int | None, org: str) ->
 @click.command()
 @click.argument("query", required=False)
 @click.option(
-    "--format",
-    "form",
-    type=click.Choice(["table", "csv", "json", "parquet"]),
-    default="table",
-    help="Of the result.",
+    "--format", "form", type=click.Choice(["table", "csv", "json", "parquet"]), default="table", help="Of the result."
 )
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to standard output."
-)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to standard output.")
 @click.option(
     "--timeout",
     type=click.IntRange(1, 86_400),

@@ -94,8 +94,7 @@ def _csv(batches: pa.RecordBatchReader, out: TextIO) -> None:
 def _json(batches: pa.RecordBatchReader, out: TextIO) -> None:
     names = batches.schema.names
     names = [
-        f"{name}_{names[:place].count(name)}" if name in names[:place] else name
-        for place, name in enumerate(names)
+        f"{name}_{names[:place].count(name)}" if name in names[:place] else name for place, name in enumerate(names)
     ]
     opening = "["
     for batch in batches:

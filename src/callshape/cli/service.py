@@ -17,9 +17,7 @@ _PORT = click.IntRange(1, 65_535)
 @click.command()
 @click.option("--host", default="127.0.0.1", show_default=True, help="Any but loopback needs a token.")
 @click.option("--port", type=_PORT, default=4318, show_default=True, metavar="N", help="For HTTP.")
-@click.option(
-    "--grpc-port", type=_PORT, default=4317, show_default=True, metavar="N", help="For OTLP over gRPC."
-)
+@click.option("--grpc-port", type=_PORT, default=4317, show_default=True, metavar="N", help="For OTLP over gRPC.")
 @click.option("--basis", type=click.Choice(["measured", "calibrated"]), help="As for `feed`.")
 @click.option("--cost-matched", is_flag=True, help="As for `feed`.")
 @state_options
@@ -32,22 +30,14 @@ def serve(host: str, port: int, grpc_port: int, basis: str | None, cost_matched:
     from callshape.server.start import start_server
 
     config = current_config()
-    given = {
-        "basis": basis or config.server.basis,
-        "cost_matched": cost_matched or config.server.cost_matched,
-    }
+    given = {"basis": basis or config.server.basis, "cost_matched": cost_matched or config.server.cost_matched}
     config = config.model_copy(update={"server": config.server.model_copy(update=given)})
     start_server(find_home(), config, host, port, grpc_port)
 
 
 @click.command()
 @click.option(
-    "--port",
-    type=_PORT,
-    default=4200,
-    show_default=True,
-    metavar="N",
-    help="For a Prefect server of its own.",
+    "--port", type=_PORT, default=4200, show_default=True, metavar="N", help="For a Prefect server of its own."
 )
 @state_options
 def schedule(port: int) -> None:
@@ -79,9 +69,7 @@ def token() -> None:
     help="What it may do. May be repeated.",
 )
 @click.option("--name", default="", help="A note on who holds it.")
-@click.option(
-    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here, unless this file exists."
-)
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write it here, unless this file exists.")
 @org_options
 def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> None:
     """Print a new token, this once. From then on the server wants one on every request.

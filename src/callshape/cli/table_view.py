@@ -10,9 +10,7 @@ _BAR = 10
 
 
 def print_table(table: Table) -> None:
-    say(
-        f"Version {table.version}, org {table.org}: the {table.window_days} days to {table.as_of:%Y-%m-%d %H:%M} UTC"
-    )
+    say(f"Version {table.version}, org {table.org}: the {table.window_days} days to {table.as_of:%Y-%m-%d %H:%M} UTC")
     seen = [row for row in table.patterns if row.traces or row.smallest_n or row.left_out]
     for row in seen:
         say()
@@ -21,9 +19,7 @@ def print_table(table: Table) -> None:
         say()
         say(f"Heuristic, with 0 of {table.floor} traces: {', '.join(unseen)}.")
     if withheld := withheld_patterns(table):
-        say(
-            f"Left out of the feed, being weaker than its basis: {', '.join(withheld)}. See `callshape feed --help`."
-        )
+        say(f"Left out of the feed, being weaker than its basis: {', '.join(withheld)}. See `callshape feed --help`.")
 
 
 def _print_row(row: Row, floor: int) -> None:

@@ -23,18 +23,12 @@ def width() -> int:
 def say(text: str = "", *, indent: int = 0, hang: int = 0, bold: bool = False) -> None:
     margin = " " * indent
     lines = textwrap.fill(
-        printable(text),
-        width(),
-        initial_indent=margin,
-        subsequent_indent=margin + " " * hang,
-        break_on_hyphens=False,
+        printable(text), width(), initial_indent=margin, subsequent_indent=margin + " " * hang, break_on_hyphens=False
     )
     click.secho(lines, bold=bold or None)
 
 
-def grid(
-    headings: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 0, fit: bool = True
-) -> None:
+def grid(headings: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 0, fit: bool = True) -> None:
     """Cells fold to fit the width, unless `fit` is off. Nothing is cut."""
     cells = [[printable(str(cell)) for cell in row] for row in (headings, *rows)]
     sizes = [max(map(len, column)) for column in zip(*cells, strict=True)]
@@ -58,10 +52,7 @@ def _folded(cells: list[list[str]], indent: int) -> None:
     from rich.text import Text
 
     table = Table(
-        *(Column(Text(name), overflow="fold") for name in cells[0]),
-        box=None,
-        pad_edge=False,
-        header_style="dim",
+        *(Column(Text(name), overflow="fold") for name in cells[0]), box=None, pad_edge=False, header_style="dim"
     )
     for row in cells[1:]:
         table.add_row(*map(Text, row))

@@ -30,9 +30,7 @@ matplotlib.rcParams.update(
 def prior_against_observed(figure: Figure) -> str:
     axes = _axes(2.2, 0.24)
     axes.axis("off")
-    points = [
-        value for value in (figure.prior, figure.observed, figure.low, figure.high) if value is not None
-    ]
+    points = [value for value in (figure.prior, figure.observed, figure.low, figure.high) if value is not None]
     least, most = min([0, *points]), max([0, *points]) or 1
     axes.set_xlim(least - 0.05 * (most - least), most + 0.05 * (most - least))
     axes.plot([least, most], [0, 0], color=_GRID, linewidth=1)
@@ -50,11 +48,7 @@ def spread_of_turns(turns: Sequence[int], units: Sequence[int], prior: float) ->
     axes = _plot("turns", "units")
     step = max(turns) // 40 + 1
     axes.hist(
-        turns,
-        [edge - 0.5 for edge in range(0, max(turns) + step + 1, step)],
-        weights=units,
-        color=_INK,
-        rwidth=0.85,
+        turns, [edge - 0.5 for edge in range(0, max(turns) + step + 1, step)], weights=units, color=_INK, rwidth=0.85
     )
     axes.axvline(prior, color=_GUESS, linestyle="--", label="prior (guess)")
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
@@ -79,22 +73,12 @@ def history(name: str, versions: dict[int, Figure]) -> str:
         if own:
             label = "below the floor" if basis == "heuristic" else basis
             axes.plot(
-                list(own),
-                [f.observed or 0 for f in own.values()],
-                linestyle="",
-                markersize=size,
-                label=label,
-                **marker,
+                list(own), [f.observed or 0 for f in own.values()], linestyle="", markersize=size, label=label, **marker
             )
     for version, figure in versions.items():
         if figure.low is not None and figure.high is not None:
             axes.vlines(
-                version,
-                figure.low,
-                figure.high,
-                _INK,
-                "dotted" if figure.basis == "heuristic" else "solid",
-                zorder=1,
+                version, figure.low, figure.high, _INK, "dotted" if figure.basis == "heuristic" else "solid", zorder=1
             )
     axes.set_xlim(min(versions) - 0.7, max(versions) + 0.7)
     axes.set_ylim(bottom=0)

@@ -28,18 +28,13 @@ def render_report(
     home: Home, org: str, config: Config, version: int | None = None, window_days: int | None = None
 ) -> str:
     templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
+        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
     )
     page = templates.get_template("report.html")
     if org not in read_pointer(home).orgs:
         return page.render(org=org, table=None)
     table = load_table(home, org, version, window_days)
-    past = [t for t in load_history(home, org, table.window_days) if t.version <= table.version][
-        -_VERSIONS_DRAWN:
-    ]
+    past = [t for t in load_history(home, org, table.window_days) if t.version <= table.version][-_VERSIONS_DRAWN:]
     with open_snapshot(home) as db:
         turns = rows(db, "review/turns", **window_of(table).parameters)
         health = rows(db, "review/health", org=org)
@@ -52,13 +47,9 @@ def render_report(
         table=table,
         rows=seen,
         unseen=[row.pattern for row in table.patterns if row not in seen],
-        charts={
-            row.pattern: _charts(row, past, [t for t in turns if t["pattern"] == row.pattern]) for row in seen
-        },
+        charts={row.pattern: _charts(row, past, [t for t in turns if t["pattern"] == row.pattern]) for row in seen},
         previous=past[-2] if len(past) > 1 else None,
-        changes=[change for change in diff(*past[-2:]) if change.moves and change.causes_usd]
-        if len(past) > 1
-        else [],
+        changes=[change for change in diff(*past[-2:]) if change.moves and change.causes_usd] if len(past) > 1 else [],
         trials=trials,
         backtest_days=_BACKTEST_DAYS,
         health=health,
@@ -78,9 +69,7 @@ def _charts(row: Row, past: list[Table], turns: list[dict[str, Any]]) -> dict[st
         )
     if len(context := [turn for turn in turns if turn["mean_input"] is not None]) > 1:
         drawn["Context by turn"] = charts.context_by_turn(
-            [turn["turn"] for turn in context],
-            [turn["mean_input"] for turn in context],
-            prior.context_growth_per_turn,
+            [turn["turn"] for turn in context], [turn["mean_input"] for turn in context], prior.context_growth_per_turn
         )
     for name in (COST_FIGURE, "turns_per_outcome"):
         if row.figures[name].observed is not None:

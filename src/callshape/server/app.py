@@ -63,16 +63,12 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
         return _private(request, calibration_json(home, config, org, days), "application/json")
 
     @app.get("/api/v1/table", response_model=Table)
-    def table(
-        request: Request, org: Reader, version: int | None = None, window_days: int | None = None
-    ) -> Response:
+    def table(request: Request, org: Reader, version: int | None = None, window_days: int | None = None) -> Response:
         """The full table: the one served, or `version`."""
         if org not in read_pointer(home).orgs:
             raise Refusal(404, "no version is published yet")
         try:
-            return _private(
-                request, load_table(home, org, version, window_days).model_dump_json(), "application/json"
-            )
+            return _private(request, load_table(home, org, version, window_days).model_dump_json(), "application/json")
         except UsageError as error:
             raise Refusal(404, str(error)) from None
 
@@ -83,9 +79,7 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
         if not (published := read_pointer(home).orgs.get(org)):
             return []
         served = {window.version for window in published.windows.values()}
-        return [
-            Version(**dict(table), is_current=table.version in served) for table in load_history(home, org)
-        ]
+        return [Version(**dict(table), is_current=table.version in served) for table in load_history(home, org)]
 
     @app.post("/api/v1/recalibrate", status_code=202)
     def recalibrate(request: Request, wanted: Recalibration | None = None) -> Started:
@@ -121,7 +115,5 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
 def _private(request: Request, body: str, media_type: str) -> Response:
     tag = f'"{hashlib.sha256(body.encode()).hexdigest()[:32]}"'
     headers = {"ETag": tag, "Cache-Control": "private, max-age=60", "Vary": "Authorization"}
-    known = {
-        given.strip().removeprefix("W/") for given in request.headers.get("if-none-match", "").split(",")
-    }
+    known = {given.strip().removeprefix("W/") for given in request.headers.get("if-none-match", "").split(",")}
     return Response(None, 304, headers) if known & {tag, "*"} else Response(body, 200, headers, media_type)

@@ -20,17 +20,13 @@ def calibration_json(home: Home, config: Config, org: str, days: float) -> str:
         return _nothing(org, window, "no version is published yet")
     served = published.windows[window]
     if served.as_of < datetime.now(UTC) - timedelta(days=window):
-        return _nothing(
-            org, window, f"the last run was as of {served.as_of:%Y-%m-%d}, longer ago than its window"
-        )
+        return _nothing(org, window, f"the last run was as of {served.as_of:%Y-%m-%d}, longer ago than its window")
     return _feed(home, org, served.version, config.server)
 
 
 @lru_cache(maxsize=256)
 def _feed(home: Home, org: str, version: int, settings: Server) -> str:
-    return make_feed(
-        load_table(home, org, version), settings.basis, cost_matched=settings.cost_matched
-    ).to_json()
+    return make_feed(load_table(home, org, version), settings.basis, cost_matched=settings.cost_matched).to_json()
 
 
 def _nothing(org: str, window: int, why: str) -> str:

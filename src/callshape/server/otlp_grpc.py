@@ -16,14 +16,12 @@ _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 
 
-def grpc_server(
-    receiver: Receiver, authorise: Authorise, metrics: Metrics, workers: ThreadPoolExecutor
-) -> grpc.Server:
+def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> grpc.Server:
     # It takes bytes, so that an undecodable request is INVALID_ARGUMENT and not gRPC's own INTERNAL.
     def export(body: bytes, context: grpc.ServicerContext) -> bytes:
         try:
             org = authorise(str(dict(context.invocation_metadata()).get("authorization", "")), "ingest")
-            return receiver.export(org, body, "protobuf").SerializeToString()
+            return receiver.export(org, body, "protobuf").result().SerializeToString()
         except Refusal as refusal:
             metrics.refused_requests.labels(refusal.status).inc()
             status = Status(code=refusal.rpc_code, message=str(refusal))
@@ -32,8 +30,6 @@ def grpc_server(
             context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
             context.abort(_CODES[refusal.rpc_code], str(refusal))
 
-    handler = grpc.method_handlers_generic_handler(
-        _SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)}
-    )
+    handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)})
     options = [("grpc.max_receive_message_length", receiver.max_request_bytes), ("grpc.so_reuseport", 0)]
-    return grpc.server(workers, [handler], options=options)
+    return grpc.server(ThreadPoolExecutor(16), [handler], options=options)

@@ -3,7 +3,7 @@
 import asyncio
 import zlib
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import ThreadPoolExecutor
 
 from fastapi import APIRouter, Request, Response
 from google.protobuf.json_format import MessageToJson
@@ -25,9 +25,9 @@ _MAGIC = {"gzip": GZIP, "zstd": ZSTD}
 Authorise = Callable[[str | None, str], str]  # the Authorization header and a scope, to an org
 
 
-def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics, workers: Executor) -> APIRouter:
+def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> APIRouter:
     router = APIRouter()
-    limit = receiver.max_request_bytes
+    limit, unpackers = receiver.max_request_bytes, ThreadPoolExecutor(2)  # few, to bound memory
     content = {kind: {"schema": {"type": "object" if kind == _JSON else "string"}} for kind in _ENCODINGS}
 
     @router.post("/v1/traces", openapi_extra={"requestBody": {"content": content}})
@@ -40,9 +40,9 @@ def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics, work
             if kind not in _ENCODINGS:
                 raise Refusal(415, f"send {_PROTOBUF} or {_JSON}")
             body = await _read(request, limit)
-            answer = await asyncio.get_running_loop().run_in_executor(
-                workers, lambda: receiver.export(org, _unpack(body, packing, limit), _ENCODINGS[kind])
-            )
+            if packing != "identity" and body:
+                body = await asyncio.get_running_loop().run_in_executor(unpackers, _unpack, body, packing, limit)
+            answer = await asyncio.wrap_future(receiver.export(org, body, _ENCODINGS[kind]))
         except Refusal as refusal:
             metrics.refused_requests.labels(refusal.status).inc()
             return _in_kind(Status(code=refusal.rpc_code, message=str(refusal)), kind, refusal.status)
@@ -52,10 +52,9 @@ def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics, work
 
 
 def refusal_headers(status: int) -> dict[str, str]:
-    return {
-        401: {"WWW-Authenticate": 'Basic realm="callshape", Bearer'},
-        503: {"Retry-After": str(RETRY_SECONDS)},
-    }.get(status, {})
+    return {401: {"WWW-Authenticate": 'Basic realm="callshape", Bearer'}, 503: {"Retry-After": str(RETRY_SECONDS)}}.get(
+        status, {}
+    )
 
 
 def _in_kind(message: Message, kind: str, status: int) -> Response:
@@ -82,8 +81,6 @@ async def _read(request: Request, limit: int) -> bytes:
 
 
 def _unpack(body: bytes, packing: str, limit: int) -> bytes:
-    if packing == "identity" or not body:
-        return body
     if packing == "deflate":
         inflater = zlib.decompressobj()
         try:

@@ -34,18 +34,10 @@ def start_recalibration(home: Home, org: str, wanted: Recalibration) -> Started:
     key = os.environ.get("PREFECT_API_KEY")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
     try:
-        with httpx.Client(
-            base_url=url, auth=(user, password) if user else None, headers=headers, timeout=20
-        ) as api:
-            deployment = (
-                api.get("/deployments/name/callshape-recalibrate/on-demand").raise_for_status().json()
-            )
+        with httpx.Client(base_url=url, auth=(user, password) if user else None, headers=headers, timeout=20) as api:
+            deployment = api.get("/deployments/name/callshape-recalibrate/on-demand").raise_for_status().json()
             parameters = {"org": org, **wanted.model_dump(mode="json")}
-            run = api.post(
-                f"/deployments/{deployment['id']}/create_flow_run", json={"parameters": parameters}
-            )
+            run = api.post(f"/deployments/{deployment['id']}/create_flow_run", json={"parameters": parameters})
             return Started(flow_run_id=run.raise_for_status().json()["id"])
     except httpx.HTTPError:
-        raise Refusal(
-            503, "Prefect did not take the run: check that `callshape schedule` is running"
-        ) from None
+        raise Refusal(503, "Prefect did not take the run: check that `callshape schedule` is running") from None

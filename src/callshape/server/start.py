@@ -4,7 +4,6 @@ import ipaddress
 import logging
 import signal
 import socket
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 
@@ -23,8 +22,6 @@ from callshape.server.tokens import org_of, read_tokens
 
 log = logging.getLogger(__name__)
 
-_DECODING_THREADS = 4  # bounds memory, and leaves the interpreter to the estimator's requests
-
 
 def start_server(home: Home, config: Config, host: str, port: int, grpc_port: int) -> None:
     try:
@@ -41,18 +38,16 @@ def start_server(home: Home, config: Config, host: str, port: int, grpc_port: in
     make_folder(home.inbox)
 
     authorise = partial(org_of, home, may_be_open=is_loopback)
-    metrics, workers = Metrics(home), ThreadPoolExecutor(_DECODING_THREADS)
+    metrics = Metrics(home)
     receiver = Receiver(home, config, metrics)
     app = make_app(home, config, authorise, metrics)
-    app.include_router(otlp_routes(receiver, authorise, metrics, workers))
-    rpc = grpc_server(receiver, authorise, metrics, workers)
+    app.include_router(otlp_routes(receiver, authorise, metrics))
+    rpc = grpc_server(receiver, authorise, metrics)
     name = f"[{address}]" if family == socket.AF_INET6 else address
     try:
         listener = socket.create_server((str(address), port), family=family, backlog=1024)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        socket.create_server(
-            (str(address), grpc_port), family=family
-        ).close()  # gRPC's own error is unreadable
+        socket.create_server((str(address), grpc_port), family=family).close()  # gRPC's own error is unreadable
         rpc.add_insecure_port(f"{name}:{grpc_port}")
     except (OSError, RuntimeError) as error:
         raise CallshapeError(f"cannot listen: {error}. Choose another --port or --grpc-port") from None

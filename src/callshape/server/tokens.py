@@ -42,9 +42,7 @@ def read_tokens(home: Home) -> list[Token]:
 def create_token(home: Home, org: str, scopes: list[str], name: str) -> tuple[Token, str]:
     token_id = secrets.token_hex(4)
     secret = f"cs_{token_id}_{secrets.token_hex(32)}"
-    token = Token(
-        id=token_id, sha256=_hash(secret), org=org, scopes=scopes, name=name, created_at=datetime.now(UTC)
-    )
+    token = Token(id=token_id, sha256=_hash(secret), org=org, scopes=scopes, name=name, created_at=datetime.now(UTC))
     with _lock(home):
         write_durably(home.tokens, _FILE.dump_json([*read_tokens(home), token], indent=2))
     return token, secret
