@@ -45,8 +45,9 @@ def _with_attribute_columns(decoded: Decoded, reading: Reading) -> pl.DataFrame:
     resource = decoded.spans["resource"].to_numpy()
     shared = decoded.resource_attributes
     parts = [shared, *decoded.attributes]
+    texts = pa.concat_arrays([pa.nulls(1, pa.string()), *(part.texts for part in parts)])
     # MLflow writes every value as JSON, quotes and all.
-    texts = pc.utf8_trim(pa.concat_arrays([pa.nulls(1, pa.string()), *(part.texts for part in parts)]), '" ')
+    texts = pc.if_else(pc.and_(pc.starts_with(texts, '"'), pc.ends_with(texts, '"')), pc.utf8_trim(texts, '"'), texts)
     is_something = np.asarray(pc.and_(texts.is_valid(), pc.invert(pc.is_in(texts, _NOTHING))))
     starts = np.cumsum([1, *(len(part.texts) for part in parts)])
     places = [

@@ -6,8 +6,8 @@ select
     trace,
     arg_min(span_id, preference) as span_id,
     min(preference) as preference,
-    min(start_ns) as start_ns,
-    max(end_ns) as end_ns,
+    -- Outer spans may cover earlier attempts too, and a record has no time of its own.
+    arg_min(columns(['start_ns', 'end_ns']), (end_ns - start_ns <= 1e6, end_ns - start_ns, span_id)),
     max(kind) as kind,
     bool_or(is_call) as is_call,
     bool_or(is_declared) as is_declared,
