@@ -128,6 +128,30 @@ def test_protobuf_equals_the_plain_loop_or_is_refused_like_it():
     assert set(decoded.refused) == refused
 
 
+def field(number, payload):
+    return bytes([number << 3 | 2, len(payload)]) + payload
+
+
+IDS = field(1, b"t" * 16) + field(2, b"s" * 8)
+MODEL = field(1, b"gen_ai.request.model")
+ODD_SPANS = {
+    "an unknown group": IDS + b"\xa3\x06\x2a\x01x\xa4\x06" + field(5, b"name"),
+    "a name that is a number": IDS + b"\x28\x07",
+    "a time that is a varint": IDS + b"\x38\x07",
+    "a name given twice": IDS + field(5, b"a") + field(5, b"b"),
+    "a status in two halves": IDS + field(15, b"\x18\x02") + field(15, field(2, b"no")),
+    "a value of two kinds": IDS + field(9, MODEL + field(2, field(1, b"a") + b"\x18\x07")),
+    "a value in two halves": IDS + field(9, MODEL + field(2, field(1, b"a")) + field(2, b"")),
+    "an overlong tag": IDS + b"\xaa\x80\x00\x01x",
+}
+
+
+@pytest.mark.parametrize("name", ODD_SPANS)
+def test_protobuf_that_no_exporter_writes(name):
+    messages = [field(1, field(2, field(2, ODD_SPANS[name]))), protobuf(sample())]
+    assert as_rows(decode_protobuf(messages, READING.keys)) == [row for m in messages for row in plain_protobuf(m)]
+
+
 def test_json_equals_the_plain_loop_wherever_that_can_read_it():
     rng, compared = random.Random(2), 0
     for _ in range(ROUNDS):

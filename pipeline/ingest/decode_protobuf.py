@@ -49,14 +49,14 @@ _MESSAGES = {
     },
     "Event": {"name": (2, "string"), "attributes": (3, "*KeyValue")},
     "Status": {"message": (2, "string"), "code": (3, "int32")},
-    "KeyValue": {"key": (1, "string"), "value": (2, "bytes")},
+    "KeyValue": {"key": (1, "string"), "value": (2, "*bytes")},
     "Value": {"string": (1, "string"), "bool": (2, "bool"), "int": (3, "int64"), "double": (4, "double")},
 }
 _NOT_PROTOBUF = "the protobuf message is damaged or nested too deeply; export it again"
 
 
 def decode_protobuf(messages: Sequence[bytes], keys: list[str]) -> Decoded:
-    # ptars may panic on, or misread, bytes that the stock parser refuses or passes over.
+    # ptars may panic on, or misread, bytes that the stock parser refuses, so it never sees them.
     requests = [_parsed(message) for message in messages]
     refused = {
         index: _NOT_PROTOBUF
@@ -140,7 +140,7 @@ def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
     pairs, owner = _members(holders.field("attributes"))
     key = key_indices(pairs.field("key"), wanted)
     kept = np.flatnonzero(key >= 0)
-    values = pairs.field("value").take(kept).fill_null(b"").dictionary_encode()
+    values = pc.binary_join(pairs.field("value").take(kept), b"").dictionary_encode()  # protobuf merges repeats
     typed = _handler("Value").array_to_record_batch(values.dictionary)
     texts = pc.coalesce(*(column.cast(pa.string()) for column in typed.columns))
     return Attributes(owner[kept], key[kept], values.indices.to_numpy(), texts)
@@ -154,10 +154,13 @@ def _handler(message: str) -> Any:
         for field_name, (number, kind) in fields.items():
             field = described.field.add(name=field_name, number=number)
             field.label = field.LABEL_REPEATED if kind.startswith("*") else field.LABEL_OPTIONAL
+            if name == "Value":
+                field.oneof_index = 0
             if kind.islower():
-                field.type = getattr(field, f"TYPE_{kind.upper()}")
+                field.type = getattr(field, f"TYPE_{kind.lstrip('*').upper()}")
             else:
                 field.type, field.type_name = field.TYPE_MESSAGE, f".trimmed.{kind.lstrip('*')}"
+    file.message_type[-1].oneof_decl.add(name="kind")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     descriptor = pool.FindMessageTypeByName(f"trimmed.{message}")

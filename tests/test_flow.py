@@ -1,0 +1,80 @@
+"""The job as a real Prefect flow, on its temporary server."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+import threading
+from contextlib import closing, contextmanager
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+from otlp import AS_OF, MARKER, many, usage
+from processes import command, free_port
+
+
+def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
+    done = command(app, "demo")
+    assert done.returncode == 0
+    assert done.stderr.splitlines()[1:] == [
+        "Read 1,001 spans from 3 files; 1,001 new.",
+        "Published version 1 (org default, 30 days).",
+    ]
+    assert all(row in done.stdout for row in ("bounded-agent  MEASURED", "llm-workflow  CALIBRATED", "rag  HEURISTIC"))
+    assert (app.home.exists(), (app.folder / ".callshape-demo").exists()) == (False, True)
+    with closing(sqlite3.connect(app.folder / "prefect/prefect.db")) as db:
+        tasks = db.execute("select name, state_type from task_run order by start_time").fetchall()
+        [(artifact,)] = db.execute("select data from artifact where key = 'calibration-default-30d'")
+        assert MARKER not in "".join(db.iterdump())
+    assert [(name.split("-")[0], state) for name, state in tasks] == [
+        (name, "COMPLETED") for name in ("ingest", "model", "calibrate", "publish")
+    ]
+    assert "measured" in artifact
+
+
+def test_an_unreachable_prefect_server_gets_a_plain_message(app):
+    app.env |= {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api", "PREFECT_CLIENT_MAX_RETRIES": "0"}
+    done = command(app, "run")
+    assert (done.returncode, "Traceback" in done.stderr, "--no-prefect" in done.stderr) == (1, False, True)
+
+
+def test_only_commands_that_need_heavy_modules_import_them(app):
+    def imported(*args):
+        run = [sys.executable, "-X", "importtime", "-m", "callshape", *args]
+        done = subprocess.run(run, env=app.env, capture_output=True, text=True, check=True)
+        return {line.split("|")[-1].strip() for line in done.stderr.splitlines()} & {"prefect", "duckdb", "polars"}
+
+    assert imported("run", "--no-prefect", "--as-of", AS_OF) == {"duckdb", "polars"}
+    assert imported("--help") | imported("show") | imported("feed") == set()
+
+
+@contextmanager
+def webhook():
+    events = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            events.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/hook", events
+        server.shutdown()
+
+
+def test_the_webhook_hears_of_promotions_demotions_and_failures(app):
+    with webhook() as (url, events):
+        app.configure(f'[schedule]\nwebhook = "{url}"')
+        app.run(many(30, [usage()], "rag"))
+        app.run()
+        app.attempt("missing")
+        assert app.json("show", "--json")["version"] == 1
+        app.run(as_of="2027-01-01")
+    assert [(event["event"], event.get("to")) for event in events] == [
+        ("promotion", "measured"),
+        ("failure", None),
+        ("demotion", "heuristic"),
+    ]
+    app.run()
+    assert "the webhook did not take the promotion event" in app.said

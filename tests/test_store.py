@@ -1,0 +1,201 @@
+"""One writer, crashes, formats, retention, erasure and backups."""
+
+import json
+import shutil
+import subprocess
+import sys
+import tarfile
+from pathlib import Path
+
+import duckdb
+import pytest
+from filelock import FileLock
+from otlp import AS_OF, START, id_of, json_lines, many, rule, trace, usage
+from processes import CALLSHAPE, command, eventually, running
+from stored import everything_in
+
+from callshape.pipeline.home import Home
+from callshape.pipeline.ingest.decode import decode
+from callshape.pipeline.ingest.inbox import write_segment
+from callshape.pipeline.ingest.reading import hash_key, reading_for
+from callshape.schemas.config import Config
+
+RELEASED = Path(__file__).parent / "released"
+
+
+def receive(app, requests, org="default"):
+    reading = reading_for(Config())
+    spans, _ = decode("json", json_lines(requests).splitlines(), reading)
+    write_segment(Home(app.home), org, spans.drop("record"), [], reading)
+
+
+def change_store(app, statement):
+    with duckdb.connect(app.home / "writer.duckdb") as db:
+        db.execute(statement)
+
+
+def test_a_second_writer_waits_and_readers_do_not(app):
+    app.run(many(1, [usage()], "rag"))
+    log = app.folder / "log"
+    args = [*CALLSHAPE, "run", app.write(many(1, [usage()], "rag")), "--no-prefect", "--as-of", AS_OF]
+    with duckdb.connect(app.home / "callshape.duckdb", read_only=True) as notebook:
+        lock = FileLock(app.home / "writer.lock")
+        with lock, running(args, app.env, log) as writer:
+            eventually(lambda: "Waiting for another callshape" in log.read_text())
+            assert json.loads(command(app, "show", "--json").stdout)["version"] == 1
+            lock.release()
+            assert writer.wait(120) == 0
+        assert notebook.sql("select count(*) from traces").fetchall() == [(1,)]
+    assert app.one("select count(*) from traces") == 2
+
+
+KILLER = """
+import os, signal, sys
+from callshape.cli.main import main
+from callshape.pipeline.store import database
+
+def at(event):
+    if sys.argv[0] == "" and os.environ["KILL_AT"] in event:
+        os.kill(os.getpid(), signal.SIGKILL)
+
+script = database.script
+database.script = lambda name: at(name) or script(name)
+sys.addaudithook(lambda event, args: event in ("os.rename", "os.remove") and at(f"{event} {os.path.basename(args[0])}$"))
+sys.argv[0] = ""
+main()
+"""
+KILL_POINTS = [
+    "ingest/record_bookmarks",
+    ".segment$",
+    "model/flush",
+    "model/units",
+    "publish/confirm",
+    "os.rename .feed.json",
+    "os.rename .00000002.duckdb",
+    "os.rename .current.json",
+    "os.rename .callshape.duckdb",
+]
+
+
+@pytest.mark.parametrize("point", KILL_POINTS)
+def test_a_killed_writer_is_recovered_from(app, point):
+    app.run(many(10, [usage()], "rag"))
+    receive(app, many(10, [usage()], "rag"))
+    path = app.write(many(10, [usage()], "rag"))
+    args = [sys.executable, "-c", KILLER, "run", path, "--no-prefect", "--as-of", AS_OF]
+    assert subprocess.run(args, env=app.env | {"KILL_AT": point}, capture_output=True).returncode == -9
+
+    seen = app.json("show", "--json")["version"]
+    assert app.rows("select (select max(version) from calibration), count(*) from traces") == [
+        (seen, {1: 10, 2: 30}[seen])
+    ]
+    assert app.run(path)["rag"]["basis"] == "measured"
+    assert (app.table["version"], app.one("select count(*) from spans")) == (2, 60)
+    assert [len(list((app.home / name).iterdir())) for name in ("inbox", "snapshots", "tables/default/v2")] == [0, 1, 3]
+
+
+def test_a_damaged_segment_is_set_aside(app):
+    receive(app, many(1, [usage()]))
+    [segment] = (app.home / "inbox").iterdir()
+    segment.write_bytes(segment.read_bytes()[:-1])
+    receive(app, many(1, [usage()]))
+    assert (app.attempt().code, app.one("select count(*) from traces")) == (3, 1)
+    assert segment.with_suffix(".damaged").exists()
+
+
+def test_a_newer_format_is_refused(app):
+    app.run()
+    change_store(app, "update store.memory set text = '99' where key = 'format'")
+    assert "has format 99" in app.attempt().text
+    (app.home / "current.json").write_text('{"format": 99}')
+    assert "Upgrade callshape" in app("show").text
+
+
+@pytest.mark.parametrize("archive", sorted(RELEASED.glob("*.tar.xz")), ids=lambda path: path.name)
+def test_a_released_home_opens_with_its_table_unchanged(app, archive):
+    with tarfile.open(archive) as tar:
+        tar.extractall(app.folder, filter="tar")
+    stored = json.loads((app.home / "tables/default/v2/table.json").read_text())
+    shown = app.json("show", "--json")
+    assert [row["figures"] for row in shown["patterns"]] == [row["figures"] for row in stored["patterns"]]
+    assert app.one("select count(*) from traces") == 35
+
+    rows = app.run()  # loads its inbox, of five more traces from before the window
+    assert app.one("select count(*) from traces") == 40
+    for row in stored["patterns"]:
+        assert {name: rows[row["pattern"]][name]["value"] for name in row["figures"]} == {
+            name: figure["value"] for name, figure in row["figures"].items()
+        }
+    assert app.json("show", "--version", 2, "--json") == shown
+
+
+def test_retention_counts_from_arrival_and_keeps_versions(app):
+    old, straddling = many(2, [usage()], "rag")
+    path = app.write([old, straddling])
+    app.run(path)
+    change_store(
+        app,
+        f"update store.spans set arrived_at = now() - interval 100 day where trace_id = '{id_of(old)}' or parent_id is null",
+    )
+    app.configure("windows = [30, 120]")
+    assert app.run()["rag"]["traces"] == 2
+    app.configure("")
+    assert app.run(path)["rag"]["traces"] == 1
+    assert (app.one("select count(*) from spans"), app.json("show", "--version", 1, "--json")["version"]) == (2, 1)
+
+
+def test_a_snapshot_alone_restores_everything(app, new_app):
+    rows = app.run(many(30, [usage()], "rag"))
+    restored = new_app()
+    restored.home.mkdir()
+    shutil.copy(app.home / "callshape.duckdb", restored.home / "writer.duckdb")
+    assert restored("ingest", "--no-prefect").code == 0
+    assert restored.json("show", "--json") == app.table
+    assert restored.run() == rows
+
+
+def test_forget_asks_erases_everywhere_and_holds(app):
+    kept, secret, waiting = (trace([usage()], "rag", name=name) for name in ("kept", "secret-name", "secret-name"))
+    app.run([kept, secret])
+    receive(app, [waiting])
+    labels = app.write(f"trace_id,outcome\n{id_of(secret)},failure".encode())
+    app("labels", "import", labels)
+    done = app("forget", "--trace", id_of(secret), stdin=b"n\n")
+    assert (done.code, "1 trace, 2 spans and 1 label" in done.text) == (1, True)
+    assert "secret-name" in everything_in(app.home)
+
+    for request in (secret, waiting):
+        assert app("forget", "--trace", id_of(request), "--yes").code == 0
+    assert app.json("show", "--json")["patterns"][3]["traces"] == 1
+    receive(app, [secret])
+    app("labels", "import", labels)
+    assert app.run([waiting])["rag"]["traces"] == 1
+    assert app.rows("select (select count(*) from labels), list(distinct trace_id) from spans") == [(0, [id_of(kept)])]
+    assert "secret-name" not in everything_in(app.home)
+
+
+def test_forgetting_a_unit_keeps_its_later_traces_out(app):
+    def message(key, at=START):
+        return trace([usage()], root={"ticket": key}, at=at)
+
+    app.configure(rule("chat", pattern="rag", unit_key="ticket"))
+    app.run([message("ann@example.com"), message("ann@example.com"), message("bo"), message("bo"), message("cy")])
+    assert "ann@" not in everything_in(app.home)
+    assert str(hash_key("bo")) in everything_in(app.home)
+    assert "2 traces" in app("forget", "--unit", "ann@example.com", "--yes").text
+    assert (
+        "2 traces" in app("forget", "--unit", app.one("select unit_id from units where trace_count = 2"), "--yes").text
+    )
+    app.run([message("ann@example.com"), message("bo")])
+    assert app.one("select count(*) from spans") == 2
+    assert str(hash_key("bo")) not in everything_in(app.home)
+
+
+def test_forgetting_an_org_leaves_the_others(app):
+    requests = many(2, [usage()], "rag")
+    app.run(requests, "--org", "acme")
+    app.run(requests)
+    assert app("forget", "--yes").code == 2
+    assert app("forget", "--org", "acme", "--yes").code == 0
+    assert app.run(requests, "--org", "acme")["rag"]["traces"] == 0
+    assert app.rows("select org, count(*) from spans group by org") == [("default", 4)]
