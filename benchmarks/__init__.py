@@ -1,0 +1,1 @@
+"""Benchmarks: python -m benchmarks [NAME...]. docs/performance.md has their figures and method."""

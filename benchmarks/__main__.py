@@ -1,0 +1,39 @@
+"""Runs the benchmarks, and prints their figures."""
+
+import argparse
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from benchmarks import forecasts, job, service
+
+BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
+    "job": job.against_a_plain_loop,
+    "day": job.one_more_day,
+    "scale": job.ten_times_the_spans,
+    "files": job.many_small_files,
+    "start": job.start_up,
+    "receiver": service.throughput,
+    "kills": service.under_kills,
+    "intervals": forecasts.interval_coverage,
+    "held-out": forecasts.held_out_error,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--runs", help="a folder of real agent runs, for `intervals` and `held-out`")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(BENCHMARKS):
+        parser.error(f"no such benchmark: {', '.join(unknown)}")
+    if arguments.runs:
+        os.environ[forecasts.RUNS_VARIABLE] = arguments.runs
+    for name in arguments.names or BENCHMARKS:
+        with TemporaryDirectory() as scratch:
+            for line in BENCHMARKS[name](Path(scratch)):
+                print(f"{name}: {line}", flush=True)
+
+
+main()
