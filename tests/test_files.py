@@ -114,7 +114,7 @@ def cut(data):
 
 
 def spare():
-    return trace([usage(**{"prompt": MARKER})], service="spare")
+    return trace([usage(prompt=MARKER)], service="spare")
 
 
 DAMAGED = {

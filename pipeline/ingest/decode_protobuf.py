@@ -13,6 +13,7 @@ from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import AnyValue
 
 from callshape.pipeline.ingest.decoded import (
     SPAN_COLUMNS,
@@ -140,10 +141,18 @@ def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
     pairs, owner = _members(holders.field("attributes"))
     key = key_indices(pairs.field("key"), wanted)
     kept = np.flatnonzero(key >= 0)
-    values = pc.binary_join(pairs.field("value").take(kept), b"").dictionary_encode()  # protobuf merges repeats
-    typed = _handler("Value").array_to_record_batch(values.dictionary)
-    texts = pc.coalesce(*(column.cast(pa.string()) for column in typed.columns))
-    return Attributes(owner[kept], key[kept], values.indices.to_numpy(), texts)
+    parts = pairs.field("value").take(kept).view(pa.list_(pa.binary()))
+    values = pc.binary_join(parts, b"").dictionary_encode()  # protobuf merges a message that is given twice
+    return Attributes(owner[kept], key[kept], values.indices.to_numpy(), _texts(values.dictionary))
+
+
+def _texts(values: pa.Array) -> pa.Array:
+    kinds = _handler("Value").array_to_record_batch(values).columns
+    texts = pc.coalesce(*(kind.cast(pa.string()) for kind in kinds))
+    if sum(len(kind) - kind.null_count for kind in kinds) == len(texts) - texts.null_count:
+        return texts
+    # Some value has several kinds at once, and only the stock parser knows that the last one stands.
+    return _texts(pa.array([AnyValue.FromString(value).SerializeToString() for value in values.to_pylist()]))
 
 
 @cache
@@ -154,13 +163,10 @@ def _handler(message: str) -> Any:
         for field_name, (number, kind) in fields.items():
             field = described.field.add(name=field_name, number=number)
             field.label = field.LABEL_REPEATED if kind.startswith("*") else field.LABEL_OPTIONAL
-            if name == "Value":
-                field.oneof_index = 0
             if kind.islower():
                 field.type = getattr(field, f"TYPE_{kind.lstrip('*').upper()}")
             else:
                 field.type, field.type_name = field.TYPE_MESSAGE, f".trimmed.{kind.lstrip('*')}"
-    file.message_type[-1].oneof_decl.add(name="kind")
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     descriptor = pool.FindMessageTypeByName(f"trimmed.{message}")

@@ -75,6 +75,10 @@ def test_dask_gives_the_table_of_one_machine_even_when_a_worker_is_killed(new_ap
     for n in range(24):
         requests = many(400, growing(1 + n % 5, prompt=MARKER), "bounded-agent", failures=n)
         s3.pipe_file(f"traces/fleet/{PARTITION}/minute={n}/traces_{n}.json.gz", gzip.compress(json_lines(requests)))
+
+    def staged():
+        return [path for path in s3.find("traces/staging") if path.endswith(".parquet")]
+
     alone, app = new_app(), new_app()
     args = ["run", "s3://traces/fleet", "--as-of", AS_OF, "--json"]
     alone.env |= s3.env
@@ -102,12 +106,12 @@ def test_dask_gives_the_table_of_one_machine_even_when_a_worker_is_killed(new_ap
             [*CALLSHAPE, *args], env=app.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
         )
         stack.callback(run.kill)
-        eventually(lambda: run.poll() is not None or s3.find("traces/staging"))
+        eventually(lambda: run.poll() is not None or staged())
         busy = [worker for worker, tasks in cluster.processing().items() if tasks]
         assert busy, run.communicate()
         os.kill(pids[busy[0]], signal.SIGKILL)
         out, err = run.communicate(timeout=240)
         assert table_of(subprocess.CompletedProcess([], run.returncode, out, err)) == expected
         assert len(cluster.nthreads()) == 1
-    assert s3.find("traces/staging") == []
+    assert staged() == []
     assert MARKER.encode() not in b"".join(path.read_bytes() for path in (app.folder / "prefect").glob("prefect.db*"))

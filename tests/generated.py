@@ -1,0 +1,93 @@
+"""Files that are made from the code. Run this to rewrite them."""
+
+import inspect
+import json
+import os
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import click
+import duckdb
+
+import callshape
+from callshape.cli.main import cli
+from callshape.pipeline.review.query import saved_queries
+from callshape.schemas.config import Config
+from callshape.schemas.feed import Feed
+from callshape.schemas.table import Table
+
+ROOT = Path(__file__).parent.parent
+MARK = "<!-- generated -->\n"
+COLUMNS = """
+    select view_name, views.comment, list((column_name, lower(data_type), columns.comment) order by column_index)
+    from duckdb_views() as views join duckdb_columns() as columns on table_oid = view_oid
+    where views.schema_name = 'main' and not views.internal
+    group by all order by view_name
+"""
+
+
+def table(headings, rows):
+    lines = [headings, ["---"] * len(headings), *rows]
+    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+
+
+def commands(group=cli, path="callshape"):
+    for name, command in group.commands.items():
+        if isinstance(command, click.Group):
+            yield from commands(command, f"{path} {name}")
+            continue
+        context = click.Context(command)
+        usage = " ".join([path, name, *command.collect_usage_pieces(context)[1:]])
+        records = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option) and p.expose_value]
+        text = inspect.cleandoc(command.help).replace("\b\n", "").replace("\n  callshape", "\n    callshape")
+        options = table(["option", ""], [[f"`{flags}`", " ".join(about.split())] for flags, about in records])
+        yield f"## `{usage}`\n\n{text.replace(chr(10) + '  zcat', chr(10) + '    zcat')}\n" + (
+            f"\n{options}" if records else ""
+        )
+
+
+def config_sections(model=Config, path=""):
+    rows, sections = [], []
+    for name, field in model.model_fields.items():
+        kinds = [field.annotation, *getattr(field.annotation, "__args__", ())]
+        if inner := next((kind for kind in kinds if hasattr(kind, "model_fields")), None):
+            title = f"[[{path}{name}]]" if field.default == [] else f"[{path}{name}]"
+            sections += [f"## `{title}`\n\n{field.description}\n", *config_sections(inner, f"{path}{name}.")]
+        else:
+            default = (
+                "required"
+                if field.is_required()
+                else ""
+                if field.default in (None, {}, [])
+                else f"`{json.dumps(field.default)}`"
+            )
+            rows.append([f"`{name}`", default, field.description])
+    return [table(["key", "default", ""], rows), *sections]
+
+
+def sql_sections():
+    yield "## Saved queries\n\n" + table(
+        ["name", ""], [[f"`{name}`", about] for name, about in saved_queries().items()]
+    )
+    with TemporaryDirectory() as home:
+        callshape.run(home=home, config=os.devnull, prefect=False)
+        with duckdb.connect(f"{home}/callshape.duckdb", read_only=True) as db:
+            for view, about, columns in db.sql(COLUMNS).fetchall():
+                rows = [[f"`{name}`", kind, comment] for name, kind, comment in columns]
+                yield f"## `{view}`\n\n{about}\n\n" + table(["column", "type", ""], rows)
+
+
+def generated_files():
+    files = {
+        ROOT / f"schemas/{model.__name__.lower()}.schema.json": json.dumps(model.model_json_schema(), indent=2) + "\n"
+        for model in (Table, Feed, Config)
+    }
+    for name, sections in (("commands", commands()), ("config", config_sections()), ("sql", sql_sections())):
+        path = ROOT / f"docs/{name}.md"
+        files[path] = "\n".join([path.read_text().partition(MARK)[0] + MARK, *sections])
+    return files
+
+
+if __name__ == "__main__":
+    for path, text in generated_files().items():
+        path.write_text(text)
