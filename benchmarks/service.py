@@ -110,7 +110,8 @@ def under_kills(scratch: Path) -> Iterator[str]:
     [found] = ask(home, "sql", counts, "--format", "json")
     yield (
         f"{server.acknowledged:,} acknowledged, {found['stored']:,} stored, {found['once']:,} distinct, beside "
-        f"{flows.result()} flow runs; the estimator's p99 is {quantiles(waits, n=100)[98] * 1000:.0f} ms over {len(waits)} requests"
+        f"{flows.result()} flow runs; "
+        f"the estimator's p99 is {quantiles(waits, n=100)[98] * 1000:.0f} ms over {len(waits)} requests"
     )
 
 

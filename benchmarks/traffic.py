@@ -71,7 +71,8 @@ def _spans(as_json: bool, fat: bool, start_ns: int) -> Iterator[bytes]:
             times = (now + span.start_ns, now + span.end_ns)
             if as_json:
                 ids = (own.hex().encode() for own in (trace_id, span_id, parent))
-                names = b'{"traceId":"%s","spanId":"%s","parentSpanId":"%s","startTimeUnixNano":"%d","endTimeUnixNano":"%d",'
+                names = b'{"traceId":"%s","spanId":"%s","parentSpanId":"%s",'
+                names += b'"startTimeUnixNano":"%d","endTimeUnixNano":"%d",'
                 yield names % (*ids, *times) + body[1:]
             else:
                 own = _field(1, trace_id) + _field(2, span_id) + _field(4, parent)

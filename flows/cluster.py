@@ -11,9 +11,9 @@ from prefect.cache_policies import NO_CACHE
 
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.ingest import staging
+from callshape.pipeline.ingest.batch import Batch
 from callshape.pipeline.ingest.bookmarks import Bookmarks
 from callshape.pipeline.ingest.files import Decoder
-from callshape.pipeline.ingest.load import Batch
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import STDIN, Wanted
 from callshape.schemas.config import Dask

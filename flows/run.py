@@ -1,5 +1,6 @@
 """The Prefect flows. Tasks get paths and settings, never spans, so no span reaches Prefect's database."""
 
+import logging
 import re
 from collections.abc import Callable
 from dataclasses import replace
@@ -70,6 +71,7 @@ def load_inbox() -> None:
 
 
 def _run(job: Job, *, load_only: bool) -> Result:
+    logging.getLogger("callshape").setLevel(logging.INFO)  # a scheduled run has no command line to do it
     ingest = steps.ingest
     if job.config.dask:
         if not PREFECT_API_URL.value():

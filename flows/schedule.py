@@ -25,6 +25,7 @@ _START_SECONDS = 180
 
 def serve_deployments(job: Job, port: int) -> None:
     os.environ.update(NO_ANALYTICS, CALLSHAPE_HOME=str(job.home.path))  # each run is a child process
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "callshape")
     if job.config_path:
         os.environ["CALLSHAPE_CONFIG"] = str(job.config_path)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -62,6 +63,7 @@ def _serve(job: Job, url: str) -> None:
         RunnerDeployment.from_flow(load_inbox, "inbox", schedule=often, entrypoint_type=by_module),
     ]
     log.info("Recalibrating at %r (%s). Prefect's API is at %s", settings.cron, settings.timezone, url)
+    log.info("To recalibrate now: PREFECT_API_URL=%s prefect deployment run callshape-recalibrate/on-demand", url)
     try:
         serve(*deployments, limit=1, print_starting_message=False)
     except (RuntimeError, httpx.HTTPError) as error:

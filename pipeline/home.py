@@ -48,6 +48,15 @@ class Home:
     def prefect_url(self) -> Path:
         return self.path / "prefect.url"
 
+    @property
+    def first_step(self) -> str:
+        """What to type when there is nothing to read yet."""
+        return (
+            "Received spans wait in the inbox: callshape run"
+            if any(self.inbox.glob("*.segment"))
+            else "Start with: callshape run PATH"
+        )
+
     def version(self, org: str, number: int) -> Path:
         return self.path / "tables" / org / f"v{number}"
 

@@ -82,7 +82,9 @@ def publish(job: Job, drafts: Drafts) -> list[Published]:
         release(db, job.home)
     for table, before in published:
         news = "Published" if table is not before else "No figure changed, so the table is still"
-        log.info("%s version %s (org %s, %s days).", news, table.version, table.org, table.window_days)
+        log.info("%s version %s (org %s, %s).", news, table.version, table.org, count(table.window_days, "day"))
+        if before and table.as_of < before.as_of:
+            log.warning("It ends before version %s, yet is served in its place until the next run.", before.version)
     return published
 
 

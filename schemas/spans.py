@@ -47,3 +47,6 @@ SPAN_SCHEMA = pa.schema(
         "attributes": pa.list_(pa.string()),  # those that config names: "key=value" or "key#hash"
     }
 )
+
+# The store keeps each distinct set of these once.
+DESCRIPTION = [field.name for field in SPAN_SCHEMA if field.type == pa.string() and not field.name.endswith("_id")]

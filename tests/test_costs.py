@@ -167,6 +167,9 @@ def test_backtest_sets_each_version_against_the_days_after_it(app):
     [trial] = app.json("backtest", "--json")
     assert (trial["version"], trial["forecast_usd"], trial["actual_usd"], trial["actual_n"]) == (1, 0.0028, 0.0056, 10)
     assert "-50%" in app("backtest").out
+    assert "The 20 traces since version 1 cost $0.0122 a success" in app("diff").text
+    app.run(as_of=when(END - DAY / 2))
+    assert "It ends before version 2" in app.said
 
 
 def test_sampled_traces_are_weighted_but_counted_once(app):

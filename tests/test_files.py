@@ -230,7 +230,9 @@ def test_a_file_edited_in_place_is_read_again_and_never_changed(app):
 def test_standard_input_sources_and_orgs(app):
     data = gzip.compress(json_lines(many(2, [usage()])))
     assert app("ingest", "-", "--no-prefect", "--org", "acme", stdin=data).code == 0
-    app.write(data, "nightly/a")
+    app.write(data, "elsewhere/a")
+    app.write(b"", "nightly/empty").with_name("link").symlink_to(app.folder / "elsewhere")
+    (app.folder / "elsewhere/loop").symlink_to(app.folder / "nightly")
     app.configure('[[sources]]\npath = "nightly"\npattern = "rag"')
     assert app.run()["rag"]["traces"] == 2
     assert app.rows("select org, count(*) from spans group by org order by org") == [("acme", 4), ("default", 4)]
@@ -242,3 +244,13 @@ def test_the_fuller_of_two_deliveries_stands_in_either_order(app):
     app.run([one, early[1]])
     app.run([early[0], other])
     assert app.rows("select input_tokens from calls") == [(1000,), (1000,)]
+
+
+def test_a_large_file_is_shared_among_processes_and_its_damage_still_placed(app):
+    def heavy():
+        return framed([protobuf(trace([usage(prompt="x" * (1 << 20))]))])
+
+    before = b"".join(heavy() for _ in range(60))
+    path = app.write(before + cut(heavy()) + b"".join(heavy() for _ in range(50)))
+    assert f"byte {len(before)}: a message is cut short" in app.attempt(path).text
+    assert app.one("select count(*) from calls") == 110

@@ -6,7 +6,7 @@ import json
 
 import polars as pl
 import pytest
-from otlp import DAY, END, START, growing, id_of, many, rule, trace, usage, when
+from otlp import DAY, END, START, growing, id_of, json_lines, many, rule, trace, usage, when
 
 from callshape.pipeline.review.query import saved_queries
 
@@ -209,7 +209,7 @@ def test_labels_in_many_spellings_may_come_before_their_traces(app):
     files = [
         f'\ufeffEval export\r\n\r\nTrace ID;Note;Correct?\r\n{a.upper()};"x;\r\ny";FALSE\r\n;;\r\n'.encode(),
         f"outcome\ttrace_id\nEscalated \t0x{b}\n".encode("utf-16"),
-        f"{json.dumps({'traceId': c, 'correct': False})}\n\n{json.dumps({'trace_id': d, 'outcome': 'abandoned'})}".encode(),
+        json_lines([{"traceId": c, "correct": False}, {"trace_id": d, "outcome": "abandoned"}]),
         json.dumps([{"trace_id": e, "score": 0, "method": m} for m in ("LLM judge", "heuristic")], indent=2).encode(),
         f"trace_id,outcome,method\n{e},correct,human\n".encode(),
     ]

@@ -60,14 +60,18 @@ def at(event):
 
 script = database.script
 database.script = lambda name: at(name) or script(name)
-sys.addaudithook(lambda event, args: event in ("os.rename", "os.remove") and at(f"{event} {os.path.basename(args[0])}$"))
+def audit(event, args):
+    if event in ("os.rename", "os.remove"):
+        at(f"{event} {os.path.basename(args[0])}$")
+
+sys.addaudithook(audit)
 sys.argv[0] = ""
 main()
 """
 KILL_POINTS = [
     "ingest/record_bookmarks",
     ".segment$",
-    "model/flush",
+    "model/pieces",
     "model/units",
     "publish/confirm",
     "os.rename .feed.json",
@@ -133,10 +137,8 @@ def test_retention_counts_from_arrival_and_keeps_versions(app):
     old, straddling = many(2, [usage()], "rag")
     path = app.write([old, straddling])
     app.run(path)
-    change_store(
-        app,
-        f"update store.spans set arrived_at = now() - interval 100 day where trace_id = '{id_of(old)}' or parent_id is null",
-    )
+    aged = f"trace_id = '{id_of(old)}' or parent_id is null"
+    change_store(app, f"update store.spans set arrived_at = now() - interval 100 day where {aged}")
     app.configure("windows = [30, 120]")
     assert app.run()["rag"]["traces"] == 2
     app.configure("")
@@ -155,7 +157,9 @@ def test_a_snapshot_alone_restores_everything(app, new_app):
 
 
 def test_forget_asks_erases_everywhere_and_holds(app):
-    kept, secret, waiting = (trace([usage()], "rag", name=name) for name in ("kept", "secret-name", "secret-name"))
+    kept, secret, waiting = (
+        trace([usage(**{"gen_ai.tool.name": name})], "rag") for name in ("kept", "secret-name", "secret-name")
+    )
     app.run([kept, secret])
     receive(app, [waiting])
     labels = app.write(f"trace_id,outcome\n{id_of(secret)},failure".encode())
@@ -180,6 +184,7 @@ def test_forgetting_a_unit_keeps_its_later_traces_out(app):
 
     app.configure(rule("chat", pattern="rag", unit_key="ticket"))
     app.run([message("ann@example.com"), message("ann@example.com"), message("bo"), message("bo"), message("cy")])
+    app.run([trace([usage()], service="other", root={"session.id": "ann@example.com"})])
     assert "ann@" not in everything_in(app.home)
     assert str(hash_key("bo")) in everything_in(app.home)
     assert "2 traces" in app("forget", "--unit", "ann@example.com", "--yes").text
@@ -187,7 +192,7 @@ def test_forgetting_a_unit_keeps_its_later_traces_out(app):
         "2 traces" in app("forget", "--unit", app.one("select unit_id from units where trace_count = 2"), "--yes").text
     )
     app.run([message("ann@example.com"), message("bo")])
-    assert app.one("select count(*) from spans") == 2
+    assert app.one("select count(*) from spans") == 4
     assert str(hash_key("bo")) not in everything_in(app.home)
 
 

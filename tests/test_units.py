@@ -45,11 +45,27 @@ def test_a_batch_is_warned_of_then_split(app):
     assert app.rows("select count(*) from traces union all select count(*) from calls order by 1") == [(1,), (31,)]
 
 
+def test_a_batch_that_lost_its_root_or_an_item_is_still_split(app):
+    def items():
+        return [span("item", n, n + 1, {}, *in_turn([usage()], n)) for n in range(20)]
+
+    app.configure(rule("batch", root="nightly", pattern="rag", unit_span="item"))
+    clipped = tree(span("nightly", 0, 99, {}, *items()))
+    del clipped["resourceSpans"][0]["scopeSpans"][0]["spans"][1:20:2]
+    row = app.run([tree(*items(), rootless=True), clipped])["rag"]
+    assert (row["traces"], row["turns_per_outcome"]["value"], row["failure_rate"]["coverage"]) == (40, 1, 0.75)
+
+
+def test_a_service_without_model_instrumentation_is_not_free(app):
+    row = app.run(many(30, [], "bounded-agent", root={"callshape.outcome": "success"}))["bounded-agent"]
+    assert [row[name]["n"] for name in ("failure_rate", "turns_per_outcome", "cost_per_outcome_usd")] == [30, 0, 0]
+
+
 def test_only_production_counts_unless_config_says_otherwise(app):
     def deployed(name):
         return many(2, [usage()], "rag", resource={"deployment.environment.name": name})
 
-    assert app.run(deployed("staging") + deployed("pre-prod") + deployed(None))["rag"]["traces"] == 6
+    assert app.run(deployed("staging") + deployed("pre-prod-test") + deployed(None))["rag"]["traces"] == 6
     row = app.run(deployed("Prod-EU"))["rag"]
     assert (row["traces"], row["left_out"]) == (4, {"environment": 4})
     app.configure('environments = ["staging", "pre-*"]')
@@ -115,10 +131,12 @@ def test_default_names_are_few_and_the_printed_config_declares_them(app):
         "app/chat": 2,
         "slugs/*": 40,
     }
-    printed = app("workloads").out
-    config = printed[printed.index("[[workloads]]") :]
+    config = app("workloads", "--toml").out
+    assert config in app("workloads").out
     assert len(tomllib.loads(config)["workloads"]) == len(before)
+    assert app.one("select count(*) from spans where name like '%expand%'") == 0
     app.configure(config)
+    assert "config differs" in app("doctor").err
     app.run()
     assert dict(app.rows("select workload, count(*) from traces where pattern_source = 'rule' group by 1")) == before
 

@@ -13,7 +13,7 @@ MIN_POOLED_ORGS = 3
 # These would have been units, had all their spans been kept.
 MISSING = pl.col("left_out").is_in(["calls lost", "no root", "stored without unit_key"])
 COUNTS = pl.col("left_out").is_null()
-_TRUSTED = (pl.col("pattern_source") != "inferred") & pl.col("earlier_model").is_null()
+TRUSTED = (pl.col("pattern_source") != "inferred") & pl.col("earlier_model").is_null()
 
 
 class Standing(NamedTuple):
@@ -25,7 +25,7 @@ class Standing(NamedTuple):
 
 def standing(candidates: pl.DataFrame, can_show: pl.Expr, lack: str, floor: int) -> Standing:
     """`candidates` are a pattern's units, and the traces that count against their coverage."""
-    marked = candidates.with_columns(shows=COUNTS & can_show, trusted=_TRUSTED)
+    marked = candidates.with_columns(shows=COUNTS & can_show, trusted=TRUSTED)
     trusted_n = marked.select((pl.col("shows") & pl.col("trusted")).sum()).item()
     considered = marked.filter("trusted") if trusted_n >= floor else marked
     shown = considered.filter("shows")
@@ -51,7 +51,7 @@ def figure_standing(name: str, candidates: pl.DataFrame, floor: int) -> Standing
 
 
 def pooled_standing(name: str, own: Standing, lent: pl.DataFrame, floor: int) -> Standing | None:
-    shown = lent.filter(COUNTS & _TRUSTED & DEFINITIONS[name].can_show)
+    shown = lent.filter(COUNTS & TRUSTED & DEFINITIONS[name].can_show)
     if shown.height < floor or shown["org"].n_unique() < MIN_POOLED_ORGS:
         return None
     return Standing(shown, None, "calibrated", f"pooled from other orgs; of your own: {own.reason}")

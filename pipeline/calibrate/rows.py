@@ -10,6 +10,7 @@ from callshape.pipeline.calibrate.usage import call_error_rate, spend, usage, us
 from callshape.pipeline.calibrate.window import Window, nanoseconds, window_units
 from callshape.pipeline.forecast.formula import plain_feed_error
 from callshape.pipeline.store.database import Database, query, rows
+from callshape.pipeline.text import count
 from callshape.schemas.config import Config
 from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_SUPPORT, PATTERNS, SHAPE_FIGURES, Pattern, weakest
 from callshape.schemas.table import Figure, ModelShare, Rates, Row, Usage, WorkloadShare
@@ -120,7 +121,9 @@ def _tally(values: pl.Series) -> dict[str, int]:
 def _notes(counted: pl.DataFrame, figures: dict[str, Figure]) -> list[str]:
     tails = {"turns": figures["turns_per_outcome"], "cost": figures[COST_FIGURE]}
     heavy = [name for name, figure in tails.items() if "heavy tail" in figure.flags]
+    aside = counted.filter(~ladder.TRUSTED).height if any(f.basis == "measured" for f in figures.values()) else 0
     notes = {
+        f"Measured figures leave out {count(aside, 'trace')} with an inferred pattern or an earlier model.": aside,
         'The cache hit rate and the cost rest on cache = "none".': counted["assumes_cache"].any(),
         "Units are weighted by their sampling rates; n counts real ones.": (counted["weight"] != 1).any(),
         f"Heavy tail in {' and '.join(heavy)}: a few units dominate, and the interval may be too narrow.": heavy,

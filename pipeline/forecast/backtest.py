@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from callshape.pipeline.calibrate import ladder
-from callshape.pipeline.calibrate.window import Window, window_units
+from callshape.pipeline.calibrate.window import Window, nanoseconds, window_units
 from callshape.pipeline.forecast.formula import estimator_cost, mean_output
 from callshape.pipeline.store.database import Database
-from callshape.schemas.priors import COST_FIGURE, PRIORS, Basis, Pattern
-from callshape.schemas.table import Contract, Row, Table
+from callshape.schemas.priors import COST_FIGURE, PATTERNS, PRIORS, Basis, Pattern
+from callshape.schemas.table import Contract, Figure, Row, Table
 
 
 class Trial(Contract):
@@ -21,33 +21,40 @@ class Trial(Contract):
     rubric_usd: float | None
     actual_usd: float
     actual_n: int
+    is_complete: bool  # all of the days have passed
 
 
 def backtest(db: Database, tables: list[Table], days: int) -> list[Trial]:
     """Forecasts come from the immutable versions alone, so nothing later can reach them."""
     trials = []
     for table in tables:
-        if table.as_of >= datetime.now(UTC):
-            continue
-        later = window_units(db, Window(table.org, table.as_of + timedelta(days=days), days), of_any_model=True)
-        for row in (row for row in table.patterns if row.traces):
-            units = later.filter(ladder.COUNTS, pl.col("pattern") == row.pattern)
-            actual = ladder.figure(COST_FIGURE, row.pattern, ladder.figure_standing(COST_FIGURE, units, table.floor))
-            if actual.observed is not None:
-                forecast = row.figures[COST_FIGURE]
+        until = table.as_of + timedelta(days=days)
+        for pattern, actual in costs_after(db, table, Window(table.org, until, days)).items():
+            row = table.row(pattern)
+            if row.traces and actual.observed is not None:
                 trials.append(
                     Trial(
                         version=table.version,
                         as_of=table.as_of,
-                        pattern=row.pattern,
-                        forecast_usd=forecast.value,
-                        forecast_basis=forecast.basis,
+                        pattern=pattern,
+                        forecast_usd=row.figures[COST_FIGURE].value,
+                        forecast_basis=row.figures[COST_FIGURE].basis,
                         rubric_usd=rubric_cost(row),
                         actual_usd=actual.observed,
                         actual_n=actual.n,
+                        is_complete=until <= datetime.now(UTC),
                     )
                 )
     return trials
+
+
+def costs_after(db: Database, table: Table, window: Window) -> dict[Pattern, Figure]:
+    """The cost per outcome of those of a window's units that are newer than the table."""
+    units = window_units(db, window, of_any_model=True).filter(
+        ladder.COUNTS, pl.col("start_ns") > nanoseconds(table.as_of)
+    )
+    standings = {p: ladder.figure_standing(COST_FIGURE, units.filter(pattern=p), table.floor) for p in PATTERNS}
+    return {pattern: ladder.figure(COST_FIGURE, pattern, stand) for pattern, stand in standings.items()}
 
 
 def rubric_cost(row: Row) -> float | None:

@@ -26,11 +26,11 @@ from callshape.pipeline.ingest.decoded import (
     status_messages,
 )
 
-# OTLP's messages on the wire, less all that we never read. Values stay bytes until their key is wanted.
+# OTLP's messages on the wire, less all that we never read. Attributes stay bytes, to decode each distinct one once.
 _MESSAGES = {
     "Request": {"resources": (1, "*ResourceSpans")},
     "ResourceSpans": {"resource": (1, "Resource"), "scopes": (2, "*ScopeSpans")},
-    "Resource": {"attributes": (1, "*KeyValue")},
+    "Resource": {"attributes": (1, "*bytes")},
     "ScopeSpans": {"scope": (1, "Scope"), "spans": (2, "*Span")},
     "Scope": {"name": (1, "string"), "version": (2, "string")},
     "Span": {
@@ -42,13 +42,13 @@ _MESSAGES = {
         "kind": (6, "int32"),
         "start_ns": (7, "fixed64"),
         "end_ns": (8, "fixed64"),
-        "attributes": (9, "*KeyValue"),
+        "attributes": (9, "*bytes"),
         "dropped": (10, "uint32"),
         "events": (11, "*Event"),
         "status": (15, "Status"),
         "flags": (16, "fixed32"),
     },
-    "Event": {"name": (2, "string"), "attributes": (3, "*KeyValue")},
+    "Event": {"name": (2, "string"), "attributes": (3, "*bytes")},
     "Status": {"message": (2, "string"), "code": (3, "int32")},
     "KeyValue": {"key": (1, "string"), "value": (2, "*bytes")},
     "Value": {"string": (1, "string"), "bool": (2, "bool"), "int": (3, "int64"), "double": (4, "double")},
@@ -138,12 +138,15 @@ def _members(lists: pa.Array) -> tuple[pa.Array, Indices]:
 
 
 def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
-    pairs, owner = _members(holders.field("attributes"))
-    key = key_indices(pairs.field("key"), wanted)
-    kept = np.flatnonzero(key >= 0)
-    parts = pairs.field("value").take(kept).view(pa.list_(pa.binary()))
-    values = pc.binary_join(parts, b"").dictionary_encode()  # protobuf merges a message that is given twice
-    return Attributes(owner[kept], key[kept], values.indices.to_numpy(), _texts(values.dictionary))
+    raws, owner = _members(holders.field("attributes"))
+    encoded = raws.dictionary_encode()
+    pairs = _handler("KeyValue").array_to_record_batch(encoded.dictionary)
+    key = key_indices(pairs["key"], wanted)
+    parts = pairs["value"].filter(key >= 0).view(pa.list_(pa.binary()))
+    texts = _texts(pc.binary_join(parts, b""))  # protobuf merges a message that is given twice
+    pair = encoded.indices.to_numpy()
+    kept = np.flatnonzero((key >= 0)[pair])
+    return Attributes(owner[kept], key[pair[kept]], ((key >= 0).cumsum() - 1)[pair[kept]], texts)
 
 
 def _texts(values: pa.Array) -> pa.Array:

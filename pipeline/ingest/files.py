@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
+from callshape.pipeline.ingest.batch import Batch
 from callshape.pipeline.ingest.bookmarks import Bookmark, Bookmarks
-from callshape.pipeline.ingest.load import Batch, Loaded, load
+from callshape.pipeline.ingest.load import Loaded, load
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import Wanted, find_files, look_up
 from callshape.pipeline.progress import progress

@@ -16,7 +16,8 @@ import msgspec
 import polars as pl
 
 from callshape.pipeline.home import Home, write_durably
-from callshape.pipeline.ingest.load import Batch, Loaded, Problem, load
+from callshape.pipeline.ingest.batch import Batch, Problem
+from callshape.pipeline.ingest.load import Loaded, load
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.store.database import Database, execute
 

@@ -147,7 +147,8 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
         (~has_sound_ids | (pl.col("trace_id") == "0" * 32) | (pl.col("span_id") == "0" * 16)).alias("bad_ids"),
         id_number("span_id"),
         pl.when(parent > 0).then(parent),
-        pl.col("name", "scope", "scope_version").fill_null("").str.head(MAX_TEXT),
+        pl.col("name").fill_null("").str.replace(r"\?[^\s=]*=.*", "").str.head(MAX_TEXT),  # a query string is payload
+        pl.col("scope", "scope_version").fill_null("").str.head(MAX_TEXT),
         pl.col("kind").fill_null(0).cast(pl.UInt8, strict=False).alias("span_kind"),
         start.cast(pl.Int64),
         pl.when(end.is_between(start, _YEAR_2200_NS)).then(end).otherwise(start).cast(pl.Int64),

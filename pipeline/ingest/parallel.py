@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 
 from callshape.pipeline.errors import CallshapeError
+from callshape.pipeline.ingest.batch import Batch
 from callshape.pipeline.ingest.bookmarks import Bookmarks
-from callshape.pipeline.ingest.load import Batch
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import Wanted
 
@@ -25,7 +25,7 @@ def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_
     # Imported late: a run with nothing new needs no decoder.
     import loky
 
-    from callshape.pipeline.ingest.read import decode_batch, read_files
+    from callshape.pipeline.ingest.read import decode_compactly, read_files
 
     batches = read_files(files, known, reading.id)
     helpers = max(1, min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB))
@@ -36,7 +36,7 @@ def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_
     running: deque[Future[Batch]] = deque()
     try:
         for batch in batches:
-            running.append(pool.submit(decode_batch, batch, reading))
+            running.append(pool.submit(decode_compactly, batch, reading))
             if len(running) >= helpers * _BATCHES_AHEAD:
                 yield running.popleft().result()
         while running:

@@ -5,9 +5,12 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from callshape.schemas import emitters
-from callshape.schemas.config import Config
+
+if TYPE_CHECKING:
+    from callshape.schemas.config import Config
 
 HASHED_FIELDS = ("conversation", "session")
 
@@ -41,7 +44,7 @@ class Reading:
         return sorted({*own, *self.matched, *(f"{key}#" for key in self.hashed)})
 
 
-def reading_for(config: Config) -> Reading:
+def reading_for(config: "Config") -> Reading:
     keys = {workload.unit_key for workload in config.workloads if workload.unit_key}
     return Reading(
         fields={field: config.attributes.get(field, []) + names for field, names in emitters.FIELDS.items()},

@@ -69,12 +69,14 @@ def _local_files(path: str, ignored: Path) -> Iterator[File]:
     matches = [named] if named.exists() else list(map(Path, glob.iglob(str(named), recursive=True)))  # noqa: PTH207
     if not matches:
         raise UsageError(f"no file or folder matches {path}. Check the path")
+    seen = {ignored}  # links can make loops
     for match in matches:
         if not match.is_dir():
             yield _local_file(str(match.resolve() if match.is_file() else match))
             continue
-        for folder, subfolders, names in os.walk(match.resolve(), onerror=_refuse):
-            subfolders[:] = [s for s in subfolders if not s.startswith(".") and Path(folder, s) != ignored]
+        for folder, subfolders, names in os.walk(match.resolve(), onerror=_refuse, followlinks=True):
+            seen.add(Path(folder).resolve())
+            subfolders[:] = [s for s in subfolders if not s.startswith(".") and Path(folder, s).resolve() not in seen]
             files = (look_up(f"{folder}{os.sep}{name}") for name in names if not name.startswith("."))
             yield from filter(None, files)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 from callshape.pipeline.ingest.cursor import CHUNK_BYTES, Cursor
 from callshape.pipeline.ingest.decode_protobuf import holds_spans
@@ -43,6 +43,19 @@ def binary_records(cursor: Cursor) -> Iterator[Record | Damage]:
             cut = "a message is cut short or damaged, or this is no trace file; copy it again, or remove it"
             yield Damage(place, TOO_LARGE if claimed and claimed.end > MAX_RECORD_BYTES + 8 else cut)
             _find_next_message(cursor)
+
+
+def frame_runs(stream: BinaryIO, start: int, end: int, run_bytes: int) -> Iterator[tuple[int, int]]:
+    """Stretches of whole frames, found from their headers alone. Stops short of the end and of any damage."""
+    at = start
+    while at < end:
+        stream.seek(at)
+        if not (frame := _FRAME.match(stream.read(16))):
+            return
+        if at - start >= run_bytes:
+            yield start, at
+            start = at
+        at += 4 + int.from_bytes(frame[1])
 
 
 def _record(place: str, data: bytes) -> Record | Damage:

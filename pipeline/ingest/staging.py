@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
+from callshape.pipeline.ingest.batch import Batch
 from callshape.pipeline.ingest.bookmarks import Bookmarks
-from callshape.pipeline.ingest.load import Batch
 from callshape.pipeline.ingest.read import decode_batch, read_files
 from callshape.pipeline.ingest.reading import Reading
 from callshape.pipeline.ingest.sources import Wanted, file_system

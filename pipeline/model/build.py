@@ -6,18 +6,18 @@ from importlib import import_module
 
 import polars as pl
 
+from callshape.pipeline.config import config_hash
 from callshape.pipeline.curate.verdicts import METHODS
 from callshape.pipeline.model.inference import WorkloadShape, infer_pattern
 from callshape.pipeline.model.price_table import refresh_prices
 from callshape.pipeline.model.rules import PLACING_COLUMNS, rules_table, store_settings
 from callshape.pipeline.progress import progress
-from callshape.pipeline.store.database import Database, execute, query, remember, remembered, rows, transaction
+from callshape.pipeline.store.database import Database, execute, query, remember, remembered, transaction, value
 from callshape.schemas.config import Config
 from callshape.sql import script, scripts_in
 
-CHUNK_SPANS = 520_000
-_CHUNKS_A_FLUSH = 2
-_CHUNK_STEPS = ("chunk", "reports", "merge", "traces", "pieces")
+CHUNK_SPANS = 260_000
+_CHUNKS_A_ROUND = 4
 
 
 def build_model(db: Database, config: Config) -> None:
@@ -30,6 +30,7 @@ def build_model(db: Database, config: Config) -> None:
             remember(db, "model", None)
             remember(db, "prices", None)
     store_settings(db, config)
+    remember(db, "config", config_hash(config))
     with ThreadPoolExecutor(1) as meanwhile:
         if is_new:  # the prices will be needed, and DuckDB leaves Python idle
             meanwhile.submit(import_module, "genai_prices.data")
@@ -49,15 +50,28 @@ def build_model(db: Database, config: Config) -> None:
 
 
 def _model_stale_traces(db: Database) -> None:
-    chunks = rows(db, "model/plan", chunk_spans=CHUNK_SPANS)
-    with progress("Merging calls", len(chunks)) as advance:
-        for number, chunk in enumerate(chunks, start=1):
-            for step in _CHUNK_STEPS:
-                execute(db, f"model/{step}", **chunk)
-            if number % _CHUNKS_A_FLUSH == 0 or number == len(chunks):
-                execute(db, "model/flush")
-            advance(1)
+    planned = query(db, "model/plan", chunk_spans=CHUNK_SPANS)
+    chunks = planned.partition_by("chunk")
+    # Two at a time, because DuckDB plans, and fills a table, on one core.
+    with progress("Merging calls", len(chunks)) as advance, ThreadPoolExecutor(2) as pool:
+        for first in range(0, len(chunks), _CHUNKS_A_ROUND):
+            some = chunks[first : first + _CHUNKS_A_ROUND]
+            execute(db, "model/open_round")
+            for _ in pool.map(_model_chunk, [db.cursor() for _ in some], some):
+                advance(1)
+            execute(db, "model/close_round")
     execute(db, "model/finish")
+
+
+def _model_chunk(db: Database, traces: pl.DataFrame) -> None:
+    with db:
+        execute(
+            db, "model/chunk", chunk_traces=traces, first_ns=traces["first_ns"].min(), last_ns=traces["last_ns"].max()
+        )
+        if value(db, "model/reports"):
+            execute(db, "model/merge")
+        execute(db, "model/traces")
+        execute(db, "model/pieces")
 
 
 def _inferred(shapes: pl.DataFrame) -> pl.DataFrame:

@@ -57,7 +57,7 @@ def published_org(home: Home, org: str) -> Org:
     orgs = read_pointer(home).orgs
     if check_org(org) not in orgs:
         others = f" There are tables for --org {', '.join(orgs)}." if orgs else ""
-        raise CallshapeError(f"{home.path} has no table for org {org!r}.{others} Publish one with: callshape run PATH")
+        raise CallshapeError(f"{home.path} has no table for org {org!r}.{others} {home.first_step}")
     return orgs[org]
 
 
@@ -68,7 +68,9 @@ def load_table(home: Home, org: str, version: int | None = None, window_days: in
         days = window_days or published.usual_window
         if days not in published.windows:
             windows = ", ".join(map(str, published.windows))
-            raise UsageError(f"no {days}-day window is published, only {windows}. Run with --window-days {days}")
+            raise UsageError(
+                f"no {days}-day window is published, only {windows}. `callshape run --window-days {days}` adds it"
+            )
         version = published.windows[days].version
     if not 1 <= version <= published.last_version:
         raise UsageError(f"there is no version {version}: org {org!r} has 1 to {published.last_version}")

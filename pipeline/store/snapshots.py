@@ -34,7 +34,7 @@ def open_snapshot(home: Home) -> Iterator[Database]:
     while True:
         name = read_pointer(home).snapshot
         if not name:
-            raise CallshapeError(f"nothing is stored in {home.path} yet. Start with: callshape run PATH")
+            raise CallshapeError(f"nothing is stored in {home.path} yet. {home.first_step}")
         try:
             db = connect(home.snapshots / name, read_only=True)
             break

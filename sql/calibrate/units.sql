@@ -3,6 +3,7 @@ select
     org,
     unit_id::blob as unit_id,
     workload,
+    start_ns,
     pattern,
     pattern_source,
     left_out,

@@ -9,6 +9,7 @@ create temp macro is_kept(the_org, id) as is_kept_org(the_org) and not exists (
 );
 
 insert into store.spans from old.store.spans as kept where is_kept(kept.org, kept.trace_id);
+insert into store.descriptions from old.store.descriptions semi join store.spans using (description_id);
 insert into store.flags from old.store.flags as kept where is_kept(kept.org, kept.trace_id);
 insert into store.labels from old.store.labels as kept where is_kept(kept.org, kept.trace_id);
 insert into store.sources from old.store.sources as kept where is_kept_org(kept.org);

@@ -1,10 +1,7 @@
 -- Returns `decoded` less what was forgotten. A new trace of a forgotten unit is forgotten too.
 create or replace temp table relapsed as
 with keys as (
-    select trace_id, unnest([
-        conversation::varchar,
-        session::varchar
-    ] || list_transform(coalesce(attributes, []), lambda pair: split_part(pair, '#', -1))) as key
+    select trace_id, unnest(store.keys(conversation, session, attributes)) as key
     from decoded
 )
 

@@ -14,6 +14,8 @@ group by org, trace_id
 having max(arrived_at) < (from cutoff);
 
 delete from store.spans where (org, trace_id) in (from expired);
+delete from store.descriptions
+where exists (from expired) and description_id not in (select description_id from store.spans);
 delete from store.flags where (org, trace_id) in (from expired);
 delete from store.labels where (org, trace_id) in (from expired);
 insert into store.stale from expired;

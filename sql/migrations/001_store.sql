@@ -4,13 +4,31 @@ create schema store;
 
 create table store.memory (key varchar not null, text varchar);
 
--- The columns of schemas/spans.py.
+-- The columns of schemas/spans.py. A span's names repeat a great deal, so each set of them is stored once.
+create table store.descriptions (
+    description_id ubigint not null,
+    name varchar,
+    scope varchar,
+    scope_version varchar,
+    service varchar,
+    environment varchar,
+    role varchar,
+    provider varchar,
+    request_model varchar,
+    response_model varchar,
+    agent varchar,
+    tool varchar,
+    route varchar,
+    pattern varchar,
+    outcome varchar
+);
+
 create table store.spans (
     org varchar not null,
     trace_id uuid not null,
     span_id ubigint not null,
     parent_id ubigint,
-    name varchar,
+    description_id ubigint not null,
     span_kind utinyint,
     start_ns bigint,
     end_ns bigint,
@@ -20,14 +38,6 @@ create table store.spans (
     dropped_attributes boolean,
     has_bad_count boolean,
     weight double,
-    scope varchar,
-    scope_version varchar,
-    service varchar,
-    environment varchar,
-    role varchar,
-    provider varchar,
-    request_model varchar,
-    response_model varchar,
     response_id ubigint,
     input_tokens integer,
     cache_read_tokens integer,
@@ -37,13 +47,8 @@ create table store.spans (
     total_tokens integer,
     billed_usd double,
     emitter_usd double,
-    agent varchar,
-    tool varchar,
-    route varchar,
     conversation ubigint,
     session ubigint,
-    pattern varchar,
-    outcome varchar,
     retries integer,
     attributes varchar[],
     reading_id bigint,
@@ -128,3 +133,7 @@ create table store.rollbacks (
     started_at timestamp not null,
     released_at timestamp
 );
+
+-- A span's keys as 'attribute#hash'. Tombstones hold digests of these, so the spelling is part of the format.
+create macro store.keys(conversation, session, attributes) as
+    ['conversation#' || conversation::varchar, 'session#' || session::varchar] || coalesce(attributes::varchar[], []);

@@ -43,7 +43,7 @@ environments as (
         org,
         environment,
         regexp_matches(lower(environment), '(^|[-_ ./])(prod|production|prd|live)($|[-_ ./\d])')
-            and not regexp_matches(lower(environment), '(^|[-_ ./])(pre|non|not)[-_ ]') as is_production,
+            and not regexp_matches(lower(environment), '(^|[-_ ./])(pre|non|not)[-_ ]|test|stag|sandbox|shadow|mirror') as is_production,
         coalesce(
             regexp_full_match(lower(environment), (select environments from model.settings)),
             is_production or not bool_or(is_production) over (partition by org)
@@ -62,6 +62,7 @@ homed as (
         piece.*,
         not piece.has_root and not piece.is_split and piece.rule is null as is_stray,
         piece.call_count = 0 and calling_roots.workload is not null as may_have_lost_calls,
+        piece.call_count = 0 and piece.outcome is not null and service_homes.workload is null as is_uninstrumented,
         is_stray and coalesce(service_homes.workload_count > 1, false) as is_homeless,
         case
             when piece.rule is not null then piece.rule
@@ -110,13 +111,15 @@ described as (
             )
         end as unit_key,
         declared_pattern is distinct from 'deterministic-automation' as needs_calls,
-        may_have_lost_calls and needs_calls and rules.calls is null and not (is_split and piece_id = 0) as lost_calls,
+        -- Work that is declared to use a model, in a service that never shows a call, is not free.
+        (may_have_lost_calls or (is_uninstrumented and declared_pattern is not null))
+            and needs_calls and rules.calls is null and not (is_split and piece_id = 0) as lost_calls,
         case
             when is_split and piece_id = 0 then if(call_count > 0, 'outside unit_span', 'split')
             when call_count = 0 and needs_calls and homed.outcome is null and not lost_calls then 'no model call'
             when rules.exclude then 'excluded'
             when not environments.counts then 'environment'
-            when is_homeless then 'no root'
+            when is_homeless or (is_stray and rules.unit_span is not null) then 'no root'
             when rules.key_column = 'attributes' and not list_contains(readings.extras, rules.unit_key || '#')
                 then 'stored without unit_key'
         end as left_out,

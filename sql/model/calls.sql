@@ -6,7 +6,7 @@ with adjusted as (
         assigned.unit_id,
         assigned.workload,
         coalesce(call.cache_read_tokens, 0)::bigint + coalesce(call.cache_write_tokens, 0) as cached,
-        call.input_tokens + if(emitter.input_excludes_cache, cached, 0) as whole_input,
+        call.input_tokens + if(emitter.input_excludes_cache or cached > call.input_tokens, cached, 0) as whole_input,
         -- A missing cache count is 0 only where this call would have shown one.
         call.input_tokens is not null and not call.dropped_attributes and not call.has_bad_count as is_complete,
         is_complete and (emitter.reports_cache or cached > 0 or call.kind = 'embedding') as shows_cache,

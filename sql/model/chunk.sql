@@ -1,5 +1,7 @@
 -- The spans of one chunk of whole traces. `trace` numbers them, for cheaper joins than org and id.
-create or replace temp table batch as
+create temp table planned as select * replace (trace_id::uuid as trace_id) from chunk_traces;
+
+create temp table batch_numbers as
 select
     planned.trace,
     span.* exclude (org, trace_id, arrived_at),
@@ -17,4 +19,15 @@ select
     ) as is_call
 from store.spans as span
 join planned using (org, trace_id)
-where planned.chunk = $chunk and span.start_ns between $first_ns and $last_ns;
+join store.descriptions using (description_id)
+where span.start_ns between $first_ns and $last_ns;
+
+create temp table batch_descriptions as
+select
+    *,
+    model.api(name) as api,
+    coalesce(role = 'embedding' or contains(coalesce(request_model, response_model), 'embed'), false) as is_embedding
+from store.descriptions
+semi join batch_numbers using (description_id);
+
+create temp view batch as from batch_numbers join batch_descriptions using (description_id);

@@ -3,10 +3,7 @@ create or replace table model.emitters as
 with counted as (
     select
         org,
-        service,
-        scope,
-        scope_version,
-        name,
+        description_id,
         input_tokens::bigint as input,
         output_tokens::bigint as output,
         reasoning_tokens as reasoning,
@@ -14,7 +11,20 @@ with counted as (
         coalesce(cache_read_tokens, cache_write_tokens) as cache_count,
         coalesce(cache_read_tokens, 0)::bigint + coalesce(cache_write_tokens, 0) as cached
     from store.spans
-    where input_tokens is not null and role is distinct from 'embedding'
+    where input_tokens is not null
+),
+
+by_description as (
+    select
+        org,
+        description_id,
+        bool_or(cache_count is not null) as has_cache_counts,
+        coalesce(bool_or(cache_count = 0), false) as has_zeros,
+        bool_or(cached > input or (cached > 0 and total = input + cached + output and cached is distinct from reasoning))
+            as excludes_cache,
+        bool_or(reasoning > output or (reasoning > 0 and total = input + output + reasoning)) as excludes_reasoning
+    from counted
+    group by org, description_id
 ),
 
 by_api as (
@@ -24,13 +34,11 @@ by_api as (
         scope,
         scope_version,
         model.api(name) as api,
-        bool_or(cache_count is not null) as has_cache_counts,
-        coalesce(bool_or(cache_count = 0), false) as has_zeros,
-        bool_or(cached > input or (cached > 0 and total = input + cached + output and cached is distinct from reasoning))
-            as excludes_cache,
-        bool_or(reasoning > output or (reasoning > 0 and total = input + output + reasoning)) as excludes_reasoning
-    from counted
-    group by all
+        bool_or(columns(['has_cache_counts', 'has_zeros', 'excludes_cache', 'excludes_reasoning']))
+    from by_description
+    join store.descriptions using (description_id)
+    where role is distinct from 'embedding'
+    group by org, service, scope, scope_version, api
 )
 
 select

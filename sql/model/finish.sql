@@ -3,6 +3,4 @@ truncate store.stale;
 -- What follows rewrites these, and can reuse their blocks only after a checkpoint.
 drop table if exists model.assignments;
 drop table if exists model.units;
-drop table if exists temp.batch;
-drop table if exists temp.reports;
 checkpoint;

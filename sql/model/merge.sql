@@ -1,7 +1,8 @@
--- Makes one row of the reports of each call. Each step names a `call_id`, and `folded` joins those that share one.
+-- Makes one row of each call's reports, in the tangled traces.
+-- Each step names a `call_id`, and `folded` joins those that share one.
 
 -- The fullest report supplies each value; among equals the innermost, which is nearest the wire.
-create or replace temp macro folded(source) as table
+create temp macro folded(source) as table
 select
     trace,
     arg_min(span_id, preference) as span_id,
@@ -25,7 +26,7 @@ group by trace, call_id;
 
 -- Pairs the reports of different emitters that share `match_key` and run at the same time. Each emitter's
 -- are taken in order, so two parallel calls with equal counts stay two.
-create or replace temp macro twinned(source) as table
+create temp macro twinned(source) as table
 with ordered as (
     select *, start_ns > max(end_ns) over (
         partition by trace, kind, match_key order by start_ns, span_id rows between unbounded preceding and 1 preceding
@@ -56,6 +57,9 @@ compared as (
         max(input_tokens) over twins - min(input_tokens) over twins not in (
             0, coalesce(max(coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0)) over twins, 0)
         ) as inputs_differ,
+        -- One may count reasoning in its output, or a stream's first few tokens twice.
+        max(output_tokens) over twins - min(output_tokens) over twins as output_gap,
+        output_gap > 8 and output_gap is distinct from max(reasoning_tokens) over twins as outputs_differ,
         bool_or(errored and not has_usage) over twins and bool_or(has_usage) over twins as ends_differ,
         -- A deployment's name is not its model's.
         bool_and(provider is not null and input_tokens is not null and output_tokens is not null) over twins
@@ -67,13 +71,15 @@ compared as (
 select
     *,
     if(
-        coincide and not coalesce(ids_differ or inputs_differ or ends_differ or (models_differ and not is_alias), false),
+        coincide and not coalesce(
+            ids_differ or inputs_differ or outputs_differ or ends_differ or (models_differ and not is_alias), false
+        ),
         first_id,
         span_id
     ) as call_id
 from compared;
 
-create or replace temp table unnested as
+create temp table unnested as
 with recursive ranked as (
     select
         *,
@@ -96,6 +102,9 @@ pairs as (
         nesting.*,
         inside.scope,
         inside.start_ns,
+        inside.end_ns,
+        inside.input_tokens,
+        outside.input_tokens as outer_input,
         inside.errored,
         outside.errored as outer_errored,
         -- A failed attempt that the call's own emitter noted down; or a refusal before the answer.
@@ -110,7 +119,13 @@ pairs as (
     join ranked as outside on outside.trace = nesting.trace and outside.span_id = nesting.outer_id
     join ranked as inside on inside.trace = nesting.trace and inside.span_id = nesting.inner_id
     where not outside.is_aggregate
-        and (inside.start_ns <= outside.end_ns or not (outside.is_declared and outside.has_usage))
+        and not inside.is_aggregate
+        -- A call that starts after its parent has ended is the next one, unless it is only a record of usage.
+        and (
+            inside.start_ns <= outside.end_ns
+            or not outside.is_declared
+            or (inside.end_ns - inside.start_ns <= 1e6 and not outside.has_usage)
+        )
         and (inside.kind = outside.kind or not outside.is_declared)
 ),
 
@@ -118,7 +133,16 @@ pairs as (
 repeats as (
     select trace, outer_id as span_id from pairs where not errored group by trace, outer_id, scope having count(*) > 1
     union
-    select trace, inner_id from nesting semi join (from ranked where is_aggregate) using (trace)
+    select trace, outer_id
+    from pairs
+    where not errored and end_ns - start_ns > 1e6
+    group by trace, outer_id
+    having max(start_ns) >= min(end_ns) or (count(input_tokens) > 1 and sum(input_tokens) = max(outer_input))
+    union
+    select trace, inner_id
+    from nesting
+    semi join (select trace, span_id as inner_id from ranked where is_aggregate) using (trace, inner_id)
+    semi join (select trace, span_id as outer_id from ranked where is_aggregate) using (trace, outer_id)
 ),
 
 pointers as (
@@ -151,7 +175,7 @@ by_nesting as (
 
 from folded(by_nesting);
 
-create or replace temp table completed as
+create temp table completed as
 with emitted as (
     -- Mocks and gateways repeat one id for different calls.
     select *, min(input_tokens) over same_emitter <> max(input_tokens) over same_emitter as is_id_reused
@@ -182,26 +206,28 @@ halves as (
 ),
 
 -- Like brackets: each record closes the latest request that is still open.
+bracketed as (
+    select
+        *,
+        last_value(if(half = 'request', {'span_id': span_id, 'family': family}, null) ignore nulls) over (
+            partition by trace, kind, balance + (half is not distinct from 'record')::int
+            order by start_ns, has_usage, span_id
+            rows unbounded preceding
+        ) as request
+    from halves
+),
+
 by_record as (
     select
         *,
-        case
-            when half = 'record' and is_in_reach then coalesce(
-                last_value(if(half = 'request', span_id, null) ignore nulls) over (
-                    partition by trace, kind, balance + (half is not distinct from 'record')::int
-                    order by start_ns, has_usage, span_id
-                    rows unbounded preceding
-                ),
-                span_id
-            )
-            else span_id
-        end as call_id
-    from halves
+        coalesce(if(half = 'record' and is_in_reach and (request.family = family) is not false, request.span_id, null), span_id)
+            as call_id
+    from bracketed
 )
 
 from folded(by_record);
 
-create or replace temp table merged as
+insert into merged by name
 with by_input as (
     select *, input_tokens as match_key from completed
 ),
@@ -222,8 +248,3 @@ paired_by_time as (from twinned(by_time))
 
 -- Usage that names no model and belongs to no call is not guessed at: doctor reports it.
 select * exclude (preference, family) from folded(paired_by_time) where is_call or is_aggregate;
-
-create or replace temp view batch_calls as
-select * from reports anti join tangled using (trace)
-union all by name
-select * from merged;

@@ -1,10 +1,10 @@
 -- Collects the chunk's calls, and what each trace or subtree did.
-create or replace temp view placed_calls as
+create temp view placed_calls as
 select batch_calls.*, coalesce(subtrees.piece_id, 0) as piece_id
 from batch_calls
 left join subtrees using (trace, span_id);
 
-insert into new_calls by name
+insert into fresh.merged_calls by name
 select
     planned.org,
     planned.trace_id,
@@ -14,7 +14,7 @@ select
 from placed_calls
 join planned using (trace);
 
-insert into new_pieces by name
+insert into fresh.pieces by name
 with placed_spans as (
     select
         batch.*,
@@ -68,7 +68,7 @@ unread as (
     anti join merged using (trace, span_id)
     anti join (from reports where is_aggregate) using (trace, span_id)
     where is_doubtful
-        and not exists (from batch as child where child.trace = span.trace and child.parent_id = span.span_id and child.is_call)
+        and not exists (from batch_numbers as child where child.trace = span.trace and child.parent_id = span.span_id and child.is_call)
     group by trace, piece_id
 ),
 

@@ -1,11 +1,7 @@
--- Clears what was derived from stale traces, deals them into chunks, and returns the chunks' numbers.
+-- Clears what was derived from stale traces, and deals them into chunks in order of time.
 delete from model.merged_calls where (org, trace_id) in (select org, trace_id from store.stale);
 delete from model.pieces where (org, trace_id) in (select org, trace_id from store.stale);
 
-create or replace temp table new_calls as from model.merged_calls limit 0;
-create or replace temp table new_pieces as from model.pieces limit 0;
-
-create or replace temp table planned as
 with stale_traces as (
     select org, trace_id, min(start_ns) as first_ns, max(start_ns) as last_ns, count(*) as span_count
     from store.spans
@@ -15,12 +11,10 @@ with stale_traces as (
 
 select
     org,
-    trace_id,
+    trace_id::blob as trace_id,
     first_ns,
     last_ns,
     (row_number() over by_time)::integer as trace,
     (sum(span_count) over by_time)::bigint // $chunk_spans as chunk
 from stale_traces
 window by_time as (order by first_ns rows unbounded preceding);
-
-select chunk, min(first_ns) as first_ns, max(last_ns) as last_ns from planned group by chunk order by chunk;

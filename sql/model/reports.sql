@@ -1,7 +1,7 @@
 -- The spans that report a call, and how they nest.
-create or replace temp table reports as
+create temp table reports as
 with calling_traces as (
-    select distinct trace from batch where is_call
+    select trace, bool_or(not is_embedding) as has_chat from batch where is_call group by trace
 )
 
 select
@@ -9,14 +9,11 @@ select
     span_id,
     start_ns,
     end_ns,
-    case
-        when role = 'embedding' or contains(coalesce(request_model, response_model), 'embed') then 'embedding'
-        else 'chat'
-    end as kind,
+    if(is_embedding, 'embedding', 'chat') as kind,
     is_call,
     is_call and role is not null as is_declared,
-    -- Sums on agents and chains stand in only where the trace has no call of its own.
-    calling_traces.trace is null as is_aggregate,
+    -- Sums on agents and chains stand in only where the trace has no chat call of its own.
+    not is_call and coalesce(not has_chat and coalesce(batch.output_tokens, 0) > 0, true) as is_aggregate,
     has_usage,
     errored,
     dropped_attributes,
@@ -24,12 +21,12 @@ select
     service,
     scope,
     scope_version,
-    model.api(name) as api,
+    api,
     provider,
     request_model,
     response_model,
     response_id,
-    if(has_usage, input_tokens, null) as input_tokens,
+    if(greatest(input_tokens, cache_read_tokens, cache_write_tokens) > 0, input_tokens, null) as input_tokens,
     if(has_usage, cache_read_tokens, null) as cache_read_tokens,
     if(has_usage, cache_write_tokens, null) as cache_write_tokens,
     if(has_usage, output_tokens, null) as output_tokens,
@@ -43,13 +40,13 @@ left join calling_traces using (trace)
 where is_call or (has_usage and (role is null or (is_aggregate and role in ('agent', 'chain'))));
 
 -- Each report, with the nearest reports beneath it.
-create or replace temp table nesting as
+create temp table nesting as
 with recursive links as (
     select batch.trace, batch.span_id, batch.parent_id, batch.role, reports.span_id is not null as is_report
     from batch
     left join reports using (trace, span_id)
     where batch.trace in (
-        select child.trace from batch as child join reports on (child.trace, child.parent_id) = (reports.trace, reports.span_id)
+        select child.trace from batch_numbers as child join reports on (child.trace, child.parent_id) = (reports.trace, reports.span_id)
     )
 ),
 
@@ -71,7 +68,7 @@ beneath as (
 select trace, outer_id, span_id as inner_id from beneath where is_report;
 
 -- Only in these traces can two reports be of one call.
-create or replace temp table tangled as
+create temp table tangled as
 select trace from nesting
 union
 select trace from reports where response_id is not null group by trace, response_id having count(*) > 1
@@ -81,3 +78,12 @@ from reports
 where not is_aggregate
 group by trace
 having min(scope) <> max(scope) or min(service) <> max(service) or not bool_and(is_call and (has_usage or errored));
+
+create temp table merged as from reports limit 0;  -- merge.sql fills it
+
+create temp view batch_calls as
+select * from reports anti join tangled using (trace)
+union all
+select * from merged;
+
+select count(*) from tangled;

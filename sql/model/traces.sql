@@ -1,8 +1,8 @@
 -- Each trace's root, its names, and the rule that takes it.
-create or replace temp table heads as
+create temp table heads as
 with parentless as (
     select trace, arg_min(span_id, (start_ns, -end_ns, span_id)) as span_id
-    from batch
+    from batch_numbers
     where parent_id is null
     group by trace
 ),
@@ -10,8 +10,8 @@ with parentless as (
 -- A request that came from another process, whose spans we do not get.
 entered as (
     select top.trace, min(top.span_id) as span_id
-    from (from batch anti join parentless using (trace)) as top
-    anti join (from batch anti join parentless using (trace)) as parent
+    from (from batch_numbers anti join parentless using (trace)) as top
+    anti join (from batch_numbers anti join parentless using (trace)) as parent
         on parent.trace = top.trace and parent.span_id = top.parent_id
     group by top.trace
     having count(*) = 1 and bool_or(top.has_remote_parent or top.span_kind in (2, 5))
@@ -65,7 +65,7 @@ totals as (
 
 kept_attributes as (
     select trace, list(pair) as attributes
-    from (select distinct trace, unnest(attributes) as pair from batch where attributes is not null)
+    from (select distinct trace, unnest(attributes) as pair from batch_numbers where attributes is not null)
     group by trace
 ),
 
@@ -95,6 +95,13 @@ named as (
     left join kept_attributes using (trace)
 ),
 
+-- A batch that lost its root is still known by its items.
+rootless_batches as (
+    select distinct trace, rule
+    from (from batch anti join roots using (trace)) as span, model.rules
+    where regexp_full_match(span.name, rules.unit_span)
+),
+
 matches as (
     select named.trace, min(rules.rule) as rule
     from named, model.rules
@@ -108,6 +115,7 @@ matches as (
             or regexp_full_match(named.label, rules.root)
             or regexp_full_match(named.root_name, rules.root)
             or regexp_full_match(named.raw_root_name, rules.root)
+            or (named.trace, rules.rule) in (from rootless_batches)
         )
         and len(list_filter(
             rules.attributes,
@@ -119,7 +127,7 @@ matches as (
 select named.*, matches.rule from named left join matches using (trace);
 
 -- The spans under each span that a rule's unit_span names. Where those nest, the nearest takes them.
-create or replace temp table subtrees as
+create temp table subtrees as
 with recursive splittable as (
     select trace, span_id, parent_id, regexp_full_match(batch.name, rules.unit_span) as is_top
     from batch
@@ -128,8 +136,23 @@ with recursive splittable as (
     where rules.unit_span is not null
 ),
 
+-- The children of an item whose own span was lost. It is a unit without a root.
+orphans as (
+    select trace, span_id, parent_id
+    from splittable as span
+    semi join (from splittable where is_top) using (trace)
+    anti join (select trace, span_id as parent_id from splittable) using (trace, parent_id)
+    anti join (from splittable where is_top) using (trace, parent_id)
+    anti join (select trace, root_id as span_id from heads) using (trace, span_id)
+    where parent_id is not null
+),
+
 descent as (
-    select trace, span_id, span_id as piece_id, 0 as depth from splittable where is_top
+    (
+        select trace, span_id, span_id as piece_id, 0 as depth from splittable where is_top
+        union all
+        select trace, span_id, parent_id, 0 from orphans
+    )
     union all
     select child.trace, child.span_id, descent.piece_id, descent.depth + 1
     from descent

@@ -93,7 +93,8 @@ select
     if(calls_visible, greatest(coalesce(answered, 0), (chat_calls > 0)::integer), null) as turns,
     coalesce(work.retries, 0) as reruns,
     if(reruns > 0, reruns, greatest(least(coalesce(refusals, 0), coalesce(chat_calls, 0) - 1), 0))::integer as retries,
-    if(calls_visible, first_input, null) as first_input,
+    -- A turn without a time has no place in the order.
+    if(calls_visible and (first_turn_ns > 0 or answered = 1), first_input, null) as first_input,
     if(calls_visible, last_input, null) as last_input,
     max_input,
     -- Without a call these sums are truly 0, unless the calls were lost.

@@ -18,7 +18,7 @@ reporters as (
         trim(coalesce(nullif(span.scope, ''), '(no scope)') || ' ' || span.scope_version)
             || if(input_excludes_cache, ' (input excludes cache; corrected)', '')
             || if(output_excludes_reasoning, ' (output excludes reasoning; corrected)', '') as emitter
-    from store.spans as span
+    from (from store.spans join store.descriptions using (description_id)) as span
     join (from model.assignments where piece_id = 0) using (org, trace_id)
     left join model.emitters using (org, scope, scope_version)
     where org = $org

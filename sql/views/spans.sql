@@ -12,7 +12,8 @@ select
     role,
     scope,
     environment
-from store.spans;
+from store.spans
+join store.descriptions using (description_id);
 
 comment on view spans is 'One row for each span.';
 comment on column spans.org is 'Whose it is.';

@@ -84,7 +84,7 @@ def trial_cells(trial: "Trial") -> list[object]:
         error(trial.forecast_usd, trial.actual_usd),
         marked(COST_FIGURE, trial.rubric_usd, "heuristic"),
         error(trial.rubric_usd, trial.actual_usd),
-        dollars(trial.actual_usd),
+        dollars(trial.actual_usd) + ("" if trial.is_complete else " so far"),
         trial.actual_n,
     ]
 

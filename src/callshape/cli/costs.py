@@ -20,6 +20,7 @@ from callshape.cli.options import (
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.errors import NoEvidenceError, UsageError
 from callshape.pipeline.home import find_home
+from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, FIGURES, Pattern
 
 if TYPE_CHECKING:
@@ -67,7 +68,7 @@ def estimate(
     costs = {
         "per successful outcome": found.cost_per_outcome_usd,
         f"per month, at {units or 0:,} successes": found.cost_per_month_usd,
-        "per outcome, by the rubric": found.rubric_cost_per_outcome_usd,
+        "per success, on the rubric's priors": found.rubric_cost_per_outcome_usd,
     }
     grid(
         ["", "cost", "95% interval", "basis"],
@@ -144,8 +145,6 @@ def check(pattern: str, limits: tuple[str, ...], version: int | None, window_day
 
 
 def _limit(text: str) -> tuple[str, float]:
-    from callshape.schemas.names import unknown_name
-
     name, _, number = (part.strip() for part in text.partition("="))
     if name not in FIGURES:
         raise UsageError(unknown_name("figure", name, FIGURES))

@@ -8,11 +8,13 @@ import click
 
 from callshape import wording
 from callshape.cli.load import SET_ASIDE
-from callshape.cli.options import current_config, known_pattern, org_options, table_of, table_options
+from callshape.cli.options import current_config, org_options, table_of, table_options
 from callshape.cli.terminal import grid, say
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import find_home
 from callshape.pipeline.text import count, printable
+from callshape.schemas.names import unknown_name
+from callshape.schemas.priors import PATTERNS
 
 _COUNTS = ("input_tokens", "cache_read_tokens", "output_tokens")
 _SOURCES = {
@@ -23,29 +25,31 @@ _SOURCES = {
 
 
 @click.command()
+@click.option("--toml", "only_config", is_flag=True, help="Print only the config.")
 @org_options
-def workloads(org: str) -> None:
+def workloads(only_config: bool, org: str) -> None:
     """List workloads and their patterns, with config to paste.
 
     \b
-      callshape workloads
+      callshape workloads --toml >> callshape.toml
     """
+    from callshape.cli.doctor_view import warn_if_behind
     from callshape.pipeline.store.database import rows
     from callshape.pipeline.store.snapshots import open_snapshot
 
     with open_snapshot(find_home()) as db:
+        warn_if_behind(db, find_home(), current_config())
         found = rows(db, "review/workloads", org=org)
-    if not found:
+    if not found and not only_config:
         say(f"No trace of org {org} has a model call. `callshape doctor` says more.")
-        return
-    grid(
-        ["workload", "traces", "units", "pattern", "source", "why"],
-        ([w["workload"], w["traces"], w["units"], w["pattern"], w["pattern_source"], _why(w)] for w in found),
-    )
+    elif not only_config:
+        grid(
+            ["workload", "traces", "units", "pattern", "source", "why"],
+            ([w["workload"], w["traces"], w["units"], w["pattern"], w["pattern_source"], _why(w)] for w in found),
+        )
     undeclared = [w for w in found if w["inferred_units"] and not w["is_excluded"]]
     if undeclared:
-        say()
-        say("# An inferred pattern is calibrated at best. Check these, and paste them into callshape.toml.")
+        click.echo("\n# For callshape.toml. These patterns are inferred: check each one.")
     for workload in sorted(undeclared, key=lambda w: w["workload"].endswith("/*")):  # catch-alls go last
         click.echo("\n" + _declaration(workload))
 
@@ -81,13 +85,14 @@ def doctor(paths: tuple[str, ...], org: str) -> None:
     """
     from tempfile import TemporaryDirectory
 
-    from callshape.cli.doctor_view import print_diagnosis
+    from callshape.cli.doctor_view import print_diagnosis, warn_if_behind
     from callshape.pipeline import steps
     from callshape.pipeline.job import make_job
     from callshape.pipeline.store.snapshots import open_snapshot
 
     if not paths:
         with open_snapshot(find_home()) as db:
+            warn_if_behind(db, find_home(), current_config())
             print_diagnosis(db, org, current_config())
         return
     with TemporaryDirectory() as scratch:
@@ -111,10 +116,12 @@ def explain(subject: str, version: int | None, window_days: int | None, org: str
     """
     from callshape.pipeline.curate.labels import parse_trace_id
 
-    if trace_id := parse_trace_id(subject) if any(map(str.isdigit, subject)) else None:
+    if subject in PATTERNS:
+        _explain_pattern(org, subject, version, window_days)
+    elif trace_id := parse_trace_id(subject):
         _explain_trace(org, trace_id)
     else:
-        _explain_pattern(org, known_pattern(None, None, subject), version, window_days)
+        raise UsageError(f"give a whole trace id, or a pattern; {unknown_name('pattern', subject, PATTERNS)}")
 
 
 def _explain_pattern(org: str, pattern: str, version: int | None, window_days: int | None) -> None:
@@ -130,7 +137,7 @@ def _explain_pattern(org: str, pattern: str, version: int | None, window_days: i
     if (now := sum(cause["number"] for cause in causes if cause["cause"] == "counted")) != row.traces:
         say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
     if causes:
-        say(f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.")
+        say(" ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *row.notes]))
         say()
         grid(["counted, or why not", "workload", "units", "for example"], (list(cause.values()) for cause in causes))
     if spend := row.spend:

@@ -1,15 +1,28 @@
 """What `doctor` prints."""
 
+import logging
 from datetime import UTC, datetime
 
 from callshape import wording
 from callshape.cli.terminal import grid, say
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.config import config_hash
+from callshape.pipeline.home import Home
+from callshape.pipeline.ingest.inbox import inbox_size
 from callshape.pipeline.ingest.reading import reading_for
 from callshape.pipeline.review.findings import Finding, findings, why_empty
-from callshape.pipeline.store.database import Database, rows
+from callshape.pipeline.store.database import Database, remembered, rows
 from callshape.pipeline.text import count
 from callshape.schemas.config import Config
+
+log = logging.getLogger(__name__)
+
+
+def warn_if_behind(db: Database, home: Home, config: Config) -> None:
+    if batches := inbox_size(home)[0]:
+        log.warning("The inbox holds %s not loaded yet: `callshape run` loads them.", count(batches, "segment"))
+    if remembered(db, "config") != config_hash(config):
+        log.warning("The config differs from that of the last run, which this describes: `callshape run` applies it.")
 
 
 def print_diagnosis(db: Database, org: str, config: Config) -> None:

@@ -1,5 +1,6 @@
 """Commands on the table's past: versions, diff, rollback."""
 
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
@@ -9,6 +10,7 @@ from callshape.cli.options import json_option, org_options, table_of
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import find_home
+from callshape.pipeline.text import count
 
 if TYPE_CHECKING:
     from callshape.pipeline.review.diff import Change
@@ -46,26 +48,52 @@ def versions(org: str) -> None:
 
 
 @click.command()
-@click.argument("before", type=int, metavar="A")
-@click.argument("after", type=int, metavar="B")
+@click.argument("before", type=int, required=False, metavar="[A]")
+@click.argument("after", type=int, required=False, metavar="[B]")
 @json_option
 @org_options
-def diff(before: int, after: int, as_json: bool, org: str) -> None:
+def diff(before: int | None, after: int | None, as_json: bool, org: str) -> None:
     """Show what moved between two versions, and why cost changed.
+
+    B is by default the version served, and A the one before it.
 
     \b
       callshape diff 3 7
     """
+    from callshape.pipeline.calibrate.window import window_of
+    from callshape.pipeline.forecast.backtest import costs_after
+    from callshape.pipeline.publish.catalog import load_history
     from callshape.pipeline.review import diff as differences
+    from callshape.pipeline.store.snapshots import open_snapshot
 
-    changes = differences.diff(table_of(org, before), table_of(org, after))
+    new = table_of(org, after)
+    if before is None:
+        earlier = [t.version for t in load_history(find_home(), org, new.window_days) if t.version < new.version]
+        before = max(earlier, default=new.version)
+    old = table_of(org, before)
+    changes = differences.diff(old, new)
     if as_json:
         print_json(*changes, as_list=True)
         return
-    say(f"From version {before} to version {after}" + ("" if changes else ", nothing moved beyond its interval."))
+    say(
+        f"From version {old.version} to version {new.version}"
+        + ("" if changes else ", nothing moved beyond its interval.")
+    )
+    if old.window_days != new.window_days:
+        say(f"Their windows differ: {count(old.window_days, 'day')} against {new.window_days}.")
+    newer = {}
+    if timedelta() < new.as_of - old.as_of < timedelta(days=new.window_days):
+        with open_snapshot(find_home()) as db:
+            newer = costs_after(db, old, window_of(new))
     for change in changes:
         say()
         _print_change(change)
+        if (cost := newer.get(change.pattern)) and cost.observed is not None:
+            say(
+                f"The windows overlap, which dilutes any change. The {count(cost.n, 'trace')} since version "
+                f"{old.version} cost {wording.dollars(cost.observed)} a success.",
+                indent=2,
+            )
 
 
 def _print_change(change: "Change") -> None:

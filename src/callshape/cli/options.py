@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from callshape.pipeline.home import DEFAULT_ORG, check_org, find_home
+from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
 
 if TYPE_CHECKING:
@@ -47,10 +48,8 @@ def table_options(command: Command) -> Command:
     return version(window_option(org_options(command)))
 
 
-def known_pattern(ctx: click.Context | None, parameter: click.Parameter | None, name: str) -> str:
+def known_pattern(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
     if name not in PATTERNS:
-        from callshape.schemas.names import unknown_name
-
         raise click.BadParameter(unknown_name("pattern", name, PATTERNS))
     return name
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_FORMATS = ["table", "csv", "json", "parquet"]
+
 
 @click.command()
 @json_option
@@ -86,9 +88,7 @@ def report(out: Path, version: int | None, window_days: int | None, org: str) ->
 
 @click.command()
 @click.argument("query", required=False)
-@click.option(
-    "--format", "form", type=click.Choice(["table", "csv", "json", "parquet"]), default="table", help="Of the result."
-)
+@click.option("--format", "form", type=click.Choice(_FORMATS), help="By default the ending of --out, or table.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to standard output.")
 @click.option(
     "--timeout",
@@ -99,7 +99,7 @@ def report(out: Path, version: int | None, window_days: int | None, org: str) ->
     help="Give up after this long.",
 )
 @state_options
-def sql(query: str | None, form: str, out: Path | None, timeout: int) -> None:
+def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> None:
     """Query the traces and the tables, read-only.
 
     QUERY is a SELECT, a .sql file or a saved query's name. Without one, lists what there is.
@@ -118,5 +118,6 @@ def sql(query: str | None, form: str, out: Path | None, timeout: int) -> None:
         say()
         say(f"Other DuckDB clients can open {find_home().stable_snapshot} read-only.")
         return
+    ending = out.suffix.lstrip(".").lower() if out else ""
     with run_query(find_home(), query_text(query), current_config().memory_mb, timeout) as batches:
-        write_result(batches, form, out)
+        write_result(batches, form or (ending if ending in _FORMATS else "table"), out)

@@ -10,7 +10,8 @@ _BAR = 10
 
 
 def print_table(table: Table) -> None:
-    say(f"Version {table.version}, org {table.org}: the {table.window_days} days to {table.as_of:%Y-%m-%d %H:%M} UTC")
+    window = f"the {count(table.window_days, 'day')} to {table.as_of:%Y-%m-%d %H:%M} UTC"
+    say(f"Version {table.version}, org {table.org}: {window}")
     seen = [row for row in table.patterns if row.traces or row.smallest_n or row.left_out]
     for row in seen:
         say()
