@@ -166,6 +166,7 @@ def test_backtest_sets_each_version_against_the_days_after_it(app):
     app.run(later, as_of=when(END + 9 * DAY))
     [trial] = app.json("backtest", "--json")
     assert (trial["version"], trial["forecast_usd"], trial["actual_usd"], trial["actual_n"]) == (1, 0.0028, 0.0056, 10)
+    assert trial["rubric_usd"] == pytest.approx(0.0025 * 1.08 / 0.92)
     assert "-50%" in app("backtest").out
     assert "The 20 traces since version 1 cost $0.0122 a success" in app("diff").text
     app.run(as_of=when(END - DAY / 2))
@@ -226,3 +227,12 @@ def test_pooling_needs_three_orgs_that_opted_in_and_tells_nothing_of_them(app):
     assert (row["basis"], row["cache_hit_rate"]["value"], row[COST]["n"], row["traces"]) == ("calibrated", 0.5, 2, 2)
     assert not any(word in str(app.table) for word in ("alpha", "bravo", "charlie", "o3"))
     assert app("check", "--pattern", "rag", "--max", "failure_rate=0.9").code == 4
+
+
+def test_a_mix_of_models_is_not_held_against_the_priors(app):
+    def mixed(at):
+        return many(20, [usage()], "rag", at=at) + many(10, [usage(**{"callshape.cost_usd": 0.0})], "rag", at=at)
+
+    app.run(mixed(START) + mixed(END + DAY))
+    [trial] = app.json("backtest", "--json")
+    assert trial["rubric_usd"] / trial["actual_usd"] == pytest.approx(0.0025 * 1.08 / 0.92 / 0.0028)

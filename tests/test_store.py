@@ -119,6 +119,7 @@ def test_a_newer_format_is_refused(app):
 def test_a_released_home_opens_with_its_table_unchanged(app, archive):
     with tarfile.open(archive) as tar:
         tar.extractall(app.folder, filter="tar")
+    app.configure("retention_days = 36500")
     stored = json.loads((app.home / "tables/default/v2/table.json").read_text())
     shown = app.json("show", "--json")
     assert [row["figures"] for row in shown["patterns"]] == [row["figures"] for row in stored["patterns"]]

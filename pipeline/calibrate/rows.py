@@ -26,9 +26,9 @@ def calibrate(db: Database, window: Window, config: Config) -> list[Row]:
         db,
         "calibrate/models",
         org=window.org,
-        counted=units.filter(ladder.COUNTS).select("unit_id", "pattern", "weight"),
+        counted=units.select("unit_id", "pattern", "weight", counts=ladder.COUNTS),
     )
-    found = []
+    units, found = units.drop("unit_id", "start_ns"), []
     for pattern in PATTERNS:
         own, borrowed, used = (frame.filter(pattern=pattern) for frame in (units, lent, models))
         found.append(_row(pattern, own, borrowed, used, _main_rates(db, used, window.as_of), config.floor))

@@ -39,11 +39,11 @@ def resolve_as_of(db: Database, org: str, as_of: AsOf) -> datetime:
 
 def window_units(db: Database, window: Window, *, of_any_model: bool = False) -> pl.DataFrame:
     """`of_any_model` keeps the units from before a change of model: they are no evidence, but they were paid for."""
-    units = query(db, "calibrate/units", **window.parameters)
+    # Categories, because a month can hold millions of units and each figure filters a copy of them.
+    units = query(db, "calibrate/units", **window.parameters).cast({pl.String: pl.Categorical})
     if of_any_model:
-        return units.with_columns(
-            pl.col("left_out").replace("earlier model", None), earlier_model=pl.lit(None, pl.String)
-        )
+        cause = pl.when(pl.col("left_out") != "earlier model").then("left_out")
+        return units.with_columns(cause, earlier_model=pl.lit(None, pl.Categorical))
     return units
 
 

@@ -6,7 +6,7 @@ import polars as pl
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.window import Window, nanoseconds, window_units
-from callshape.pipeline.forecast.formula import estimator_cost, mean_output
+from callshape.pipeline.forecast.formula import comparison_rates, estimator_cost, mean_output, usage_cost
 from callshape.pipeline.store.database import Database
 from callshape.schemas.priors import COST_FIGURE, PATTERNS, PRIORS, Basis, Pattern
 from callshape.schemas.table import Contract, Figure, Row, Table
@@ -58,7 +58,11 @@ def costs_after(db: Database, table: Table, window: Window) -> dict[Pattern, Fig
 
 
 def rubric_cost(row: Row) -> float | None:
-    """What the estimator forecasts from its priors, given the row's token counts and main model."""
-    if not row.usage or not row.usage.rates:
+    """What the estimator forecasts from its priors, given the row's token counts and its mix of prices."""
+    usage, cost = row.usage, row.figures[COST_FIGURE].observed
+    if not usage or not (usage.rates or cost):
         return None
-    return estimator_cost(PRIORS[row.pattern], row.usage.first_input_tokens, mean_output(row.usage), row.usage.rates)
+    rates = comparison_rates(usage)
+    # Otherwise a dear main model among cheap ones would count as the priors' error.
+    mix = cost / at_main if cost and (at_main := usage_cost(usage, rates)) else 1
+    return mix * estimator_cost(PRIORS[row.pattern], usage.first_input_tokens, mean_output(usage), rates)

@@ -15,7 +15,7 @@ from callshape.sql import scripts_in
 
 log = logging.getLogger(__name__)
 
-_DATABASE_SHARE = 0.45  # of the memory setting; decoders and frames need the rest
+_DATABASE_SHARE = 0.42  # of the memory setting; decoders and frames need the rest
 
 
 @contextmanager

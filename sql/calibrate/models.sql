@@ -1,5 +1,5 @@
 select
-    pattern,
+    pattern::varchar as pattern,
     kind,
     provider,
     coalesce(model, '(unnamed)') as model,
@@ -7,5 +7,5 @@ select
     sum((calls * weight)::decimal(28, 6)) as calls
 from model.unit_models
 join counted on counted.unit_id::uuid = unit_models.unit_id
-where org = $org
+where org = $org and counted.counts
 group by all;
