@@ -23,16 +23,10 @@ _HELPER_ENV = {
 
 def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_mb: int) -> Iterator[Batch]:
     # Imported late: a run with nothing new needs no decoder.
-    import loky
-
     from callshape.pipeline.ingest.read import decode_compactly, read_files
 
     batches = read_files(files, known, reading.id)
-    helpers = max(1, min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB))
-    # The decoders hold the GIL, so large inputs are worth the second that processes take to start.
-    is_large = sum(file.size for file, _ in files) > _BYTES_WORTH_PROCESSES
-    wants_processes = is_large and helpers > 1
-    pool: Executor = loky.ProcessPoolExecutor(helpers, env=_HELPER_ENV) if wants_processes else ThreadPoolExecutor(1)
+    pool, helpers = _pool(sum(file.size for file, _ in files), memory_mb)
     running: deque[Future[Batch]] = deque()
     try:
         for batch in batches:
@@ -47,3 +41,13 @@ def decode_here(files: list[Wanted], known: Bookmarks, reading: Reading, memory_
         for future in running:
             future.cancel()
         pool.shutdown()
+
+
+def _pool(size: int, memory_mb: int) -> tuple[Executor, int]:
+    """The decoders hold the GIL, so a large input is worth the second that processes take to start."""
+    if size > _BYTES_WORTH_PROCESSES:
+        import loky
+
+        if (helpers := min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB)) > 1:
+            return loky.ProcessPoolExecutor(helpers, env=_HELPER_ENV), helpers
+    return ThreadPoolExecutor(1), 1

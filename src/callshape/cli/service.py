@@ -1,6 +1,7 @@
 """Commands that run unattended, and the tokens that guard them."""
 
 import logging
+import os
 from pathlib import Path
 
 import click
@@ -27,6 +28,7 @@ def serve(host: str, port: int, grpc_port: int, basis: str | None, cost_matched:
     \b
       callshape serve --cost-matched
     """
+    os.environ.setdefault("POLARS_MAX_THREADS", "1")  # on a request's few rows, threads only add waiting
     from callshape.server.start import start_server
 
     config = current_config()

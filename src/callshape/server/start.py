@@ -4,6 +4,7 @@ import ipaddress
 import logging
 import signal
 import socket
+import sys
 from contextlib import suppress
 from functools import partial
 
@@ -52,6 +53,7 @@ def start_server(home: Home, config: Config, host: str, port: int, grpc_port: in
     except (OSError, RuntimeError) as error:
         raise CallshapeError(f"cannot listen: {error}. Choose another --port or --grpc-port") from None
 
+    sys.setswitchinterval(0.001)  # the decoding thread and the event loop hand the GIL over very often
     rpc.start()
     access = "a token is needed" if has_tokens else "open, since there are no tokens"
     log.info("Serving http://%s:%s, and OTLP/gRPC on port %s (%s).", name, port, grpc_port, access)
