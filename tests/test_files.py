@@ -126,7 +126,7 @@ DAMAGED = {
     "cut member of an array": lambda rs: text([rs[0], {"resourceSpans": "BAD"}, *rs[1:]], indent=2).replace(b'"BAD"', b"[,"),
     "wrong type": lambda rs: json_lines([{"resourceSpans": MARKER}, *rs]),
     "not traces": lambda rs: json_lines([{"note": MARKER}, *rs]),
-    "too deep": lambda rs: b'{"resourceSpans": [], "x": ' + b"[" * 100_000 + b"]" * 100_000 + b"}\n" + json_lines(rs),
+    "too deep": lambda rs: b'{"resourceSpans": [], "x": ' + b"[" * 2_000_000 + b"]" * 2_000_000 + b"}\n" + json_lines(rs),
     "zero ids": lambda rs: json_lines([with_ids(spare(), lambda text: "0" * len(text)), *rs]),
     "malformed ids": lambda rs: json_lines([with_ids(spare(), lambda text: "z" * len(text)), *rs]),
     "cut last frame": lambda rs: framed(map(protobuf, rs)) + cut(framed([protobuf(spare())])),

@@ -85,7 +85,7 @@ def resource_spans(data: bytes) -> tuple[list[ResourceSpans], str | None]:
     """What can be read of a record, and why the rest cannot. Attributes stay raw, for `keys_and_texts`."""
     try:
         return _REQUEST.decode(data).resource_spans, None
-    except (ValueError, RecursionError):
+    except (msgspec.MsgspecError, ValueError, RecursionError):
         pass
     groups, cause = [], None
     # A line may hold several documents, or a whole one after one that was cut.
@@ -102,7 +102,7 @@ def resource_spans(data: bytes) -> tuple[list[ResourceSpans], str | None]:
 def keys_and_texts(raw_pairs: list[bytes]) -> tuple[list[str], list[str | None]]:
     try:
         pairs = _PAIRS.decode(b"[%s]" % b",".join(raw_pairs))
-    except (ValueError, RecursionError):
+    except (msgspec.MsgspecError, ValueError, RecursionError):
         pairs = list(map(_lenient_pair, raw_pairs))
     return [pair.key for pair in pairs], [_text(pair.value) if pair.value else None for pair in pairs]
 
@@ -119,7 +119,7 @@ def _lenient_request(document: bytes) -> Request:
         return _REQUEST.decode(msgspec.json.encode({"resourceSpans": as_otlp(_loaded(document))}))
     except RecursionError:
         raise UnreadableError(TOO_DEEP) from None
-    except (ValueError, TypeError, KeyError, AttributeError, OverflowError):
+    except (msgspec.MsgspecError, ValueError, TypeError, KeyError, AttributeError, OverflowError):
         raise UnreadableError("a field is missing or has the wrong type; export this record again") from None
 
 
@@ -128,7 +128,7 @@ def _lenient_pair(raw: bytes) -> _Pair:
         pair = _loaded(raw)
         value = pair["value"] if isinstance(pair["value"], dict) else {"stringValue": pair["value"]}
         return msgspec.convert(pair | {"value": value}, _Pair)
-    except (ValueError, TypeError, KeyError, RecursionError):
+    except (msgspec.MsgspecError, ValueError, TypeError, KeyError, RecursionError):
         return _Pair()
 
 
