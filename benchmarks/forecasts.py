@@ -37,7 +37,8 @@ def interval_coverage(scratch: Path) -> Iterator[str]:
 def held_out_error(scratch: Path) -> Iterator[str]:
     """Calibrates on a random half of the runs, and forecasts the other half's cost per success."""
     for name, units, rates in _populations():
-        errors: dict[str, list[float]] = {"estimate": [], "cost-matched feed": [], "plain feed": [], "rubric": []}
+        ways = ("estimate", "cost-matched feed", "plain feed", "bounded-agent priors", "autonomous-agent priors")
+        errors: dict[str, list[float]] = {way: [] for way in ways}
         for seed in range(_SPLITS):
             shuffled = units.sample(fraction=1, shuffle=True, seed=seed)
             seen, unseen = shuffled[: units.height // 2], shuffled[units.height // 2 :]
@@ -47,7 +48,7 @@ def held_out_error(scratch: Path) -> Iterator[str]:
             )
             assert used and bill
             shape = Shape(*(observe(DEFINITIONS[figure], seen).value or 0 for figure in SHAPE_FIGURES))
-            shapes = (cost_matched_shape(shape, used), shape, PRIORS["autonomous-agent"])
+            shapes = (cost_matched_shape(shape, used), shape, PRIORS["bounded-agent"], PRIORS["autonomous-agent"])
             costs = [
                 usage_cost(used, rates),
                 *(estimator_cost(s, used.first_input_tokens, mean_output(used), rates) for s in shapes),

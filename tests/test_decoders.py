@@ -9,7 +9,7 @@ from functools import cache
 import pytest
 from google.protobuf.message import DecodeError
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from otlp import CAPTURES, REFUSED, framed, json_lines, many, protobuf, span, tree, usage
+from otlp import CAPTURES, REFUSED, framed, json_lines, many, protobuf, span, tree, usage, with_ids
 
 from callshape.pipeline.ingest.bookmarks import Bookmarks
 from callshape.pipeline.ingest.decode import decode
@@ -198,3 +198,16 @@ def test_a_fuzzed_file_keeps_most_of_its_spans(tmp_path, encode):
     batches = [decode_batch(batch, READING) for batch in read_files(files, Bookmarks([]), READING.id)]
     assert sum(frame.height for batch in batches for frame in batch.frames) > 0.85 * 24 * len(files)
     assert len([mark for batch in batches for mark in batch.bookmarks]) == len(files)
+
+
+def test_whatever_survives_fuzzing_can_be_stored_and_calibrated(app):
+    rng = random.Random(4)
+
+    def fresh():
+        return with_ids(sample(), lambda text, prefix=rng.randbytes(4).hex(): prefix + text[8:])
+
+    messages = framed(corrupt(rng, protobuf(fresh())) for _ in range(2 * ROUNDS))
+    lines = b"\n".join(corrupt(rng, json.dumps(fresh()).encode()) for _ in range(2 * ROUNDS))
+    done = app.attempt(app.write(messages), app.write(lines))
+    assert done.code == 3, done.err[-500:]
+    assert app.one("select count(*) from calls") > 2 * ROUNDS

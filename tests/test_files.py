@@ -129,6 +129,8 @@ DAMAGED = {
     "too deep": lambda rs: b'{"resourceSpans": [], "x": ' + b"[" * 2_000_000 + b"]" * 2_000_000 + b"}\n" + json_lines(rs),
     "zero ids": lambda rs: json_lines([with_ids(spare(), lambda text: "0" * len(text)), *rs]),
     "malformed ids": lambda rs: json_lines([with_ids(spare(), lambda text: "z" * len(text)), *rs]),
+    "short span ids": lambda rs: framed(map(protobuf, [with_ids(spare(), lambda text: text if len(text) == 32 else text[8:]), *rs])),
+    "missing ids": lambda rs: json_lines([{"resourceSpans": [{"scopeSpans": [{"spans": [{}, {"traceId": "a" * 32}]}]}]}, *rs]),
     "cut last frame": lambda rs: framed(map(protobuf, rs)) + cut(framed([protobuf(spare())])),
     "cut frame in the middle": lambda rs: framed([protobuf(rs[0])]) + cut(framed([protobuf(spare())])) + framed(map(protobuf, rs[1:])),
     "cut zstd frame": lambda rs: cut(framed([zstd(protobuf(spare()))])) + framed(zstd(protobuf(r)) for r in rs),

@@ -144,7 +144,7 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
     return [
         pl.col("record", "role"),
         pl.col("trace_id").bin.encode("hex"),
-        (~has_sound_ids | (pl.col("trace_id") == "0" * 32) | (pl.col("span_id") == "0" * 16)).alias("bad_ids"),
+        (~has_sound_ids).fill_null(True).alias("bad_ids"),
         id_number("span_id"),
         pl.when(parent > 0).then(parent),
         pl.col("name").fill_null("").str.replace(r"\?[^\s=]*=.*", "").str.head(MAX_TEXT),  # a query string is payload
@@ -185,8 +185,8 @@ def _numbers(fields: list[str]) -> list[pl.Expr]:
 
 def _config_attributes(reading: Reading, present: frozenset[str]) -> list[pl.Expr]:
     pairs = [
-        *(f"{key}=" + _value(key).str.head(MAX_TEXT) for key in reading.matched if f"@{key}" in present),
-        *(f"{key}#" + _hashed(_value(key)).cast(pl.String) for key in reading.hashed if f"@{key}" in present),
+        *(f"{key}=" + pl.col(f"@{key}").str.head(MAX_TEXT) for key in reading.matched if f"@{key}" in present),
+        *(f"{key}#" + _hashed(pl.col(f"@{key}")).cast(pl.String) for key in reading.hashed if f"@{key}" in present),
     ]
     return [pl.concat_list(pairs).list.drop_nulls().alias("attributes")] if pairs else []
 
