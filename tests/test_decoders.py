@@ -204,7 +204,8 @@ def test_whatever_survives_fuzzing_can_be_stored_and_calibrated(app):
     rng = random.Random(4)
 
     def fresh():
-        return with_ids(sample(), lambda text, prefix=rng.randbytes(4).hex(): prefix + text[8:])
+        prefix = rng.randbytes(4).hex()
+        return with_ids(sample(), lambda text: prefix + text[8:])
 
     messages = framed(corrupt(rng, protobuf(fresh())) for _ in range(2 * ROUNDS))
     lines = b"\n".join(corrupt(rng, json.dumps(fresh()).encode()) for _ in range(2 * ROUNDS))
