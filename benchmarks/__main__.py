@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import forecasts, job, service
+from benchmarks import forecasts, job, service, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
     "day": job.one_more_day,
     "scale": job.ten_times_the_spans,
     "files": job.many_small_files,
+    "writer": writer.without_decoding,
     "start": job.start_up,
     "receiver": service.throughput,
     "kills": service.under_kills,

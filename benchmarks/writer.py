@@ -1,0 +1,34 @@
+"""Where one writer is the limit: the job's time if a cluster made decoding free."""
+
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from benchmarks.traffic import MILLION, requests, write_traffic
+from callshape.flows.order import Steps, run_steps
+from callshape.pipeline import steps
+from callshape.pipeline.ingest import staging
+from callshape.pipeline.ingest.bookmarks import Bookmarks
+from callshape.pipeline.ingest.reading import reading_for
+from callshape.pipeline.ingest.sources import Wanted, find_files
+from callshape.pipeline.job import make_job
+
+
+def without_decoding(scratch: Path) -> Iterator[str]:
+    path = write_traffic(scratch / "traces", requests(MILLION))
+    job = make_job([path], as_of="latest", home=scratch / "home")
+    files = [Wanted(file, None) for file in find_files(str(path), job.home.path)]
+
+    began = time.process_time()
+    share = staging.Share(files, Bookmarks([]), reading_for(job.config))
+    staged = staging.decode_to_staging(share, str(scratch / "staging"))
+    decoding = time.process_time() - began
+
+    began = time.perf_counter()
+    run_steps(job, Steps(ingest=partial(steps.ingest, decoder=lambda *_: staging.collect(staged))))
+    writing = time.perf_counter() - began
+    yield (
+        f"a worker decodes {MILLION / decoding:,.0f} protobuf spans a CPU-second; "
+        f"the writer does all the rest at {MILLION / writing:,.0f} a second"
+    )
