@@ -31,14 +31,14 @@ def ratio_interval(top: Values, bottom: Values, weight: Values, scale: Scale) ->
     effective = float(weight.sum() ** 2 / (weight**2).sum())
     support = int(np.count_nonzero(bottom))
     residuals = weight * (top - value * bottom) / total
-    error = math.sqrt(float((residuals**2).sum()) * support / (support - 1))
+    squares = residuals**2
+    variance = float(squares.sum())
+    error = math.sqrt(variance * support / (support - 1))
     varies = error > 1e-9 * abs(value) and error > 0
-    skew = float((residuals**3).sum() / (residuals**2).sum() ** 1.5) if varies else 0
+    skew = float((squares * residuals).sum()) / variance**1.5 if varies else 0  # numpy is slow at cubes
     if scale == "proportion":
         # A sampler that keeps errors ties weight to outcome, which Kish does not see: take the wider.
-        low, high = _wilson(
-            value, min(effective, value * (1 - value) / float((residuals**2).sum())) if varies else effective
-        )
+        low, high = _wilson(value, min(effective, value * (1 - value) / variance) if varies else effective)
     elif varies:
         low, high = _skew_corrected(value, error, skew, support, scale)
     else:
