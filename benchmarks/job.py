@@ -9,11 +9,11 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import CALLSHAPE, ask, measure, run_job, stored_spans
-from benchmarks.traffic import BATCH, MILLION, requests, write_traffic
+from benchmarks.traffic import BATCH, INPUTS, MILLION, requests, write_traffic
 
 
 def against_a_plain_loop(scratch: Path) -> Iterator[str]:
-    for name, as_json, fat in (("protobuf", False, False), ("fat protobuf", False, True), ("JSON", True, False)):
+    for name, as_json, fat in INPUTS:
         path, home = write_traffic(scratch / "traces", requests(MILLION, as_json=as_json, fat=fat)), scratch / name
         plain = measure(sys.executable, "-m", "benchmarks.plain_loop", path)
         first, again = run_job(home, path), run_job(home, path)

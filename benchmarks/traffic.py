@@ -13,6 +13,7 @@ from opentelemetry.proto.trace.v1.trace_pb2 import ResourceSpans, Span
 
 BATCH = 512
 MILLION = 2000 * BATCH
+INPUTS = (("protobuf", False, False), ("fat protobuf", False, True), ("JSON", True, False))  # name, as_json, fat
 START_NS = 1_770_000_000 * 10**9
 _STEP_NS = 17 * 10**9  # between traces, so that a million spans take a month
 _UNIQUE = b"@" * 16  # stands for the trace's own id, inside attribute values

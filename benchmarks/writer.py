@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.traffic import MILLION, requests, write_traffic
+from benchmarks.traffic import INPUTS, MILLION, requests, write_traffic
 from callshape.flows.order import Steps, run_steps
 from callshape.pipeline import steps
 from callshape.pipeline.ingest import staging
@@ -16,7 +16,16 @@ from callshape.pipeline.job import make_job
 
 
 def without_decoding(scratch: Path) -> Iterator[str]:
-    path = write_traffic(scratch / "traces", requests(MILLION))
+    for name, as_json, fat in INPUTS:
+        path = write_traffic(scratch / "traces", requests(MILLION, as_json=as_json, fat=fat))
+        decoding, writing = _seconds_apart(path, scratch / name)
+        yield (
+            f"{name}: a worker decodes {MILLION / decoding:,.0f} spans a CPU-second, and the writer does the rest at "
+            f"{MILLION / writing:,.0f} a second, so {decoding / writing:.1f} workers keep it busy"
+        )
+
+
+def _seconds_apart(path: Path, scratch: Path) -> tuple[float, float]:
     job = make_job([path], as_of="latest", home=scratch / "home")
     files = [Wanted(file, None) for file in find_files(str(path), job.home.path)]
 
@@ -27,8 +36,4 @@ def without_decoding(scratch: Path) -> Iterator[str]:
 
     began = time.perf_counter()
     run_steps(job, Steps(ingest=partial(steps.ingest, decoder=lambda *_: staging.collect(staged))))
-    writing = time.perf_counter() - began
-    yield (
-        f"a worker decodes {MILLION / decoding:,.0f} protobuf spans a CPU-second; "
-        f"the writer does all the rest at {MILLION / writing:,.0f} a second"
-    )
+    return decoding, time.perf_counter() - began
