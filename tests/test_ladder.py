@@ -167,3 +167,12 @@ def test_mistakes_are_named(app, config, args, message):
     done = app.attempt(*args)
     assert done.code == 2
     assert message in done.text
+
+
+@pytest.mark.parametrize("command", ["show", "feed", "versions", "doctor"])
+def test_a_missing_config_is_named_even_where_it_would_not_be_read(app, command):
+    app.run(many(1, [usage()]))
+    done = app(command, "--config", app.folder / "calshape.toml")
+    assert (done.code, done.out) == (2, "")
+    assert "calshape.toml, which does not exist" in done.text
+    assert app(command, "--config", app.folder / "callshape.toml").code == 0

@@ -3,10 +3,12 @@
 import math
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import DEFAULT_ORG, check_org, find_home
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
@@ -18,21 +20,26 @@ if TYPE_CHECKING:
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 
-def _into(variable: str) -> Callable[[click.Context, click.Parameter, str | None], None]:
-    def export(ctx: click.Context, parameter: click.Parameter, value: str | None) -> None:
-        if value:
-            os.environ[variable] = value
+def _export_home(ctx: click.Context, parameter: click.Parameter, path: str | None) -> None:
+    if path:
+        os.environ["CALLSHAPE_HOME"] = path
 
-    return export
+
+def _export_config(ctx: click.Context, parameter: click.Parameter, path: str | None) -> None:
+    if path:
+        # Checked here, because commands that only read a table never open the config.
+        if not Path(path).expanduser().exists():
+            raise UsageError(f"--config names {path}, which does not exist. Check the path")
+        os.environ["CALLSHAPE_CONFIG"] = path
 
 
 def state_options(command: Command) -> Command:
     """They may stand before or after the command's name, and reach the code as their variables."""
-    for flag, metavar, variable, text in (
-        ("--config", "FILE", "CALLSHAPE_CONFIG", "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]"),
-        ("--home", "DIR", "CALLSHAPE_HOME", "Where state lives.  [default: $CALLSHAPE_HOME, or .callshape]"),
+    for flag, metavar, export, text in (
+        ("--config", "FILE", _export_config, "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]"),
+        ("--home", "DIR", _export_home, "Where state lives.  [default: $CALLSHAPE_HOME, or .callshape]"),
     ):
-        command = click.option(flag, metavar=metavar, expose_value=False, callback=_into(variable), help=text)(command)
+        command = click.option(flag, metavar=metavar, expose_value=False, callback=export, help=text)(command)
     return command
 
 
