@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import polars as pl
 
-from callshape.pipeline.calibrate.intervals import Interval, Scale, Values, ratio_interval
+from callshape.pipeline.calibrate.intervals import Interval, Scale, ratio_interval
 from callshape.schemas.priors import MIN_SUPPORT
 
 col = pl.col
@@ -69,21 +69,17 @@ class Observation(NamedTuple):
     interval: Interval | None
 
 
-def observe(definition: Definition, units: pl.DataFrame) -> Observation:
+def observe(definition: Definition, units: pl.DataFrame, *, with_interval: bool = True) -> Observation:
     """`units` can all show the figure, and are in a fixed order, so that the sums are reproducible."""
     columns = units.select("weight", top=definition.top, bottom=definition.bottom).cast(pl.Float64)
     weight, top, bottom = (column.to_numpy() for column in columns)
-    return observe_values(top, bottom, weight, definition.scale)
-
-
-def observe_values(top: Values, bottom: Values, weight: Values, scale: Scale) -> Observation:
     support = int((bottom != 0).sum())
     if not support:
         return Observation(None, 0, None)
     value = rounded((weight * top).sum() / (weight * bottom).sum())
-    if support < MIN_SUPPORT:
+    if support < MIN_SUPPORT or not with_interval:
         return Observation(value, support, None)
-    interval = ratio_interval(top, bottom, weight, scale)
+    interval = ratio_interval(top, bottom, weight, definition.scale)
     return Observation(value, support, interval._replace(low=rounded(interval.low), high=rounded(interval.high)))
 
 

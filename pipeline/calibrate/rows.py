@@ -73,11 +73,11 @@ def _row(
 
 def _workloads(counted: pl.DataFrame) -> list[WorkloadShare]:
     sizes = counted["workload"].value_counts().sort("count", "workload", descending=[True, False])
-    shares = []
+    shares, total = [], counted["weight"].to_numpy().sum()
     for name, size in sizes.head(MAX_NAMED).iter_rows():
         units = counted.filter(workload=name)
-        seen = {f: observe(DEFINITIONS[f], units.filter(DEFINITIONS[f].can_show)) for f in FIGURES}
-        share = units["weight"].to_numpy().sum() / counted["weight"].to_numpy().sum()
+        seen = {f: observe(DEFINITIONS[f], units.filter(DEFINITIONS[f].can_show), with_interval=False) for f in FIGURES}
+        share = units["weight"].to_numpy().sum() / total
         observed = {f: value if support >= MIN_SUPPORT else None for f, (value, support, _) in seen.items()}
         shares.append(WorkloadShare(name=name, share=rounded(share), traces=size, observed=observed))
     return shares

@@ -2,16 +2,17 @@
 
 import polars as pl
 
-from callshape.pipeline.calibrate.figures import KNOWN_OUTCOME, SUCCEEDED, observe_values, quantile, rounded
+from callshape.pipeline.calibrate.figures import KNOWN_OUTCOME, SUCCEEDED, Definition, observe, quantile, rounded
 from callshape.pipeline.calibrate.ladder import Standing, standing
 from callshape.schemas.table import Amount, Rates, Spend, Usage
 
 col = pl.col
 _CAN_SHOW = KNOWN_OUTCOME & (col("turns") + col("input_tokens") + col("output_tokens")).is_not_null()
+_LACK = "lack an outcome or token counts"
 
 
 def usage_standing(candidates: pl.DataFrame, floor: int) -> Standing:
-    return standing(candidates, _CAN_SHOW, "lack an outcome or token counts", floor)
+    return standing(candidates, _CAN_SHOW, _LACK, floor)
 
 
 def usage(stand: Standing, rates: Rates | None) -> Usage | None:
@@ -55,8 +56,7 @@ def call_error_rate(units: pl.DataFrame) -> float | None:
 
 
 def _per_success(units: pl.DataFrame, name: str) -> Amount | None:
-    top, bottom, weight = (c.to_numpy() for c in units.select(name, SUCCEEDED, "weight").cast(pl.Float64))
-    value, _, interval = observe_values(top, bottom, weight, "amount")
+    value, _, interval = observe(Definition(col(name), SUCCEEDED, _CAN_SHOW, "amount", _LACK), units)
     low, high = interval[:2] if interval else (None, None)
     return None if value is None else Amount(value=value, low=low, high=high)
 
