@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from itertools import chain
 from operator import attrgetter
 from typing import Any
@@ -15,9 +16,8 @@ from callshape.pipeline.ingest.decoded import (
     Attributes,
     Decoded,
     Indices,
-    event_keys,
-    event_names,
     key_indices,
+    of_events,
     status_messages,
 )
 from callshape.pipeline.ingest.ids import hex_id
@@ -59,11 +59,9 @@ def decode_json(documents: Sequence[bytes], keys: list[str]) -> Decoded:
         "dropped": _by_value(_column(spans, "dropped_attributes_count"), _unsigned),
     }
     wanted = pa.array(keys)
-    of_events = _attributes(events, event_keys(keys))
     attributes = [
         _attributes(spans, wanted),
-        of_events._replace(owner=span_of[of_events.owner]),
-        event_names(_texts(events, "name"), span_of, keys),
+        *of_events(partial(_attributes, events), _texts(events, "name"), span_of, keys),
         status_messages(_texts(statuses, "message"), keys),
     ]
     return Decoded(pa.table(columns).cast(SPAN_COLUMNS), attributes, _attributes(resources, wanted), refused)

@@ -1,7 +1,7 @@
 """OTLP protobuf to columns, without a Python object per span. The only module that knows ptars."""
 
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -20,9 +20,8 @@ from callshape.pipeline.ingest.decoded import (
     Attributes,
     Decoded,
     Indices,
-    event_keys,
-    event_names,
     key_indices,
+    of_events,
     status_messages,
 )
 
@@ -118,11 +117,9 @@ def _columns(requests: list[bytes], keys: list[str], refused: dict[int, str]) ->
     }
     columns = [inherited[name] if name in inherited else spans.field(name) for name in SPAN_COLUMNS.names]
     wanted = pa.array(keys)
-    of_events = _attributes(events, event_keys(keys))
     attributes = [
         _attributes(spans, wanted),
-        of_events._replace(owner=span_of[of_events.owner]),
-        event_names(events.field("name"), span_of, keys),
+        *of_events(partial(_attributes, events), events.field("name"), span_of, keys),
         status_messages(spans.field("status").field("message"), keys),
     ]
     return Decoded(

@@ -1,5 +1,6 @@
 """What every decoder hands to `normalise`: spans, and their wanted attributes as text."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -57,14 +58,17 @@ def status_messages(messages: pa.Array, keys: list[str]) -> Attributes:
     )
 
 
-def event_names(names: pa.Array, span_of: Indices, keys: list[str]) -> Attributes:
-    key = key_indices(names, event_keys(keys))
+def of_events(
+    read: Callable[[pa.Array], Attributes], names: pa.Array, span_of: Indices, keys: list[str]
+) -> list[Attributes]:
+    """Events' attributes and names, as their spans' own. `read` gives the events' attributes that have these keys."""
+    wanted = pa.array([key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string())
+    found, key = read(wanted), key_indices(names, wanted)
     kept = np.flatnonzero(key >= 0)
-    return Attributes(span_of[kept], key[kept], np.arange(len(kept)), names.take(kept))
-
-
-def event_keys(keys: list[str]) -> pa.Array:
-    return pa.array([key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string())
+    return [
+        found._replace(owner=span_of[found.owner]),
+        Attributes(span_of[kept], key[kept], np.arange(len(kept)), names.take(kept)),
+    ]
 
 
 def key_indices(found: pa.Array, wanted: pa.Array) -> Indices:
