@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import check_org
+from callshape.pipeline.ingest.sources import is_remote
 from callshape.pipeline.text import read_text
 from callshape.schemas.config import Config, Source
 
@@ -58,6 +59,6 @@ def _place(location: tuple[int | str, ...]) -> str:
 
 
 def _anchored(source: Source, folder: Path) -> Source:
-    if "://" in source.path:
+    if is_remote(source.path):
         return source
     return source.model_copy(update={"path": str(folder / Path(source.path).expanduser())})

@@ -7,7 +7,8 @@ import polars as pl
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.figures import DEFINITIONS, observe, quantile, rounded
 from callshape.pipeline.calibrate.usage import call_error_rate, spend, usage, usage_standing
-from callshape.pipeline.calibrate.window import Window, nanoseconds, window_units
+from callshape.pipeline.calibrate.window import Window, window_units
+from callshape.pipeline.clock import nanoseconds
 from callshape.pipeline.forecast.formula import plain_feed_error
 from callshape.pipeline.store.database import Database, query, rows
 from callshape.pipeline.text import count

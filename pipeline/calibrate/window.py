@@ -1,15 +1,13 @@
 """The stretch of time that a table describes, and the units in it."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 import polars as pl
 
+from callshape.pipeline.clock import moment_of, nanoseconds
 from callshape.pipeline.store.database import Database, query, value
 from callshape.schemas.table import Table
-
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_MICROSECOND = timedelta(microseconds=1)
 
 AsOf = datetime | Literal["latest"] | None
 
@@ -24,17 +22,12 @@ class Window(NamedTuple):
         return {"org": self.org, "as_of_ns": nanoseconds(self.as_of), "days": self.days}
 
 
-def nanoseconds(moment: datetime) -> int:
-    return (moment - _EPOCH) // _MICROSECOND * 1000
-
-
 def resolve_as_of(db: Database, org: str, as_of: AsOf) -> datetime:
     now = datetime.now(UTC)
     if isinstance(as_of, datetime):
         return as_of
     newest = value(db, "calibrate/latest", org=org, now_ns=nanoseconds(now)) if as_of == "latest" else None
-    # Rounded up, so that the newest span is not after it.
-    return _EPOCH - -newest // 1000 * _MICROSECOND if newest else now
+    return moment_of(newest) if newest else now
 
 
 def window_units(db: Database, window: Window, *, of_any_model: bool = False) -> pl.DataFrame:

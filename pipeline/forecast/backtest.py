@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 import polars as pl
 
 from callshape.pipeline.calibrate import ladder
-from callshape.pipeline.calibrate.window import Window, nanoseconds, window_units
+from callshape.pipeline.calibrate.window import Window, window_units
+from callshape.pipeline.clock import nanoseconds
 from callshape.pipeline.forecast.formula import comparison_rates, estimator_cost, mean_output, usage_cost
 from callshape.pipeline.store.database import Database
 from callshape.schemas.priors import COST_FIGURE, PATTERNS, PRIORS, Basis, Pattern

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from callshape.pipeline.calibrate.window import nanoseconds
+from callshape.pipeline.clock import nanoseconds
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.forecast.formula import estimator_cost, mean_output, token_cost
 from callshape.pipeline.model.prices import PriceRow, price_rows

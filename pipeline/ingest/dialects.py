@@ -1,9 +1,10 @@
 """Rewrites other JSON exports as OTLP's resourceSpans: Tempo, Jaeger, snake case and Python's console."""
 
 import re
-from datetime import UTC, datetime, timedelta
+from datetime import datetime
 from typing import Any
 
+from callshape.pipeline.clock import nanoseconds
 from callshape.pipeline.ingest.records import UnreadableError
 
 Json = dict[str, Any]
@@ -11,7 +12,6 @@ Json = dict[str, Any]
 NOT_TRACES = "this JSON is not OTLP, Tempo, Jaeger or console exporter output; remove it"
 
 _OTHER_SIGNALS = re.compile(r"resource_?(metrics|logs|profiles)|severity_?(number|text)", re.IGNORECASE)
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def as_otlp(document: Json) -> list[Json]:
@@ -119,5 +119,4 @@ def _attributes(values: Json) -> list[Json]:
 
 
 def _nanoseconds(time: str) -> int:
-    moment = datetime.fromisoformat(time)
-    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1) * 1000
+    return nanoseconds(datetime.fromisoformat(time))

@@ -11,7 +11,7 @@ from callshape.pipeline.ingest.batch import Batch
 from callshape.pipeline.ingest.bookmarks import Bookmarks
 from callshape.pipeline.ingest.read import decode_batch, read_files
 from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.sources import Wanted, file_system
+from callshape.pipeline.ingest.sources import Wanted, file_system, is_remote
 
 _SHARE_BYTES, _SHARE_FILES = 64 << 20, 200
 _FEWEST_SHARES = 8
@@ -44,7 +44,7 @@ def shares(files: list[Wanted], known: Bookmarks, reading: Reading) -> Iterator[
 def decode_to_staging(share: Share, folder: str) -> list[Staged]:
     """Names are random, so a worker that died leaves nothing that its successor's result points at."""
     system, staged = file_system(folder), []
-    if "://" not in folder:
+    if not is_remote(folder):
         system.makedirs(folder, exist_ok=True)
     for undecoded in read_files(share.files, share.known, share.reading.id):
         batch = decode_batch(undecoded, share.reading)

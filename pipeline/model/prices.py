@@ -2,18 +2,18 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import date, datetime, time
 from itertools import pairwise, product
 from typing import NamedTuple
 
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
+from callshape.pipeline.clock import EPOCH, moment_of, nanoseconds
 from callshape.pipeline.config import glob_regex
 from callshape.schemas.config import Price
 from callshape.schemas.table import Rates
 
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _DAY_NS = 86_400 * 10**9
 _FOR_EVER = 2**63 - 1
 
@@ -117,9 +117,9 @@ def _rows(model: types.ModelInfo, entry: str, factor: float) -> Iterator[PriceRo
         if isinstance(limit := conditional.constraint, types.StartDateConstraint):
             dates.add(_nanoseconds(limit.start_date, time()))
         elif limit:
-            times |= {_nanoseconds(_EPOCH.date(), edge) % _DAY_NS for edge in (limit.start_time, limit.end_time)}
+            times |= {_nanoseconds(EPOCH.date(), edge) % _DAY_NS for edge in (limit.start_time, limit.end_time)}
     for days, hours in product(pairwise(sorted(dates)), pairwise(sorted(times))):
-        price = model.get_prices(_EPOCH + timedelta(microseconds=(days[0] + hours[0]) // 1000))
+        price = model.get_prices(moment_of(days[0] + hours[0]))
         if price.input_mtok is None:
             continue
         tiered = [rate for rate in vars(price).values() if isinstance(rate, types.TieredPrices)]
@@ -145,4 +145,4 @@ def _rate(price: types.ModelPrice, key: str, above_tokens: int, default: float) 
 
 
 def _nanoseconds(day: date, moment: time) -> int:
-    return int((datetime.combine(day, moment, moment.tzinfo or UTC) - _EPOCH).total_seconds()) * 10**9
+    return nanoseconds(datetime.combine(day, moment))
