@@ -27,7 +27,7 @@ def without_decoding(scratch: Path) -> Iterator[str]:
 
 def _seconds_apart(path: Path, scratch: Path) -> tuple[float, float]:
     job = make_job([path], as_of="latest", home=scratch / "home")
-    files = [Wanted(file, None) for file in find_files(str(path), job.home.path)]
+    files = [Wanted(file, None) for file in find_files(str(path), job.home.path).files]
 
     began = time.process_time()
     share = staging.Share(files, Bookmarks([]), reading_for(job.config))

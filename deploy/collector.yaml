@@ -8,9 +8,11 @@ receivers:
 processors:
   batch:
     send_batch_size: 512
+    send_batch_max_size: 1024  # without a cap, a burst can pass callshape's limit on a request, and is then dropped
 
 exporters:
-  otlphttp/callshape:
+  # Before Collector 0.144, this exporter is named otlphttp.
+  otlp_http/callshape:
     endpoint: http://127.0.0.1:4318
     headers:
       Authorization: Bearer ${env:CALLSHAPE_TOKEN}
@@ -20,4 +22,4 @@ service:
     traces:
       receivers: [otlp]
       processors: [batch]
-      exporters: [otlphttp/callshape]
+      exporters: [otlp_http/callshape]

@@ -1,14 +1,16 @@
 """Starts a job, importing Prefect only if it is wanted."""
 
 import os
+from contextlib import suppress
 
+from callshape.flows.environment import NO_ANALYTICS
 from callshape.flows.order import Result, Steps, run_steps
 from callshape.pipeline.errors import CallshapeError
 from callshape.pipeline.ingest.sources import find_files, is_remote
 from callshape.pipeline.job import Job
+from callshape.pipeline.publish import webhook
 from callshape.pipeline.store.writer import writer_lock
 
-NO_ANALYTICS = {"DO_NOT_TRACK": "1", "PREFECT_SERVER_ANALYTICS_ENABLED": "false"}
 # Our own messages say what Prefect's would, without the tracebacks. Its UI still gets its logs.
 _QUIET = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
@@ -23,7 +25,8 @@ def launch(job: Job, *, use_prefect: bool, load_only: bool = False) -> Result:
         return run_steps(job, Steps(), load_only=load_only)
     for path in job.paths:  # a misspelt path should not wait for a server to start
         if not is_remote(path):
-            find_files(path, job.home.path)
+            with suppress(OSError):
+                find_files(path, job.home.path)
     os.environ.update(_QUIET | dict(os.environ) | NO_ANALYTICS)
     from prefect.exceptions import PrefectException
 
@@ -39,7 +42,8 @@ def launch(job: Job, *, use_prefect: bool, load_only: bool = False) -> Result:
                 window_days=job.window_days,
                 load_only=load_only,
                 home=job.home.path,
-                config=job.config_path,
+                config=job.chosen.path if job.chosen.origin == "given" else None,
             )
     except (RuntimeError, PrefectException) as error:
+        webhook.notify(job.config.schedule.webhook, [webhook.run_failure(f"Prefect failed: {error}")])
         raise CallshapeError(f"Prefect failed: {error}\nCheck PREFECT_API_URL, or run with --no-prefect") from None

@@ -7,8 +7,8 @@ from callshape.pipeline import steps
 from callshape.pipeline.ingest.load import Loaded
 from callshape.pipeline.job import Job
 from callshape.pipeline.publish import webhook
+from callshape.pipeline.publish.failures import watched_run
 from callshape.pipeline.publish.versions import Published
-from callshape.pipeline.store.writer import writer_lock
 
 
 class Steps(NamedTuple):
@@ -24,14 +24,10 @@ class Result(NamedTuple):
 
 
 def run_steps(job: Job, step: Steps, *, load_only: bool = False) -> Result:
-    url = job.config.schedule.webhook
-    try:
-        with writer_lock(job.home):
-            loaded = step.ingest(job)
-            step.model(job)
-            published = step.publish(job, {} if load_only else step.calibrate(job))
-    except Exception as error:
-        webhook.notify(url, [webhook.failure(error)])
-        raise
-    webhook.notify(url, [event for version in published for event in webhook.basis_changes(version)])
+    with watched_run(job):
+        loaded = step.ingest(job)
+        step.model(job)
+        published = step.publish(job, {} if load_only else step.calibrate(job))
+    changes = [event for version in published for event in webhook.basis_changes(version)]
+    webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
     return Result(loaded, published)

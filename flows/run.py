@@ -14,17 +14,23 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 from prefect.settings import PREFECT_API_URL
+from prefect.states import Completed
 from pydantic import Field
 
 from callshape.flows.cluster import cluster_decoder
 from callshape.flows.order import Result, Steps, run_steps
+from callshape.flows.prune import IDLE, prune_inbox_runs
 from callshape.pipeline import steps
+from callshape.pipeline.config import webhook_despite_errors
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import find_home
 from callshape.pipeline.ingest.inbox import inbox_size
 from callshape.pipeline.ingest.sources import STDIN
 from callshape.pipeline.job import Job, make_job
+from callshape.pipeline.publish import webhook
+from callshape.pipeline.publish.failures import report_killed_run, reporting_config_errors, watched_run
 from callshape.pipeline.publish.versions import figures_frame
+from callshape.pipeline.store.writer import writer_lock
 from callshape.schemas.table import Table
 
 RETRY_SECONDS = [2.0, 10.0]
@@ -46,7 +52,16 @@ def run_flow(
     return _run(job, load_only=load_only)
 
 
-@flow(name="callshape-recalibrate", persist_result=False)
+def _report_crash(flow: object, flow_run: object, state: State[Any]) -> None:
+    """Runs in the scheduler, when a run's process dies."""
+    home = find_home()
+    url = webhook_despite_errors(home, None)
+    with writer_lock(home):
+        if not report_killed_run(home, url):
+            webhook.notify(url, [webhook.run_failure(f"it crashed. {state.message}")])
+
+
+@flow(name="callshape-recalibrate", persist_result=False, on_crashed=[_report_crash])
 def recalibrate(
     org: str | None = None,
     as_of: datetime | Literal["latest"] | None = None,
@@ -59,15 +74,23 @@ def recalibrate(
         as_of: The end of the window. By default, now.
         window_days: One window. By default, those in the config.
     """
-    _run(make_job(org=org, as_of=as_of, window_days=window_days), load_only=False)
+    with reporting_config_errors():
+        job = make_job(org=org, as_of=as_of, window_days=window_days)
+    with watched_run(job):
+        steps.check_org_is_known(job)
+    _run(job, load_only=False)
 
 
-@flow(name="callshape-load-inbox", persist_result=False)
-def load_inbox() -> None:
+@flow(name="callshape-load-inbox", persist_result=False, on_crashed=[_report_crash])
+def load_inbox() -> State[None] | None:
     """Move what the receiver accepted into the store."""
-    if inbox_size(find_home())[0]:
-        job = make_job()
-        _run(replace(job, config=job.config.model_copy(update={"sources": []})), load_only=True)
+    prune_inbox_runs()
+    if not inbox_size(find_home())[0]:
+        return Completed(name=IDLE, message="The inbox is empty.")
+    with reporting_config_errors():
+        job = make_job(org=None)
+    _run(replace(job, reads_sources=False), load_only=True)
+    return None
 
 
 def _run(job: Job, *, load_only: bool) -> Result:

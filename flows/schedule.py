@@ -1,105 +1,109 @@
 """Serves the deployments. Schedules fire only on a real Prefect server, so one is started if none is set."""
 
+import asyncio
 import logging
 import os
+import secrets
 import signal
-import socket
-import subprocess
-import sys
-import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import nullcontext, suppress
 from datetime import timedelta
+from uuid import UUID
 
 import httpx
+from prefect import get_client
+from prefect.client.schemas.actions import VariableCreate
+from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectAlreadyExists, PrefectException, PrefectHTTPStatusError, TerminationSignal
+from prefect.runner import Runner
+from prefect.schedules import Cron, Interval, Schedule
+from prefect.settings import PREFECT_API_URL, temporary_settings
+from prefect.types.entrypoint import EntrypointType
 
-from callshape.flows.launch import NO_ANALYTICS
+from callshape.flows.local_server import local_server
+from callshape.flows.run import load_inbox, recalibrate
+from callshape.pipeline.config import save_applied_config
 from callshape.pipeline.errors import CallshapeError, UsageError
-from callshape.pipeline.home import write_durably
+from callshape.pipeline.home import Home, write_durably
 from callshape.pipeline.job import Job
+from callshape.pipeline.publish.webhook import failure, notify
+from callshape.pipeline.scheduler_state import Scheduler, announce, scheduler_lock
 
 log = logging.getLogger(__name__)
 
-_START_SECONDS = 180
+# A Prefect variable that holds the id of the home whose deployments have the plain names.
+FIRST_HOME = "callshape_first_home"
 
 
 def serve_deployments(job: Job, port: int) -> None:
-    os.environ.update(NO_ANALYTICS, CALLSHAPE_HOME=str(job.home.path))  # each run is a child process
-    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "callshape")
-    if job.config_path:
-        os.environ["CALLSHAPE_CONFIG"] = str(job.config_path)
+    """Runs until it is stopped, or until it loses its Prefect server."""
+    url, nightly = job.config.schedule.webhook, _nightly_schedule(job)
+    os.environ["CALLSHAPE_HOME"] = str(job.home.path)  # each run is a child process
+    if job.chosen.origin == "given" and job.chosen.path:
+        os.environ["CALLSHAPE_CONFIG"] = str(job.chosen.path)
+        save_applied_config(job.home, job.chosen)  # so that a run with a broken config still knows the webhook
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    given = os.environ.get("PREFECT_API_URL")
-    with nullcontext(given) if given else _own_server(port) as url:
-        os.environ["PREFECT_API_URL"] = url
-        write_durably(job.home.prefect_url, url.encode())  # how `serve` finds it
+    with scheduler_lock(job.home) as was_killed:
+        if was_killed:
+            notify(url, [failure("the scheduler was killed, and runs may have been missed. It is starting again")])
         try:
-            _serve(job, url)
-        finally:
-            job.home.prefect_url.unlink(missing_ok=True)
+            given = PREFECT_API_URL.value()
+            with nullcontext(given) if given else local_server(port, wait_for_port=was_killed) as api_url:
+                _serve(job, api_url, nightly)
+        except Exception as error:
+            notify(url, [failure(f"the scheduler stopped, so nothing runs until it is started again: {error}")])
+            raise
 
 
-def _serve(job: Job, url: str) -> None:
-    # Imported late: Prefect reads its settings at import.
-    from prefect import serve
-    from prefect.deployments.runner import RunnerDeployment
-    from prefect.schedules import Cron, Interval
-    from prefect.types.entrypoint import EntrypointType
-
-    from callshape.flows.run import load_inbox, recalibrate
-
+def _nightly_schedule(job: Job) -> Schedule:
     settings = job.config.schedule
     try:
-        nightly = Cron(settings.cron, timezone=settings.timezone)
+        return Cron(settings.cron, timezone=settings.timezone)
     except ValueError:
         raise UsageError(
-            f"{job.config_path}: schedule, cron: {settings.cron!r} is not a cron line like '0 2 * * *'"
+            f"{job.chosen.path}: schedule, cron: {settings.cron!r} is not a cron line like '0 2 * * *'"
         ) from None
+
+
+def _serve(job: Job, api_url: str, nightly: Schedule) -> None:
+    settings = job.config.schedule
     often = Interval(timedelta(seconds=settings.inbox_seconds))
-    by_module = EntrypointType.MODULE_PATH
-    deployments = [
-        RunnerDeployment.from_flow(recalibrate, "nightly", schedule=nightly, entrypoint_type=by_module),
-        RunnerDeployment.from_flow(recalibrate, "on-demand", entrypoint_type=by_module),
-        RunnerDeployment.from_flow(load_inbox, "inbox", schedule=often, entrypoint_type=by_module),
-    ]
-    log.info("Recalibrating at %r (%s). Prefect's API is at %s", settings.cron, settings.timezone, url)
-    log.info("To recalibrate now: PREFECT_API_URL=%s prefect deployment run callshape-recalibrate/on-demand", url)
     try:
-        serve(*deployments, limit=1, print_starting_message=False)
-    except (RuntimeError, httpx.HTTPError) as error:
-        raise CallshapeError(f"Prefect failed: {error}\nCheck PREFECT_API_URL, or unset it") from None
+        with temporary_settings({PREFECT_API_URL: api_url}):
+            runner, suffix = Runner(limit=1), _name_suffix(job.home)
+            ids = {
+                name: runner.add_deployment(
+                    RunnerDeployment.from_flow(
+                        flow, name + suffix, schedule=schedule, entrypoint_type=EntrypointType.MODULE_PATH
+                    )
+                )
+                for flow, name, schedule in (
+                    (recalibrate, "on-demand", None),
+                    (load_inbox, "inbox", often),
+                    (recalibrate, "nightly", nightly),
+                )
+            }
+            announce(job.home, Scheduler(api_url=api_url, on_demand_id=UUID(str(ids["on-demand"]))))
+            log.info("Recalibrating at %r (%s). Prefect's API is at %s", settings.cron, settings.timezone, api_url)
+            log.info("To recalibrate now: prefect deployment run callshape-recalibrate/on-demand%s", suffix)
+            with suppress(KeyboardInterrupt, TerminationSignal):
+                asyncio.run(runner.start())
+    except (RuntimeError, ExceptionGroup, PrefectException, httpx.HTTPError) as error:
+        raise CallshapeError(
+            f"the Prefect server at {api_url} is lost, or refuses us: {error}\nCheck the server, and Prefect's settings"
+        ) from None
 
 
-@contextmanager
-def _own_server(port: int) -> Iterator[str]:
-    try:
-        socket.create_server(("127.0.0.1", port)).close()
-    except OSError:
-        raise CallshapeError(f"port {port} is taken. Give --port, or set PREFECT_API_URL to the server there") from None
-    url = f"http://127.0.0.1:{port}/api"
-    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
-    # Its own session, so that Ctrl-C reaches us first and the schedules can be paused.
-    server = subprocess.Popen(
-        command, env=os.environ | {"PREFECT_API_URL": url}, stdout=subprocess.DEVNULL, start_new_session=True
-    )
-    try:
-        log.info("Starting a Prefect server, with its UI at http://127.0.0.1:%s", port)
-        deadline = time.monotonic() + _START_SECONDS
-        while not _is_healthy(url):
-            if server.poll() is not None or time.monotonic() > deadline:
-                raise CallshapeError("the Prefect server did not start. `prefect server start` shows why")
-            time.sleep(0.3)
-        yield url
-    finally:
-        server.terminate()
-        try:
-            server.wait(20)
-        except subprocess.TimeoutExpired:
-            server.kill()
-
-
-def _is_healthy(url: str) -> bool:
-    try:
-        return httpx.get(f"{url}/health", trust_env=False).is_success
-    except httpx.HTTPError:
-        return False
+def _name_suffix(home: Home) -> str:
+    """Nothing for the first home on a Prefect server, and its id for any other, so that none replaces another's."""
+    if not home.identity.exists():
+        write_durably(home.identity, secrets.token_hex(4).encode())
+    home_id = home.identity.read_text(encoding="ascii").strip()
+    with get_client(sync_client=True) as client:
+        # Creating a variable is atomic, so of two homes that start together only one is the first.
+        with suppress(ObjectAlreadyExists, PrefectHTTPStatusError):
+            client.create_variable(VariableCreate(name=FIRST_HOME, value=home_id))
+        first = client.read_variable_by_name(FIRST_HOME)
+    if not first or first.value == home_id:
+        return ""
+    log.info("Another home uses this Prefect server, so the names of these deployments end in -%s.", home_id)
+    return f"-{home_id}"

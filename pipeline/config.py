@@ -1,21 +1,26 @@
 """Finds and reads callshape.toml."""
 
 import hashlib
+import logging
 import os
 import re
 import tomllib
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import check_org
+from callshape.pipeline.errors import ConfigError, UsageError
+from callshape.pipeline.home import Home, PathLike, check_org, write_durably
 from callshape.pipeline.ingest.sources import is_remote
 from callshape.pipeline.text import read_text
 from callshape.schemas.config import Config, Source
 
+log = logging.getLogger(__name__)
 
-def find_config(path: str | os.PathLike[str] | None = None) -> Path | None:
+
+def find_config(path: PathLike | None = None) -> Path | None:
     if named := path or os.environ.get("CALLSHAPE_CONFIG"):
         return Path(named).expanduser().absolute()
     default = Path("callshape.toml").absolute()
@@ -27,17 +32,64 @@ def load_config(path: Path | None) -> Config:
         return Config()
     try:
         config = Config.model_validate(tomllib.loads(read_text(path)))
+        for org in (*(source.org for source in config.sources), *config.pool.contributors, *config.pool.recipients):
+            check_org(org)
     except tomllib.TOMLDecodeError as error:
-        raise UsageError(f"{path} is not valid TOML: {error}") from None
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
     except ValidationError as error:
         faults = (f"{path}: {_place(e['loc'])}{e['msg'].removeprefix('Value error, ')}" for e in error.errors())
-        raise UsageError("\n".join(faults)) from None
-    for org in (*(source.org for source in config.sources), *config.pool.contributors, *config.pool.recipients):
-        try:
-            check_org(org)
-        except UsageError as error:
-            raise UsageError(f"{path}: {error}") from None
+        raise ConfigError("\n".join(faults)) from None
+    except UsageError as error:
+        raise ConfigError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
     return config.model_copy(update={"sources": [_anchored(source, path.parent) for source in config.sources]})
+
+
+class ChosenConfig(BaseModel):
+    """A config, and where it came from. A home keeps the last one that it was given."""
+
+    config: Config = Config()
+    path: Path | None = None  # None for the defaults
+    # "unconfirmed" is the defaults, in a home that has data but remembers no config.
+    origin: Literal["given", "remembered", "unconfirmed"] = "given"
+
+
+def choose_config(home: Home, path: PathLike | None = None) -> ChosenConfig:
+    """The config that is named or at hand; else the one that the home last applied; else the defaults."""
+    if found := find_config(path):
+        return ChosenConfig(config=load_config(found), path=found)
+    if applied := applied_config(home):
+        if applied.path:
+            log.info("No callshape.toml here, so using the config last applied to this home, from %s.", applied.path)
+        return applied
+    return ChosenConfig(origin="unconfirmed" if home.store.exists() or home.pointer.exists() else "given")
+
+
+def applied_config(home: Home) -> ChosenConfig | None:
+    try:
+        return ChosenConfig.model_validate_json(home.applied_config.read_bytes()).model_copy(
+            update={"origin": "remembered"}
+        )
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise ConfigError(
+            f"{home.applied_config} is damaged. Run again with --config FILE, which replaces it"
+        ) from None
+
+
+def save_applied_config(home: Home, chosen: ChosenConfig) -> None:
+    write_durably(home.applied_config, chosen.model_dump_json(exclude_defaults=True, indent=2).encode())
+
+
+def webhook_despite_errors(home: Home, path: PathLike | None) -> str | None:
+    """The webhook of a config that is not valid: as far as it can be read, else the one last applied."""
+    with suppress(UsageError, tomllib.TOMLDecodeError, KeyError, TypeError):
+        if found := find_config(path):
+            return str(tomllib.loads(read_text(found))["schedule"]["webhook"])
+    with suppress(ConfigError):
+        if applied := applied_config(home):
+            return applied.config.schedule.webhook
+    return None
 
 
 def config_hash(config: Config) -> str:
@@ -46,9 +98,12 @@ def config_hash(config: Config) -> str:
     return hashlib.sha256(config.model_dump_json(include=shaping).encode()).hexdigest()[:16]
 
 
-def glob_regex(*globs: str) -> str:
-    """Only * and ? are special, because route names are full of brackets. Python and DuckDB both read it."""
-    wildcards = {"*": ".*", "?": "."}
+def glob_regex(*globs: str, exact: bool = False) -> str:
+    """A regex for any of the globs, which both Python and DuckDB read.
+
+    Only * and ? are special, because route names are full of brackets. With `exact`, nothing is.
+    """
+    wildcards = {} if exact else {"*": ".*", "?": "."}
     options = (re.sub(r"[*?\\.+^$|()\[\]{}]", lambda m: wildcards.get(m[0], "\\" + m[0]), g) for g in globs)
     return f"(?s:{'|'.join(options)})"
 

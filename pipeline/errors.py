@@ -13,6 +13,10 @@ class UsageError(CallshapeError):
     exit_code = 2
 
 
+class ConfigError(UsageError):
+    """The config file cannot be read, or is not valid."""
+
+
 class NoEvidenceError(CallshapeError):
     """There is too little evidence to answer."""
 

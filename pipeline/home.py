@@ -10,6 +10,7 @@ from pathlib import Path
 from callshape.pipeline.errors import UsageError
 
 DEFAULT_ORG = "default"
+PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,30 @@ class Home:
         return self.path / "tokens.json"
 
     @property
-    def prefect_url(self) -> Path:
-        return self.path / "prefect.url"
+    def wal(self) -> Path:
+        """DuckDB's write-ahead log, which a crash leaves beside the store."""
+        return self.path / "writer.duckdb.wal"
+
+    @property
+    def applied_config(self) -> Path:
+        return self.path / "config.json"
+
+    @property
+    def last_run(self) -> Path:
+        return self.path / "last-run.json"
+
+    @property
+    def scheduler(self) -> Path:
+        return self.path / "scheduler.json"
+
+    @property
+    def scheduler_lock(self) -> Path:
+        return self.path / "scheduler.lock"
+
+    @property
+    def identity(self) -> Path:
+        """Holds a random id, which tells this home from others on one Prefect server."""
+        return self.path / "home.id"
 
     @property
     def first_step(self) -> str:
@@ -61,7 +84,7 @@ class Home:
         return self.path / "tables" / org / f"v{number}"
 
 
-def find_home(path: str | os.PathLike[str] | None = None) -> Home:
+def find_home(path: PathLike | None = None) -> Home:
     folder = Path(path or os.environ.get("CALLSHAPE_HOME") or ".callshape").expanduser().absolute()
     if folder.exists() and not folder.is_dir():
         raise UsageError(f"{folder} is a file: --home and CALLSHAPE_HOME name a folder")

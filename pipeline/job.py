@@ -4,40 +4,52 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import Literal
 
-from callshape.pipeline.config import find_config, load_config
+from callshape.pipeline.config import ChosenConfig, choose_config, find_config
 from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import DEFAULT_ORG, Home, check_org, find_home
+from callshape.pipeline.home import DEFAULT_ORG, Home, PathLike, check_org, find_home
+from callshape.pipeline.store.applied_config import recover_applied_config
 from callshape.schemas.config import MAX_DAYS, Config
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
 
 NO_PATTERN = "none"
-PathLike = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
 class Job:
     home: Home
-    config_path: Path | None
-    config: Config
+    chosen: ChosenConfig
     org: str | None  # None is every org
     paths: tuple[str, ...]
     pattern: str | None
     as_of: datetime | Literal["latest"] | None
     window_days: int | None
+    reads_sources: bool = True  # False for a job that loads only the inbox
+
+    @property
+    def config(self) -> Config:
+        return self.chosen.config
 
     @property
     def windows(self) -> list[int]:
         return [self.window_days] if self.window_days else list(dict.fromkeys(self.config.windows))
 
+    @property
+    def retention_days(self) -> int | None:
+        """None where nothing may expire, because the home's real setting is not known."""
+        if self.chosen.origin == "unconfirmed":
+            return None
+        return max(self.config.retention_days, *self.config.windows, *self.windows)
+
     def paths_of(self, org: str) -> list[tuple[str, str | None]]:
         """Each with its pattern. Without paths of its own, a job reads the config's sources."""
         if self.paths:
             return [(path, self.pattern) for path in self.paths if org == (self.org or DEFAULT_ORG)]
-        return [(source.path, source.pattern) for source in self.config.sources if source.org == org]
+        return [
+            (source.path, source.pattern) for source in self.config.sources if source.org == org and self.reads_sources
+        ]
 
 
 def make_job(
@@ -56,11 +68,12 @@ def make_job(
         raise UsageError("--pattern stays with the files that it is given for, so name them too")
     if window_days is not None and not 1 <= window_days <= MAX_DAYS:
         raise UsageError(f"a window is 1 to {MAX_DAYS} days, not {window_days}")
-    config_path = find_config(config)
+    found_home = find_home(home)
+    if not find_config(config):
+        recover_applied_config(found_home)
     return Job(
-        home=find_home(home),
-        config_path=config_path,
-        config=load_config(config_path),
+        home=found_home,
+        chosen=choose_config(found_home, config),
         org=None if org is None else check_org(org),
         paths=tuple(os.fspath(path) for path in paths),
         pattern=pattern,

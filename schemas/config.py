@@ -71,8 +71,11 @@ class Sampling(Section):
 class Workload(Section):
     name: Text = Field(description="The workload's name. The first rule that matches a trace takes it.")
     service: Text | None = Field(default=None, description="Matches the root's or the calls' service.")
-    root: Text | None = Field(
+    root: str | None = Field(
         default=None, description="Matches the root's name, or the part of a default name after the service."
+    )
+    exact: bool = Field(
+        default=False, description="`service` and `root` are the two parts of one default name, without wildcards."
     )
     attributes: Annotated[dict[str, str | bool | int], BeforeValidator(_flat_keys)] = Field(
         default={}, description="Each must match on some span or resource of the trace."

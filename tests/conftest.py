@@ -93,6 +93,12 @@ class App:
         return value
 
 
+@pytest.fixture(autouse=True)
+def in_an_empty_folder(tmp_path_factory, monkeypatch):
+    """So that no test finds a callshape.toml by chance."""
+    monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
 @pytest.fixture
 def app(tmp_path):
     return App(tmp_path)

@@ -1,10 +1,31 @@
-"""Everything that a home folder holds, read back as text."""
+"""Reaches into a home folder: what it holds, its inbox and its store."""
 
 import io
+import shutil
 
 import duckdb
 import msgspec
 import polars as pl
+from otlp import json_lines
+
+from callshape.pipeline.home import Home
+from callshape.pipeline.ingest.decode import decode
+from callshape.pipeline.ingest.inbox import write_segment
+from callshape.pipeline.ingest.reading import reading_for
+from callshape.pipeline.ingest.segments import encode_segment
+from callshape.schemas.config import Config
+
+
+def receive(app, requests, org="default"):
+    """Puts requests in the inbox, as the receiver would."""
+    reading = reading_for(Config())
+    spans, _ = decode("json", json_lines(requests).splitlines(), reading)
+    write_segment(Home(app.home), org, reading.id, encode_segment(spans.drop("record"), [], reading))
+
+
+def change_store(app, statement):
+    with duckdb.connect(app.home / "writer.duckdb") as db:
+        db.execute(statement)
 
 
 def everything_in(folder):
@@ -22,3 +43,15 @@ def everything_in(folder):
         elif path.suffix == ".segment":
             texts.append(pl.read_ipc(io.BytesIO(msgspec.msgpack.decode(path.read_bytes())["spans"])).write_json())
     return "\n".join(texts)
+
+
+def restored(app, new_app):
+    """A new app, from the documented backup and restore."""
+    copy = new_app()
+    copy.home.mkdir()
+    if (app.home / "inbox").exists():
+        shutil.copytree(app.home / "inbox", copy.home / "inbox")
+    shutil.copy(app.home / "callshape.duckdb", copy.home / "writer.duckdb")
+    del copy.env["CALLSHAPE_CONFIG"]
+    assert copy("ingest", "--no-prefect").code == 0
+    return copy

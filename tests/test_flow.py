@@ -1,15 +1,12 @@
 """The job as a real Prefect flow, on its temporary server."""
 
-import json
 import sqlite3
 import subprocess
 import sys
-import threading
-from contextlib import closing, contextmanager
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from contextlib import closing
 
 from otlp import AS_OF, MARKER, many, usage
-from processes import command, free_port
+from processes import command, free_port, webhook
 
 
 def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
@@ -33,7 +30,10 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
 
 def test_an_unreachable_prefect_server_gets_a_plain_message(app):
     app.env |= {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api", "PREFECT_CLIENT_MAX_RETRIES": "0"}
-    done = command(app, "run")
+    with webhook() as (url, events):
+        app.configure(f'[schedule]\nwebhook = "{url}"')
+        done = command(app, "run")
+    assert ["Prefect" in event["text"] for event in events] == [True]
     assert (done.returncode, "Traceback" in done.stderr, "--no-prefect" in done.stderr) == (1, False, True)
 
 
@@ -45,22 +45,6 @@ def test_only_commands_that_need_heavy_modules_import_them(app):
 
     assert imported("run", "--no-prefect", "--as-of", AS_OF) == {"duckdb", "polars"}
     assert imported("--help") | imported("show") | imported("feed") == set()
-
-
-@contextmanager
-def webhook():
-    events = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            events.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
-            self.send_response(204)
-            self.end_headers()
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/hook", events
-        server.shutdown()
 
 
 def test_the_webhook_hears_of_promotions_demotions_and_failures(app):

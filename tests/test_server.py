@@ -57,7 +57,7 @@ def test_otlp_as_the_specification_has_it(app):
             PROTOBUF["content-type"],
         )
         assert post(gzip.compress(good), PROTOBUF, "gzip").status_code == 200
-        assert post(zlib.compress(good), PROTOBUF, "deflate").status_code == 200
+        assert [post(zlib.compress(good), PROTOBUF, name).status_code for name in ("deflate", "zlib")] == [200] * 2
         assert [post(body, JSON).json() for body in (b"{}", b'{"unknown": 1}')] == [{}, {}]
 
         assert Status.FromString(post(good[:-3], PROTOBUF).content).code == 3
@@ -81,7 +81,7 @@ def test_otlp_as_the_specification_has_it(app):
         assert export(client, big, compression=grpc.Compression.Gzip) == grpc.StatusCode.RESOURCE_EXHAUSTED
 
         metrics = client.get("/metrics").text
-        assert "callshape_accepted_spans_total 10.0" in metrics
+        assert "callshape_accepted_spans_total 12.0" in metrics
         assert 'callshape_refused_requests_total{status="413"} 2.0' in metrics
         assert "callshape_last_good_run_age_seconds NaN" in metrics
         assert {"/v1/traces", FEED} <= client.get("/openapi.json").json()["paths"].keys()

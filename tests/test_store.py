@@ -2,36 +2,19 @@
 
 import json
 import shutil
-import subprocess
-import sys
 import tarfile
 from pathlib import Path
 
 import duckdb
 import pytest
 from filelock import FileLock
-from otlp import AS_OF, START, id_of, json_lines, many, rule, trace, usage
-from processes import CALLSHAPE, command, eventually, running
-from stored import everything_in
+from otlp import AS_OF, START, id_of, many, rule, trace, usage
+from processes import CALLSHAPE, command, eventually, killed, running
+from stored import change_store, everything_in, receive, restored
 
-from callshape.pipeline.home import Home
-from callshape.pipeline.ingest.decode import decode
-from callshape.pipeline.ingest.inbox import write_segment
-from callshape.pipeline.ingest.reading import hash_key, reading_for
-from callshape.schemas.config import Config
+from callshape.pipeline.ingest.reading import hash_key
 
 RELEASED = Path(__file__).parent / "released"
-
-
-def receive(app, requests, org="default"):
-    reading = reading_for(Config())
-    spans, _ = decode("json", json_lines(requests).splitlines(), reading)
-    write_segment(Home(app.home), org, spans.drop("record"), [], reading)
-
-
-def change_store(app, statement):
-    with duckdb.connect(app.home / "writer.duckdb") as db:
-        db.execute(statement)
 
 
 def test_a_second_writer_waits_and_readers_do_not(app):
@@ -49,25 +32,6 @@ def test_a_second_writer_waits_and_readers_do_not(app):
     assert app.one("select count(*) from traces") == 2
 
 
-KILLER = """
-import os, signal, sys
-from callshape.cli.main import main
-from callshape.pipeline.store import database
-
-def at(event):
-    if sys.argv[0] == "" and os.environ["KILL_AT"] in event:
-        os.kill(os.getpid(), signal.SIGKILL)
-
-script = database.script
-database.script = lambda name: at(name) or script(name)
-def audit(event, args):
-    if event in ("os.rename", "os.remove"):
-        at(f"{event} {os.path.basename(args[0])}$")
-
-sys.addaudithook(audit)
-sys.argv[0] = ""
-main()
-"""
 KILL_POINTS = [
     "ingest/record_bookmarks",
     ".segment$",
@@ -82,14 +46,14 @@ KILL_POINTS = [
 
 
 @pytest.mark.parametrize("point", KILL_POINTS)
-def test_a_killed_writer_is_recovered_from(app, point):
+def test_a_killed_writer_is_recovered_from(app, new_app, point):
     app.run(many(10, [usage()], "rag"))
     receive(app, many(10, [usage()], "rag"))
     path = app.write(many(10, [usage()], "rag"))
-    args = [sys.executable, "-c", KILLER, "run", path, "--no-prefect", "--as-of", AS_OF]
-    assert subprocess.run(args, env=app.env | {"KILL_AT": point}, capture_output=True).returncode == -9
+    killed(app, point, "run", path)
 
     seen = app.json("show", "--json")["version"]
+    assert restored(app, new_app).one("select count(*) from traces") >= 20  # all that was published or acknowledged
     assert app.rows("select (select max(version) from calibration), count(*) from traces") == [
         (seen, {1: 10, 2: 30}[seen])
     ]
@@ -147,14 +111,34 @@ def test_retention_counts_from_arrival_and_keeps_versions(app):
     assert (app.one("select count(*) from spans"), app.json("show", "--version", 1, "--json")["version"]) == (2, 1)
 
 
-def test_a_snapshot_alone_restores_everything(app, new_app):
-    rows = app.run(many(30, [usage()], "rag"))
-    restored = new_app()
-    restored.home.mkdir()
-    shutil.copy(app.home / "callshape.duckdb", restored.home / "writer.duckdb")
-    assert restored("ingest", "--no-prefect").code == 0
-    assert restored.json("show", "--json") == app.table
-    assert restored.run() == rows
+def test_a_snapshot_alone_restores_everything_but_the_webhook(app, new_app):
+    app.configure(rule("all", pattern="rag") + '[schedule]\nwebhook = "http://127.0.0.1:9/secret-hook"')
+    rows = app.run(many(30, [usage()]))
+    copy = restored(app, new_app)
+    assert copy.json("show", "--json") == app.table
+    assert copy.run() == rows
+    assert "secret-hook" not in everything_in(copy.home)
+
+
+@pytest.mark.parametrize("repair", ["delete", "copy"])
+@pytest.mark.parametrize("damage", ["header", "blocks", "log"])
+def test_the_advice_for_a_damaged_store_works_the_first_time(app, damage, repair):
+    app.run(many(10, [usage()], "rag"))
+    receive(app, many(10, [usage()], "rag"))
+    killed(app, "model/units", "run")
+    store, log = app.home / "writer.duckdb", app.home / "writer.duckdb.wal"
+    assert log.exists()
+    kept = {"header": 0, "blocks": 3 * 4096, "log": store.stat().st_size}[damage]
+    store.write_bytes(store.read_bytes()[:kept].ljust(store.stat().st_size, b"x"))
+    if damage == "log":
+        log.write_bytes(b"x" * 999)
+    else:
+        done = app.attempt()
+        assert (done.code, "delete it and run again" in done.text) == (1, True)
+    store.unlink()
+    if repair == "copy":
+        shutil.copy(app.home / "callshape.duckdb", store)
+    assert app.run()["rag"]["traces"] == 20
 
 
 def test_forget_asks_erases_everywhere_and_holds(app):

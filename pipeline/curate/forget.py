@@ -7,7 +7,6 @@ from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import Home, durably
 from callshape.pipeline.ingest.reading import hash_key
 from callshape.pipeline.store.database import Database, connect, execute, remember, rows, transaction
-from callshape.pipeline.store.writer import migrate
 
 
 class Target(NamedTuple):
@@ -39,12 +38,14 @@ def condemn(db: Database, target: Target) -> None:
 
 
 def rewrite_without_forgotten(home: Home) -> None:
-    """Deleted rows linger in a DuckDB file's free blocks, so what remains is copied to a new one."""
+    """Deletes what was forgotten, and copies the rest to a new file: deleted rows linger in a file's free blocks."""
     with durably(home.store) as draft:
         draft.with_name(f"{draft.name}.wal").unlink(missing_ok=True)
+        with connect(home.store, read_only=False) as db, transaction(db):
+            execute(db, "erase/delete_forgotten")
         with connect(draft, read_only=False) as db:
-            migrate(db, home)
-            old = str(home.store).replace("'", "''")
+            old, [(new,)] = str(home.store).replace("'", "''"), db.sql("select current_database()").fetchall()
             db.execute(f"attach '{old}' as old (read_only)")  # ATTACH takes no parameter
-            execute(db, "erase/copy_the_rest")
-            db.execute("detach old; checkpoint")
+            db.execute(f'copy from database old to "{new}"; detach old')
+            remember(db, "erasing", None)
+            db.execute("checkpoint")

@@ -2,18 +2,12 @@
 
 import zlib
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple
 
 import polars as pl
 
 from callshape.pipeline.ingest.bookmarks import Bookmark
+from callshape.pipeline.ingest.records import Problem
 from callshape.schemas.spans import DESCRIPTION
-
-
-class Problem(NamedTuple):
-    source: str
-    place: str
-    cause: str
 
 
 @dataclass

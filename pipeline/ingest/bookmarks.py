@@ -19,6 +19,9 @@ class Bookmark(NamedTuple):
     line: int
     head: int  # checksums of the first bytes, and of those just before `read_to`
     tail: int
+    # These two describe the reading that made the bookmark, and are not stored.
+    read_from: int = 0
+    earlier_path: str | None = None  # the name under which the file's start was read
 
     def is_current(self, file: File, reading_id: int, pattern: str | None) -> bool:
         return self[1:5] == (file.size, file.stamp, reading_id, pattern)

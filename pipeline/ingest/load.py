@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 
 import polars as pl
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from callshape.pipeline.ingest.batch import Batch, Problem, compacted
+from callshape.pipeline.ingest.batch import Batch, compacted
+from callshape.pipeline.ingest.records import Problem
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.spans import DESCRIPTION, SPAN_SCHEMA
 
@@ -18,7 +21,9 @@ class Loaded:
     files: int = 0
     spans: int = 0
     new_spans: int = 0
+    expired_spans: int = 0  # read again after retention had deleted them, and so not stored
     problems: list[Problem] = field(default_factory=list)
+    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 
 def load(db: Database, org: str, batches: Iterable[Batch], reading_id: int, is_current: bool, total: Loaded) -> None:
@@ -47,18 +52,28 @@ def _commit(db: Database, org: str, batch: Batch, reading_id: int, is_current: b
             decoded = _one_table(batch.frames)
             if value(db, "erase/has_tombstones", org=org):
                 decoded = execute(db, "erase/drop_forgotten", org=org, decoded=decoded)
+            decoded = _without_expired(db, org, decoded, total)
             execute(db, "ingest/describe", given=pl.concat(batch.descriptions, how="diagonal"), decoded=decoded)
             total.new_spans += value(
                 db, "ingest/load", org=org, reading_id=reading_id, is_current=is_current, decoded=decoded
             )
         if batch.problems:
-            execute(db, "ingest/record_problems", org=org, found=pl.DataFrame(batch.problems))
+            found = pl.DataFrame(batch.problems, infer_schema_length=None)
+            execute(db, "ingest/record_problems", org=org, found=found, seen_at=total.started_at)
         if batch.bookmarks:
-            execute(
-                db, "ingest/record_bookmarks", org=org, marks=pl.DataFrame(batch.bookmarks, infer_schema_length=None)
-            )
+            marks = pl.DataFrame(batch.bookmarks, infer_schema_length=None)
+            execute(db, "ingest/record_bookmarks", org=org, marks=marks, seen_at=total.started_at)
     total.spans += spans
     total.problems += batch.problems
+
+
+def _without_expired(db: Database, org: str, decoded: pa.Table, total: Loaded) -> pa.Table:
+    first_ns = pc.min(decoded["start_ns"]).as_py() or 0
+    if not value(db, "erase/may_have_expired", org=org, first_ns=first_ns):
+        return decoded
+    expired = execute(db, "erase/expired_positions", org=org, first_ns=first_ns, decoded=decoded)["position"]
+    total.expired_spans += len(expired)
+    return decoded.filter(pc.invert(pc.is_in(decoded["position"], expired)))
 
 
 def _one_table(frames: list[pl.DataFrame]) -> pa.Table:

@@ -2,17 +2,25 @@
 
 import os
 from collections.abc import Generator, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
 import polars as pl
 
-from callshape.pipeline.ingest.batch import Batch, Problem, compacted
+from callshape.pipeline.ingest.batch import Batch, compacted
 from callshape.pipeline.ingest.bookmarks import Bookmark, Bookmarks, checksums
 from callshape.pipeline.ingest.cursor import CHUNK_BYTES, Cursor
 from callshape.pipeline.ingest.decode import decode
 from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.records import MAX_RECORD_BYTES, Damage, Encoding, Record, UnreadableError
+from callshape.pipeline.ingest.records import (
+    MAX_RECORD_BYTES,
+    Damage,
+    Encoding,
+    Place,
+    Problem,
+    Record,
+    UnreadableError,
+)
 from callshape.pipeline.ingest.sources import STDIN, File, Wanted, is_remote, open_file
 from callshape.pipeline.ingest.split_binary import binary_records, frame_runs, is_binary
 from callshape.pipeline.ingest.split_json import json_records
@@ -24,7 +32,7 @@ _MAX_DAMAGED_IN_A_ROW = 10_000
 
 class _Origin(NamedTuple):
     path: str
-    place: str
+    place: Place
     pattern: str | None
 
 
@@ -48,10 +56,16 @@ class Undecoded:
 
     def add(self, mark: Bookmark, item: Record | Damage) -> None:
         if isinstance(item, Damage):
-            self.problems.append(Problem(mark.path, item.place, item.cause))
+            self.problems.append(Problem.at(mark.path, item.place, item.cause))
         else:
             self.records.setdefault(item.encoding, []).append((_Origin(mark.path, item.place, mark.pattern), item.data))
             self.size += len(item.data) + 256
+
+    def take(self) -> "Undecoded":
+        """Returns what the batch holds, and leaves it empty."""
+        full = replace(self)
+        vars(self).update(vars(Undecoded()))
+        return full
 
 
 def read_files(files: Iterable[Wanted], known: Bookmarks, reading_id: int) -> Iterator[Undecoded]:
@@ -61,9 +75,9 @@ def read_files(files: Iterable[Wanted], known: Bookmarks, reading_id: int) -> It
             with open_file(file.path) as stream:
                 mark = _start(file, given, stream, known, reading_id)
                 mark = yield from _runs(mark, stream)
-                batch = yield from _rest(mark, stream, batch)
-        except (FileNotFoundError, PermissionError) as error:
-            batch.problems.append(Problem(file.path, "start", f"cannot be read ({error.strerror}); run again"))
+                yield from _rest(mark, stream, batch)
+        except OSError as error:
+            batch.problems.append(Problem.unreadable(file.path, error))
     yield batch
 
 
@@ -75,7 +89,7 @@ def decode_batch(batch: Undecoded, reading: Reading) -> Batch:
     for encoding, records in batch.records.items():
         spans, faults = decode(encoding, [data for _, data in records], reading)
         origins = [origin for origin, _ in records]
-        problems += [Problem(origins[f.record].path, origins[f.record].place, f.cause) for f in faults]
+        problems += [Problem.at(origins[f.record].path, origins[f.record].place, f.cause) for f in faults]
         flags = pl.Series("flag", [origin.pattern for origin in origins], pl.String)
         frames.append(spans.with_columns(flags.gather(spans["record"])).drop("record"))
     return Batch(frames, problems, batch.bookmarks, batch.file_bytes)
@@ -101,8 +115,8 @@ def _read_run(run: _Run) -> bytes:
     return data
 
 
-def _rest(mark: Bookmark, stream: BinaryIO, batch: Undecoded) -> Generator[Undecoded, None, Undecoded]:
-    """Fills batches from the bookmark on, and returns the one that is not full yet."""
+def _rest(mark: Bookmark, stream: BinaryIO, batch: Undecoded) -> Iterator[Undecoded]:
+    """Fills `batch` from the bookmark on, and yields its content each time that it is full."""
     source = Cursor(iter(lambda: stream.read(CHUNK_BYTES), b""), mark.read_to, mark.line)
     cursor = unpacked(source)
     read_to, line, counted = mark.read_to, mark.line, mark.read_to
@@ -112,15 +126,13 @@ def _rest(mark: Bookmark, stream: BinaryIO, batch: Undecoded) -> Generator[Undec
             read_to, line = cursor.offset, cursor.line
         if batch.size >= BATCH_BYTES:
             batch.file_bytes, counted = batch.file_bytes + source.offset - counted, source.offset
-            yield batch
-            batch = Undecoded()
+            yield batch.take()
     batch.file_bytes += source.offset - counted
     if _is_file(mark.path, stream):
         if cursor is not source or is_remote(mark.path):
             read_to, line = 0, 1
         head, tail = checksums(stream, read_to)
         batch.bookmarks.append(mark._replace(read_to=read_to, line=line, head=head, tail=tail))
-    return batch
 
 
 def _is_file(path: str, stream: BinaryIO) -> bool:
@@ -140,7 +152,9 @@ def _start(file: File, given: str | None, stream: BinaryIO, known: Bookmarks, re
         and (earlier.reading_id, earlier.pattern) == (reading_id, start.pattern)
         and (file.size > earlier.size or (file.size, file.stamp) == (earlier.size, earlier.stamp))
     ):
-        start = start._replace(read_to=earlier.read_to, line=earlier.line)
+        start = start._replace(
+            read_to=earlier.read_to, line=earlier.line, read_from=earlier.read_to, earlier_path=earlier.path
+        )
     stream.seek(start.read_to)
     return start
 
@@ -156,7 +170,7 @@ def _records(cursor: Cursor) -> Iterator[Record | Damage]:
         if cursor.failure:
             raise UnreadableError(cursor.failure)
     except UnreadableError as error:
-        yield Damage(f"byte {cursor.offset}", str(error))
+        yield Damage(Place(cursor.offset), str(error))
 
 
 def decode_compactly(batch: Undecoded, reading: Reading) -> Batch:

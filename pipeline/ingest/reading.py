@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from callshape.schemas.config import Config
 
 HASHED_FIELDS = ("conversation", "session")
+READER_VERSION = 2  # raise it when the code can get more from a file than before: known files are then read again
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,7 @@ class Reading:
     @cached_property
     def id(self) -> int:
         """Stored beside each span and file, so that a different reading reads the file again."""
-        rules = [emitters.NAMED_ROLES, emitters.NOT_CALLS, emitters.PAUSES]
+        rules = [READER_VERSION, emitters.NAMED_ROLES, emitters.NOT_CALLS, emitters.PAUSES]
         return hash_key(json.dumps([self.fields, self.roles, self.matched, self.hashed, rules])) >> 1
 
     @cached_property

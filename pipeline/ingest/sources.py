@@ -2,17 +2,23 @@
 
 import glob
 import os
+import re
 import sys
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from callshape.pipeline.errors import CallshapeError, UsageError
+from callshape.pipeline.ingest.records import Problem
 
 STDIN = "-"
 _STAMPS = ("ETag", "etag", "LastModified", "last_modified", "updated", "mtime", "created")
+
+
+class NoMatchError(UsageError):
+    """Nothing is at a path."""
 
 
 class File(NamedTuple):
@@ -26,11 +32,22 @@ class Wanted(NamedTuple):
     pattern: str | None  # the --pattern given this time
 
 
-def find_files(path: str, ignored: Path) -> list[File]:
-    """Hidden files and the `ignored` folder are passed over, unless named outright."""
+class Listing(NamedTuple):
+    files: list[File]
+    problems: list[Problem]  # what could not be listed
+
+
+def find_files(path: str, ignored: Path) -> Listing:
+    """Lists a path. Raises NoMatchError if nothing is there, and OSError if it cannot be listed at all.
+
+    Hidden files and the `ignored` folder are passed over, unless named outright.
+    """
     if path == STDIN:
-        return [File(STDIN, 0, 0)]
-    return sorted(_remote_files(path) if is_remote(path) else _local_files(path, ignored.resolve()))
+        return Listing([File(STDIN, 0, 0)], [])
+    if is_remote(path):
+        return Listing(sorted(_remote_files(path)), [])
+    problems: list[Problem] = []
+    return Listing(sorted(_local_files(path, ignored.resolve(), problems)), problems)
 
 
 def look_up(path: str) -> File | None:
@@ -39,14 +56,20 @@ def look_up(path: str) -> File | None:
         if is_remote(path):
             return _remote_file(path, file_system(path).info(path))
         return _local_file(path) if Path(path).is_file() else None
-    except OSError:
+    except (OSError, UsageError):
         return None
 
 
-def open_file(path: str) -> AbstractContextManager[BinaryIO]:
+@contextmanager
+def open_file(path: str) -> Iterator[BinaryIO]:
     if path == STDIN:
-        return nullcontext(sys.stdin.buffer)
-    return file_system(path).open(path, "rb") if is_remote(path) else Path(path).open("rb")
+        yield sys.stdin.buffer
+    elif is_remote(path):
+        with _as_os_errors(), file_system(path).open(path, "rb") as stream:
+            yield stream
+    else:
+        with Path(path).open("rb") as stream:
+            yield stream
 
 
 def is_remote(path: str) -> bool:
@@ -64,25 +87,48 @@ def file_system(url: str) -> Any:
         raise UsageError(f"{url}: fsspec knows no such protocol. Check the URL") from None
 
 
-def _local_files(path: str, ignored: Path) -> Iterator[File]:
-    named = Path(path).expanduser()
-    matches = [named] if named.exists() else list(map(Path, glob.iglob(str(named), recursive=True)))  # noqa: PTH207
-    if not matches:
-        raise UsageError(f"no file or folder matches {path}. Check the path")
+@contextmanager
+def _as_os_errors() -> Iterator[None]:
+    """Each fsspec driver has errors of its own, such as botocore's for missing credentials."""
+    try:
+        yield
+    except (OSError, CallshapeError):
+        raise
+    except Exception as error:
+        raise OSError(str(error)) from None
+
+
+def _local_files(path: str, ignored: Path, problems: list[Problem]) -> Iterator[File]:
+    def note(error: OSError) -> None:
+        problems.append(Problem.unreadable(error.filename, error))
+
     seen = {ignored}  # links can make loops
-    for match in matches:
+    for match in _local_matches(path):
         if not match.is_dir():
             yield _local_file(str(match.resolve() if match.is_file() else match))
             continue
-        for folder, subfolders, names in os.walk(match.resolve(), onerror=_refuse, followlinks=True):
+        for folder, subfolders, names in os.walk(match.resolve(), onerror=note, followlinks=True):
             seen.add(Path(folder).resolve())
             subfolders[:] = [s for s in subfolders if not s.startswith(".") and Path(folder, s).resolve() not in seen]
-            files = (look_up(f"{folder}{os.sep}{name}") for name in names if not name.startswith("."))
-            yield from filter(None, files)
+            for file in (Path(folder, name) for name in names if not name.startswith(".")):
+                try:
+                    if file.is_file():
+                        yield _local_file(str(file))
+                except FileNotFoundError:
+                    pass  # rotated away since the listing
+                except OSError as error:
+                    note(error)
 
 
-def _refuse(error: OSError) -> None:
-    raise CallshapeError(f"cannot list {error.filename}: {error.strerror}")
+def _local_matches(path: str) -> list[Path]:
+    named = Path(path).expanduser()
+    if named.exists():
+        return [named]
+    if matches := glob.glob(str(named), recursive=True):  # noqa: PTH207
+        return list(map(Path, matches))
+    if folder := next((parent for parent in named.parents if parent.exists()), None):
+        os.scandir(folder).close()  # a glob finds nothing in a folder that is denied, and does not say so
+    raise NoMatchError(f"no file or folder matches {path}. Check the path")
 
 
 def _local_file(path: str) -> File:
@@ -94,13 +140,15 @@ def _remote_files(url: str) -> list[File]:
     system = file_system(url)
     system.invalidate_cache()
     try:
-        entries = system.glob(url, detail=True) if glob.has_magic(url) else system.find(url, detail=True)
-        if not entries and not system.exists(url):
-            raise FileNotFoundError
+        with _as_os_errors():
+            entries = system.glob(url, detail=True) if glob.has_magic(url) else system.find(url, detail=True)
+            if not entries:
+                # Searches hide a refusal as an empty answer. A plain listing gives the real cause.
+                system.ls(re.sub(r"/[^/]*[*?\[].*", "", url))
     except FileNotFoundError:
-        raise UsageError(f"nothing matches {url}. Check the bucket and the prefix") from None
-    except Exception as error:  # each driver has errors of its own
-        raise OSError(f"cannot list {url}: {error}") from None
+        raise NoMatchError(f"nothing matches {url}. Check the bucket and the prefix") from None
+    if not entries and glob.has_magic(url):
+        raise NoMatchError(f"nothing matches {url}. Check the pattern")
     return [
         _remote_file(system.unstrip_protocol(name), entry)
         for name, entry in entries.items()

@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 from callshape.pipeline.ingest.cursor import CHUNK_BYTES, Cursor
 from callshape.pipeline.ingest.decode_protobuf import holds_spans
-from callshape.pipeline.ingest.records import MAX_RECORD_BYTES, TOO_LARGE, Damage, Record, UnreadableError
+from callshape.pipeline.ingest.records import MAX_RECORD_BYTES, TOO_LARGE, Damage, Place, Record, UnreadableError
 from callshape.pipeline.ingest.unpack import GZIP, ZSTD, unpack_message
 
 _PACKED_OR_JSON = rb"\x28\xb5\x2f\xfd|\x1f\x8b|\{\s{0,8}\""
@@ -33,7 +33,7 @@ def is_binary(cursor: Cursor) -> bool:
 
 def binary_records(cursor: Cursor) -> Iterator[Record | Damage]:
     while _skip_padding(cursor):
-        place = f"byte {cursor.offset}"
+        place = Place(cursor.offset)
         if extent := _confirmed(cursor) or _sound_by_itself(cursor):
             data = cursor.peek(extent.end - extent.start, extent.start)
             cursor.skip(extent.end)
@@ -58,7 +58,7 @@ def frame_runs(stream: BinaryIO, start: int, end: int, run_bytes: int) -> Iterat
         at += 4 + int.from_bytes(frame[1])
 
 
-def _record(place: str, data: bytes) -> Record | Damage:
+def _record(place: Place, data: bytes) -> Record | Damage:
     try:
         data = unpack_message(data)
     except UnreadableError as error:
@@ -105,7 +105,7 @@ def _sound_by_itself(cursor: Cursor) -> _Extent | None:
     for extent in _candidates(cursor):
         data = cursor.peek(extent.end - extent.start, extent.start)
         if data.startswith((GZIP, ZSTD)):
-            is_sound = isinstance(_record("", data), Record)
+            is_sound = isinstance(_record(Place(cursor.offset), data), Record)
         else:
             is_sound = data.rstrip().endswith(b"]}") if data.startswith(b"{") else holds_spans(data)
         if is_sound:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 
 from callshape.pipeline.ingest.cursor import Cursor
-from callshape.pipeline.ingest.records import MAX_RECORD_BYTES, TOO_LARGE, Damage, Record, UnreadableError
+from callshape.pipeline.ingest.records import MAX_RECORD_BYTES, TOO_LARGE, Damage, Place, Record, UnreadableError
 
 TOO_DEEP = "the JSON is nested too deeply; export it again"
 NOT_JSON = "the JSON is cut short or damaged; mend or remove this record"
@@ -26,7 +26,7 @@ def json_records(cursor: Cursor) -> Iterator[Record | Damage]:
         cursor.skip_while(_BETWEEN_DOCUMENTS)
         if not cursor.has(1):
             return
-        place = f"line {cursor.line}"
+        place = Place(cursor.offset, cursor.line)
         try:
             data = _request_line(cursor)
             lines = 0

@@ -13,12 +13,13 @@ from callshape.schemas.emitters import OMIT_ZERO_CACHE
 from callshape.schemas.priors import PATTERNS
 
 # A change to one of these models every trace again, from the stored spans.
-PLACING_COLUMNS = ["service", "root", "attributes", "unit_span", "tools"]
+PLACING_COLUMNS = ["service", "root", "exact", "attributes", "unit_span", "tools"]
 
 _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "name": pl.String,
     "service": pl.String,
     "root": pl.String,
+    "exact": pl.Boolean,
     "attributes": pl.List(pl.String()),
     "pattern": pl.String,
     "cache": pl.String,
@@ -61,8 +62,8 @@ def store_settings(db: Database, config: Config) -> None:
 def _rule(workload: Workload) -> dict[str, object]:
     texts = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in workload.attributes.items()}
     return workload.model_dump(include=set(_COLUMNS)) | {
-        "service": workload.service and glob_regex(workload.service),
-        "root": workload.root and glob_regex(workload.root),
+        "service": workload.service and glob_regex(workload.service, exact=workload.exact),
+        "root": None if workload.root is None else glob_regex(workload.root, exact=workload.exact),
         "unit_span": workload.unit_span and glob_regex(workload.unit_span),
         "attributes": [glob_regex(f"{key}={text}") for key, text in texts.items()],
         "key_column": workload.unit_key and (built_in_key(workload.unit_key) or "attributes"),

@@ -1,5 +1,6 @@
 """What readers may see. One small file names the snapshot and the versions, and is replaced in one step."""
 
+import logging
 from datetime import datetime
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from callshape.pipeline.errors import CallshapeError, UsageError
 from callshape.pipeline.home import Home, check_org
 from callshape.schemas.table import Contract, Table
 
-FORMAT = 1  # of the home folder; each has a script in sql/migrations
+log = logging.getLogger(__name__)
+
+FORMAT = 2  # of the home folder; each has a script in sql/migrations
 
 
 class Served(Contract):
@@ -18,6 +21,8 @@ class Served(Contract):
     is_rollback: bool
     as_of: datetime  # of the last run, which published or confirmed a table
     confirmed_at: datetime
+    position: int | None = None  # among the config's windows
+    is_retired: bool = False  # it was in the config, and is not now
 
 
 class Org(Contract):
@@ -26,7 +31,15 @@ class Org(Contract):
 
     @property
     def usual_window(self) -> int:
+        """The first configured window that has a table; else the window of the last run."""
+        configured = {served.position: days for days, served in self.windows.items() if served.position}
+        if configured:
+            return configured[min(configured)]
         return max(self.windows, key=lambda days: self.windows[days].confirmed_at)
+
+    def is_rolled_back_to(self, table: Table) -> bool:
+        served = self.windows.get(table.window_days)
+        return bool(served and served.is_rollback and served.version == table.version)
 
 
 class Pointer(Contract):
@@ -62,7 +75,7 @@ def published_org(home: Home, org: str) -> Org:
 
 
 def load_table(home: Home, org: str, version: int | None = None, window_days: int | None = None) -> Table:
-    """By default the version that is served, for the window of the last run."""
+    """By default the version that is served, for the usual window. Logs a warning if a rollback chose it."""
     published = published_org(home, org)
     if version is None:
         days = window_days or published.usual_window
@@ -72,6 +85,9 @@ def load_table(home: Home, org: str, version: int | None = None, window_days: in
                 f"no {days}-day window is published, only {windows}. `callshape run --window-days {days}` adds it"
             )
         version = published.windows[days].version
+        warn_of_rollback(published.windows[days])
+        if published.windows[days].is_retired:
+            log.warning("The %s-day window is not in the config now, so runs do not renew this table.", days)
     if not 1 <= version <= published.last_version:
         raise UsageError(f"there is no version {version}: org {org!r} has 1 to {published.last_version}")
     path = home.version(org, version) / "table.json"
@@ -79,6 +95,11 @@ def load_table(home: Home, org: str, version: int | None = None, window_days: in
         return Table.model_validate_json(path.read_bytes())
     except (FileNotFoundError, ValidationError):
         raise CallshapeError(f"{path} is missing or damaged. Remove it, and `callshape ingest` restores it") from None
+
+
+def warn_of_rollback(served: Served) -> None:
+    if served.is_rollback:
+        log.warning("A rollback serves version %s until `callshape rollback --release`.", served.version)
 
 
 def load_history(home: Home, org: str, window_days: int | None = None) -> list[Table]:

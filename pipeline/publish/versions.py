@@ -8,6 +8,7 @@ import polars as pl
 
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.config import config_hash
+from callshape.pipeline.job import Job
 from callshape.pipeline.store.database import Database, execute, rows, transaction, value
 from callshape.schemas.config import Config
 from callshape.schemas.table import Row, Table
@@ -26,12 +27,19 @@ class Published(NamedTuple):
     before: Table | None  # the same, where the run only confirmed it
 
 
-def record_version(db: Database, window: Window, found: list[Row], config: Config) -> Published:
+def record_version(db: Database, window: Window, found: list[Row], job: Job) -> Published:
     document = value(db, "publish/last_document", org=window.org, days=window.days)
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
-        table = before if before and before.patterns == found else _new_version(db, window, found, config)
-        execute(db, "publish/confirm", org=window.org, days=window.days, version=table.version, as_of=window.as_of)
+        table = before if before and before.patterns == found else _new_version(db, window, found, job.config)
+        execute(
+            db,
+            "publish/confirm",
+            **window._asdict(),
+            version=table.version,
+            is_configured=window.days in job.config.windows,
+            is_asked_for=window.days == job.window_days,
+        )
     return Published(table, before)
 
 

@@ -3,12 +3,15 @@
 import logging
 from collections.abc import Iterator
 
+from callshape.pipeline.ingest.records import WHOLE_SOURCE, Problem
 from callshape.pipeline.publish.versions import Published
 from callshape.schemas.priors import at_least
 
 log = logging.getLogger(__name__)
 
 Event = dict[str, str | int]
+
+_MAX_SOURCE_EVENTS = 10  # a run; a denied bucket can have thousands of files
 
 
 def basis_changes(published: Published) -> Iterator[Event]:
@@ -28,8 +31,21 @@ def basis_changes(published: Published) -> Iterator[Event]:
             }
 
 
-def failure(error: Exception) -> Event:
-    return {"event": "failure", "text": f"callshape: the run failed, and the last version is still served: {error}"}
+def failure(text: str, **fields: str) -> Event:
+    return {"event": "failure", **fields, "text": f"callshape: {text}"}
+
+
+def run_failure(cause: object) -> Event:
+    return failure(f"the run failed, and the last version is still served: {cause}")
+
+
+def source_failures(problems: list[Problem]) -> list[Event]:
+    """One event for each source or file that could not be read at all."""
+    unread = [problem for problem in problems if problem.place == WHOLE_SOURCE]
+    events = [failure(f"the run went on without {problem}", source=problem.source) for problem in unread]
+    if len(events) > _MAX_SOURCE_EVENTS:
+        events[_MAX_SOURCE_EVENTS:] = [failure(f"{len(events) - _MAX_SOURCE_EVENTS} more files could not be read")]
+    return events
 
 
 def notify(url: str | None, events: list[Event]) -> None:

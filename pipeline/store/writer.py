@@ -1,6 +1,8 @@
 """One writer at a time, on a store of the current format."""
 
+import filecmp
 import logging
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -8,7 +10,7 @@ import duckdb
 from filelock import FileLock, Timeout
 
 from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.home import Home, make_folder
+from callshape.pipeline.home import Home, durably, make_folder
 from callshape.pipeline.publish.catalog import FORMAT, check_format, read_pointer
 from callshape.pipeline.store.database import Database, connect, execute, remember, remembered, transaction, value
 from callshape.sql import scripts_in
@@ -35,21 +37,48 @@ def writer_lock(home: Home) -> Iterator[None]:
 
 @contextmanager
 def open_store(home: Home, memory_mb: int) -> Iterator[Database]:
-    """The caller holds the writer's lock."""
-    if read_pointer(home).snapshot and not home.store.exists():
-        raise CallshapeError(f"{home.store} is missing. Restore it: copy {home.stable_snapshot} to that name")
+    """Opens the store, restoring it from the snapshot if it is missing. The caller holds the writer's lock."""
+    if not home.store.exists() and home.stable_snapshot.exists():
+        log.warning("%s is missing, so it is restored from the snapshot.", home.store)
+        home.wal.unlink(missing_ok=True)
+        with durably(home.store) as draft:
+            shutil.copyfile(home.stable_snapshot, draft)
+    elif not home.store.exists() and read_pointer(home).snapshot:
+        raise CallshapeError(f"{home.store} and its snapshot are missing. Restore a backup into an empty home")
     try:
-        db = connect(home.store, read_only=False)
+        db = _connect(home)
     except duckdb.Error as error:
-        raise CallshapeError(
-            f"cannot open {home.store}: {error}\nIf another program has it open, point that one at "
-            f"{home.stable_snapshot}. If it is damaged, replace it with a copy of that file"
-        ) from None
+        if "lock" in str(error).split("\n")[0].lower().split():
+            raise CallshapeError(
+                f"another program has {home.store} open: {error}\nPoint that one at {home.stable_snapshot}"
+            ) from None
+        raise _damaged(home, error) from None
     with db:
-        db.execute("set memory_limit = ?", [f"{int(memory_mb * _DATABASE_SHARE)}MB"])
-        db.execute("set preserve_insertion_order = false; set checkpoint_threshold = '1GB'")
-        migrate(db, home)
-        yield db
+        try:
+            db.execute("set memory_limit = ?", [f"{int(memory_mb * _DATABASE_SHARE)}MB"])
+            db.execute("set preserve_insertion_order = false; set checkpoint_threshold = '1GB'")
+            migrate(db, home)
+            yield db
+        except duckdb.Error as error:
+            if "corrupt" in str(error).lower():  # DuckDB checks a block only when it reads it
+                raise _damaged(home, error) from None
+            raise
+
+
+def _connect(home: Home) -> Database:
+    # A log is of no use to a store that is a copy of the snapshot: the next run repeats what it holds.
+    # It may also be of the damaged store that this copy replaced.
+    has_both = home.wal.exists() and home.stable_snapshot.exists()
+    if has_both and filecmp.cmp(home.store, home.stable_snapshot, shallow=False):
+        home.wal.unlink()
+    return connect(home.store, read_only=False)
+
+
+def _damaged(home: Home, error: duckdb.Error) -> CallshapeError:
+    return CallshapeError(
+        f"cannot use {home.store}: {error}\nIf it is damaged, delete it and run again: "
+        "it is then restored from the snapshot, and the inbox and your files supply the rest"
+    )
 
 
 def migrate(db: Database, home: Home) -> None:

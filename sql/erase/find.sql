@@ -20,7 +20,12 @@ of_units as (
 select key from of_units where $kind = 'unit'
 union
 select prefix || $key
-from (select prefix from configured union values ('conversation#'), ('session#'))
+from (
+    select prefix from configured
+    union values ('conversation#'), ('session#')
+    -- Keys that an earlier config had stored.
+    union select extra from (select unnest(extras) as extra from store.readings) where ends_with(extra, '#')
+)
 where $kind = 'unit' and not exists (from of_units);
 
 create or replace temp table doomed as

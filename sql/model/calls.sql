@@ -6,12 +6,12 @@ with adjusted as (
         assigned.unit_id,
         assigned.workload,
         coalesce(call.cache_read_tokens, 0)::bigint + coalesce(call.cache_write_tokens, 0) as cached,
-        call.input_tokens + if(emitter.input_excludes_cache or cached > call.input_tokens, cached, 0) as whole_input,
+        call.input_tokens + case when emitter.input_excludes_cache or cached > call.input_tokens then cached else 0 end as whole_input,
         -- A missing cache count is 0 only where this call would have shown one.
         call.input_tokens is not null and not call.dropped_attributes and not call.has_bad_count as is_complete,
         is_complete and (emitter.reports_cache or cached > 0 or call.kind = 'embedding') as shows_cache,
         is_complete and not coalesce(shows_cache, false) and assigned.assumes_no_cache as assumes_cache,
-        if(shows_cache or assumes_cache, 0, null) as missing_cache,
+        case when shows_cache or assumes_cache then 0 end as missing_cache,
         coalesce(call.cache_read_tokens, missing_cache)::bigint as read_tokens,
         coalesce(call.cache_write_tokens, missing_cache)::bigint as write_tokens,
         -- The call's own total tells whether reasoning is inside its output; without one, its emitter's habit.
@@ -36,9 +36,9 @@ priced as (
         adjusted.*,
         price.entry as price_entry,
         -- A cache count is needed only where it has a rate of its own.
-        if(price.cache_read = price.input, 0, read_tokens * (price.input - price.cache_read)) / 1e6 as read_saving_usd,
-        if(price.cache_write = price.input, 0, write_tokens * (price.cache_write - price.input)) / 1e6 as write_premium_usd,
-        (whole_input * price.input + if(kind = 'embedding' or price.output = 0, 0, whole_output * price.output)) / 1e6
+        case when price.cache_read = price.input then 0 else read_tokens * (price.input - price.cache_read) end / 1e6 as read_saving_usd,
+        case when price.cache_write = price.input then 0 else write_tokens * (price.cache_write - price.input) end / 1e6 as write_premium_usd,
+        (whole_input * price.input + case when kind = 'embedding' or price.output = 0 then 0 else whole_output * price.output end) / 1e6
             - read_saving_usd + write_premium_usd + price.per_call as list_usd
     from adjusted
     left join model.prices as price
@@ -59,7 +59,7 @@ select
     write_tokens as cache_write_tokens,
     whole_output as output_tokens,
     -- Decimal, because sums of doubles differ from run to run.
-    coalesce(billed_usd, if(is_refused, 0, null), list_usd, emitter_usd)::decimal(28, 12) as cost_usd,
+    coalesce(billed_usd, case when is_refused then 0 end, list_usd, emitter_usd)::decimal(28, 12) as cost_usd,
     case
         when billed_usd is not null then 'billed'
         when is_refused then 'refused'

@@ -108,13 +108,13 @@ matches as (
     where (
             rules.service is null
             or regexp_full_match(named.service, rules.service)
-            or regexp_full_match(named.root_service, rules.service)
+            or (not rules.exact and regexp_full_match(named.root_service, rules.service))
         )
         and (
             rules.root is null
             or regexp_full_match(named.label, rules.root)
-            or regexp_full_match(named.root_name, rules.root)
-            or regexp_full_match(named.raw_root_name, rules.root)
+            or (not rules.exact and regexp_full_match(named.root_name, rules.root))
+            or (not rules.exact and regexp_full_match(named.raw_root_name, rules.root))
             or (named.trace, rules.rule) in (from rootless_batches)
         )
         and len(list_filter(

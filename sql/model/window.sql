@@ -16,7 +16,7 @@ with started as (
 ),
 
 service_patterns as (
-    select service, pattern, if(bool_and(pattern_source = 'inferred'), 'inferred', 'rule') as pattern_source
+    select service, pattern, case when bool_and(pattern_source = 'inferred') then 'inferred' else 'rule' end as pattern_source
     from (
         select unnest(services) as service, workloads.pattern, pattern_source
         from model.workloads
@@ -29,13 +29,13 @@ service_patterns as (
 -- A rootless trace could be of any workload of its service, so it counts against each.
 select
     started.* exclude (awaits_root) replace (
-        if(awaits_root, 'pending', left_out) as left_out,
+        case when awaits_root then 'pending' else left_out end as left_out,
         coalesce(started.pattern, service_patterns.pattern) as pattern,
         coalesce(started.pattern_source, service_patterns.pattern_source) as pattern_source
     )
 from started
 left join service_patterns
-    on service_patterns.service = if(started.left_out = 'no root' and started.pattern is null, started.service, null);
+    on service_patterns.service = case when started.left_out = 'no root' and started.pattern is null then started.service end;
 
 -- The same, knowing of workloads that have switched model. `earlier_model` names the one that a unit's
 -- evidence is of; such units go once the new model has reached the floor.
@@ -80,7 +80,7 @@ contests as (
         family,
         last_ns,
         count(*) filter (start_ns > last_ns) as later_units,
-        if(count(*) - later_units >= 10, last_ns, eleventh_ns) as until_ns
+        case when count(*) - later_units >= 10 then last_ns else eleventh_ns end as until_ns
     from retired
     join callers using (workload)
     group by workload, family, last_ns, eleventh_ns
@@ -105,8 +105,8 @@ switches as (
 select
     in_window.* replace (coalesce(
         left_out,
-        if(start_ns <= last_ns and later_units >= (select floor from model.settings), 'earlier model', null)
+        case when start_ns <= last_ns and later_units >= (select floor from model.settings) then 'earlier model' end
     ) as left_out),
-    if(start_ns <= last_ns, switches.family, null) as earlier_model
+    case when start_ns <= last_ns then switches.family end as earlier_model
 from in_window
 left join switches using (workload);

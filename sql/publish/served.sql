@@ -1,3 +1,4 @@
+-- What is served for each org and window. A window is retired once the config has others that have a table.
 select
     org,
     window_days,
@@ -5,7 +6,10 @@ select
     rollbacks.version is not null as is_rollback,
     as_of::timestamptz as as_of,
     confirmed_at::timestamptz as confirmed_at,
+    windows.position,
+    was_configured and windows.position is null and count(windows.position) over (partition by org) > 0 as is_retired,
     max(confirmations.version) over (partition by org) as last_version
 from store.confirmations
 left join (from store.rollbacks where released_at is null) as rollbacks using (org, window_days)
+left join store.windows using (window_days)
 order by org, confirmed_at desc;

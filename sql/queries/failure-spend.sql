@@ -3,7 +3,7 @@ select
     org,
     workload,
     count(*) filter (outcome <> 'success') as failed_units,
-    round(sum(if(outcome = 'success', 0, cost_usd)), 8) as failures_usd,
+    round(sum(case when outcome = 'success' then 0 else cost_usd end), 8) as failures_usd,
     round(failures_usd / nullif(sum(cost_usd), 0), 3) as share_of_spend,
     count(*) - count(cost_usd) as unpriced_units
 from units

@@ -3,7 +3,7 @@ select
     org,
     provider,
     model,
-    if(price_entry is null, 'no price: add it under [[prices]]', 'a token count is unknown') as cause,
+    case when price_entry is null then 'no price: add it under [[prices]]' else 'a token count is unknown' end as cause,
     count(*) as calls
 from calls
 where cost_usd is null

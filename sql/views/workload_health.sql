@@ -1,6 +1,9 @@
 create or replace view workload_health as
 with last_runs as (
-    select org, arg_max(columns(['as_of', 'window_days']), confirmed_at) from store.confirmations group by org
+    select org, as_of, window_days
+    from store.confirmations
+    left join store.windows using (window_days)
+    qualify row_number() over (partition by org order by position nulls last, confirmed_at desc) = 1
 ),
 
 counted as materialized (
@@ -18,7 +21,7 @@ workloads as (
 
 accuracy as (
     select org, workload, 'accuracy' as metric, method as detail, count(*) as n,
-        sum(if(labels.outcome = 'success', coalesce(weight, 1), 0)) / sum(coalesce(weight, 1)) as observed
+        sum(case when labels.outcome = 'success' then coalesce(weight, 1) else 0 end) / sum(coalesce(weight, 1)) as observed
     from counted
     join store.labels using (org, trace_id)
     where labels.outcome <> 'unknown'
@@ -80,7 +83,7 @@ stability as (
 
 foreign_models as (
     select org, workload, 'undeclared_model_share' as metric, count(distinct unit_id) as n,
-        sum(if(regexp_full_match(model, rules.models) or regexp_full_match(family, rules.models), 0, unit_models.calls))
+        sum(case when regexp_full_match(model, rules.models) or regexp_full_match(family, rules.models) then 0 else unit_models.calls end)
             / sum(unit_models.calls) as observed
     from counted
     join model.rules using (rule)
@@ -122,17 +125,17 @@ select
     workload,
     metric,
     found.detail,
-    if(found.n >= settings.floor, found.observed, null) as value,
-    if(value is null, 'unknown', 'measured') as basis,
+    case when found.n >= settings.floor then found.observed end as value,
+    case when value is null then 'unknown' else 'measured' end as basis,
     coalesce(found.n, 0) as n,
     found.observed,
-    if(metric like 'latency%', rules.latency_bound_seconds, found.reference) as reference
+    case when metric like 'latency%' then rules.latency_bound_seconds else found.reference end as reference
 from wanted
 left join found using (org, workload, metric)
 left join model.rules using (rule)
 cross join model.settings;
 
-comment on view workload_health is 'One row for each workload and metric, over the last run''s window. There is no composite score.';
+comment on view workload_health is 'One row for each workload and metric, over the window that `show` shows. There is no composite score.';
 comment on column workload_health.org is 'Whose workload it is.';
 comment on column workload_health.workload is 'Its name.';
 comment on column workload_health.metric is 'accuracy, latency_p95_seconds, latency_p99_seconds, tokens_per_success, week_to_week_change (the largest, in tokens per unit), undeclared_model_share or undeclared_tool_share.';

@@ -2,8 +2,7 @@
 
 from datetime import datetime
 
-from callshape.pipeline.home import DEFAULT_ORG, find_home
-from callshape.pipeline.job import PathLike, make_job
+from callshape.pipeline.home import DEFAULT_ORG, PathLike, find_home
 from callshape.pipeline.publish import catalog
 from callshape.schemas.table import Table
 
@@ -24,8 +23,11 @@ def run(
     `callshape` logger and kept in the `problems` view. Raises CallshapeError for bad arguments or config.
     """
     from callshape.flows.launch import launch
+    from callshape.pipeline.job import make_job
+    from callshape.pipeline.publish.failures import reporting_config_errors
 
-    job = make_job(paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config)
+    with reporting_config_errors(home, config):
+        job = make_job(paths, pattern=pattern, org=org, as_of=as_of, window_days=window_days, home=home, config=config)
     return launch(job, use_prefect=prefect).published[0].table
 
 

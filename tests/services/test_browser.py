@@ -5,6 +5,7 @@ import shutil
 import pytest
 from otlp import DAY, END, growing, many, usage, when
 from playwright.sync_api import sync_playwright
+from processes import serving
 
 pytestmark = pytest.mark.services
 
@@ -38,4 +39,15 @@ def test_the_report_fits_works_offline_and_shows_basis_in_words(app, is_full):
                 chart.bounding_box()["width"] > 250 for chart in page.locator("#bounded-agent figure svg").all()
             ] == [True] * 3
             assert page.locator("#rag progress").get_attribute("value") == "7"
+        browser.close()
+
+
+def test_a_token_signs_in_as_the_password(app):
+    app.run(many(30, [usage()], "rag"))
+    token = app("token", "create", "--scope", "read").out.strip()
+    with serving(app) as client, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(http_credentials={"username": "anyone", "password": token})
+        assert page.goto(str(client.base_url)).status == 200
+        assert "rag/handle" in page.inner_text("main")
         browser.close()

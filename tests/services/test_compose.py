@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 import pytest
 from otlp import many, usage
-from processes import CALLSHAPE, eventually, free_port, running, serving
+from processes import eventually, free_port, running
 
 ROOT = Path(__file__).parents[2]
 
@@ -62,29 +62,3 @@ def test_from_a_first_start_to_a_schedule_that_fires_and_a_measured_answer(app):
         eventually(lambda: sample_size(30), 240)
         assert client.post("/api/v1/recalibrate", json={"window_days": 7}, timeout=60).status_code == 202
         eventually(lambda: sample_size(7), 240)
-
-
-def test_schedule_starts_its_own_server_marks_failures_and_stops_it(app):
-    port = free_port()
-    api = f"http://127.0.0.1:{port}/api"
-    app.configure('[schedule]\ninbox_seconds = 20\n[[sources]]\npath = "missing"')
-    app.run(many(1, [usage()], "rag"))
-    with (
-        running([*CALLSHAPE, "schedule", "--port", port], app.env, app.folder / "log") as scheduler,
-        serving(app) as client,
-    ):
-        client.post("/v1/traces", json=many(1, [usage()], "rag")[0]).raise_for_status()
-        run = eventually(lambda: client.post("/api/v1/recalibrate").json().get("flow_run_id"))
-        eventually(lambda: httpx.get(f"{api}/flow_runs/{run}").json()["state_type"] == "FAILED", 240)
-        assert client.get("/api/v1/table").json()["version"] == 1
-        eventually(lambda: client.post("/v1/traces", json=many(1, [usage()], "rag")[0]).is_success)
-        eventually(lambda: app.one("select count(*) from traces") == 3, 240)
-
-        start = [sys.executable, "-m", "prefect", "deployment", "run", "callshape-recalibrate/on-demand", "-p"]
-        env = app.env | {"PREFECT_API_URL": api}
-        codes = [subprocess.run([*start, f"window_days={d}"], env=env, capture_output=True).returncode for d in (7, 0)]
-        assert codes == [0, 1]
-        scheduler.terminate()
-        assert scheduler.wait(90) == 0
-    with pytest.raises(httpx.ConnectError):
-        httpx.get(f"{api}/health")

@@ -9,7 +9,7 @@ import click
 from callshape import wording
 from callshape.cli.load import SET_ASIDE
 from callshape.cli.options import current_config, org_options, table_of, table_options
-from callshape.cli.terminal import grid, say
+from callshape.cli.terminal import echo, grid, say
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import find_home
 from callshape.pipeline.text import count, printable
@@ -49,9 +49,16 @@ def workloads(only_config: bool, org: str) -> None:
         )
     undeclared = [w for w in found if w["inferred_units"] and not w["is_excluded"]]
     if undeclared:
-        click.echo("\n# For callshape.toml. These patterns are inferred: check each one.")
+        echo("\n# For callshape.toml. These patterns are inferred: check each one.")
+    # A catch-all rule would take its service's other workloads too, so each of those gets a rule before it.
+    caught = {w["services"][0] for w in undeclared if w["workload"].endswith("/*") and not w["has_rule"]}
+    undeclared += [
+        w
+        for w in found
+        if w not in undeclared and not w["has_rule"] and w["services"][0] in caught and w["units"] > w["rootless"]
+    ]
     for workload in sorted(undeclared, key=lambda w: w["workload"].endswith("/*")):  # catch-alls go last
-        click.echo("\n" + _declaration(workload))
+        echo("\n" + _declaration(workload))
 
 
 def _why(workload: dict[str, Any]) -> str:
@@ -68,8 +75,10 @@ def _declaration(workload: dict[str, Any]) -> str:
         return f"# Add to the rule named {quoted(name)}:\n# pattern = {quoted(pattern)}"
     service = workload["services"][0]
     root = name.removeprefix(f"{service}/")
-    keys = {"name": name, "service": service, "root": None if root == "*" else root or "*", "pattern": pattern}
-    return "\n".join(["[[workloads]]", *(f"{key} = {quoted(text)}" for key, text in keys.items() if text)])
+    keys = {"name": name, "service": service, "root": None if root == "*" else root}
+    lines = [f"{key} = {quoted(text)}" for key, text in keys.items() if text is not None]
+    declared = [f"pattern = {quoted(pattern)}"] if workload["inferred_units"] else []
+    return "\n".join(["[[workloads]]", *lines, "exact = true", *declared])
 
 
 @click.command()

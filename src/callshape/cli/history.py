@@ -135,14 +135,16 @@ def rollback(version: int | None, reason: str | None, release: bool, org: str) -
     """
     from callshape.flows import amend
     from callshape.pipeline.job import make_job
+    from callshape.pipeline.publish.catalog import published_org
 
     if release == (version is not None):
         raise UsageError("give a version, or --release")
-    table = table_of(org, version)
+    published_org(find_home(), org)  # refuses an org that has no table
     if release:
         released = amend.release_rollbacks(make_job(org=org), org)
         say(f"{'Released' if released else 'There was no rollback'}. Version {table_of(org).version} is served.")
     else:
+        table = table_of(org, version)
         amend.roll_back(make_job(org=org), table, reason)
         say(
             f"Version {version} is served for the {table.window_days}-day window, until `callshape rollback --release`."

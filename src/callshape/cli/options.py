@@ -79,6 +79,6 @@ def table_of(org: str, version: int | None = None, window_days: int | None = Non
 
 
 def current_config() -> "Config":
-    from callshape.pipeline.config import find_config, load_config
+    from callshape.pipeline.config import choose_config
 
-    return load_config(find_config())
+    return choose_config(find_home()).config

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Literal
 import click
 
 from callshape.cli.options import current_config, json_option, state_options, table_of, table_options
-from callshape.cli.terminal import grid, print_json, say
+from callshape.cli.terminal import discard_output, echo, grid, print_json, say
 from callshape.pipeline.home import find_home
 
 if TYPE_CHECKING:
-    from callshape.schemas.table import Table
+    pass
 
 log = logging.getLogger(__name__)
 
@@ -31,15 +31,6 @@ def show(as_json: bool, version: int | None, window_days: int | None, org: str) 
 
     table = table_of(org, version, window_days)
     (print_json if as_json else print_table)(table)
-    warn_of_rollback(table)
-
-
-def warn_of_rollback(table: "Table") -> None:
-    from callshape.pipeline.publish.catalog import published_org
-
-    served = published_org(find_home(), table.org).windows[table.window_days]
-    if served.is_rollback:
-        log.warning("A rollback serves version %s until `callshape rollback --release`.", served.version)
 
 
 @click.command()
@@ -62,7 +53,7 @@ def feed(
     """
     from callshape.pipeline.publish.feed import make_feed
 
-    click.echo(make_feed(table_of(org, version, window_days), basis, cost_matched=cost_matched).to_json())
+    echo(make_feed(table_of(org, version, window_days), basis, cost_matched=cost_matched).to_json())
 
 
 @click.command()
@@ -120,4 +111,7 @@ def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> 
         return
     ending = out.suffix.lstrip(".").lower() if out else ""
     with run_query(find_home(), query_text(query), current_config().memory_mb, timeout) as batches:
-        write_result(batches, form or (ending if ending in _FORMATS else "table"), out)
+        try:
+            write_result(batches, form or (ending if ending in _FORMATS else "table"), out)
+        except BrokenPipeError:  # the reader has enough, as `head` does
+            discard_output()

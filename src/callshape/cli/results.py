@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from callshape.cli.terminal import grid
 from callshape.pipeline.errors import UsageError
 from callshape.pipeline.home import durably
+from callshape.pipeline.text import printable, printable_json
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
@@ -34,7 +35,7 @@ def write_result(batches: pa.RecordBatchReader, form: str, out: Path | None) -> 
                 for batch in batches:
                     writer.write_batch(batch)
             return
-        text = io.TextIOWrapper(sink, encoding="utf-8", newline="")
+        text = io.TextIOWrapper(sink, encoding="utf-8", newline="", write_through=True)
         stack.callback(text.detach)
         {"table": _table, "csv": _csv, "json": _json}[form](batches, text)
 
@@ -80,8 +81,11 @@ def _table(batches: pa.RecordBatchReader, out: TextIO) -> None:
 
 
 def _csv(batches: pa.RecordBatchReader, out: TextIO) -> None:
+    is_terminal = out.isatty()
+
     def inert(value: Any) -> Any:
-        """A spreadsheet would run text that starts like a formula."""
+        """A spreadsheet would run text that starts like a formula, and a terminal would obey its escapes."""
+        value = printable(value) if isinstance(value, str) and is_terminal else value
         is_formula = isinstance(value, str) and value.lstrip(" ").startswith(_FORMULA_STARTS)
         return f"'{value}" if is_formula else json.dumps(value) if isinstance(value, list | dict) else value
 
@@ -99,6 +103,6 @@ def _json(batches: pa.RecordBatchReader, out: TextIO) -> None:
     opening = "["
     for batch in batches:
         for row in _rows(batch):
-            out.write(opening + json.dumps(dict(zip(names, row, strict=True))))
+            out.write(opening + printable_json(json.dumps(dict(zip(names, row, strict=True)))))
             opening = ",\n "
     out.write("[]\n" if opening == "[" else "]\n")

@@ -28,6 +28,9 @@ def serve(host: str, port: int, grpc_port: int, basis: str | None, cost_matched:
     \b
       callshape serve --cost-matched
     """
+    from callshape.flows.environment import NO_ANALYTICS
+
+    os.environ.update(NO_ANALYTICS)
     os.environ.setdefault("POLARS_MAX_THREADS", "1")  # on a request's few rows, threads only add waiting
     from callshape.server.start import start_server
 
@@ -45,15 +48,22 @@ def serve(host: str, port: int, grpc_port: int, basis: str | None, cost_matched:
 def schedule(port: int) -> None:
     """Serve the nightly, inbox and on-demand Prefect deployments.
 
-    Uses PREFECT_API_URL. Without it, starts a Prefect server on loopback, and stops that at exit.
+    Uses the Prefect server of your profile or PREFECT_API_URL. Without one, starts one on loopback.
 
     \b
       callshape schedule --config callshape.toml
     """
-    from callshape.flows.schedule import serve_deployments
+    from callshape.flows.environment import NO_ANALYTICS
     from callshape.pipeline.job import make_job
+    from callshape.pipeline.publish.failures import reporting_config_errors
 
-    serve_deployments(make_job(), port)
+    with reporting_config_errors():
+        job = make_job()
+    os.environ.update(NO_ANALYTICS)
+    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "callshape")
+    from callshape.flows.schedule import serve_deployments  # only now: Prefect reads its settings at import
+
+    serve_deployments(job, port)
 
 
 @click.group()
@@ -79,7 +89,7 @@ def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> No
     \b
       callshape token create --org acme --scope ingest --name collector
     """
-    from callshape.server.tokens import create_token, save_secret
+    from callshape.pipeline.tokens import create_token, save_secret
 
     if out and out.exists():
         log.info("%s exists, so no token was created.", out)
@@ -96,7 +106,7 @@ def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> No
 @state_options
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
-    from callshape.server.tokens import read_tokens
+    from callshape.pipeline.tokens import read_tokens
 
     grid(
         ["id", "org", "scopes", "name", "created", "revoked"],
@@ -119,7 +129,7 @@ def list_tokens() -> None:
 @state_options
 def revoke(token_id: str) -> None:
     """Revoke a token. A running server refuses it at once."""
-    from callshape.server.tokens import revoke_token
+    from callshape.pipeline.tokens import revoke_token
 
     revoke_token(find_home(), token_id)
     say(f"Revoked {token_id}.")

@@ -45,6 +45,7 @@ def render_report(
     return page.render(
         org=org,
         table=table,
+        is_rollback=read_pointer(home).orgs[org].is_rolled_back_to(table),
         rows=seen,
         unseen=[row.pattern for row in table.patterns if row not in seen],
         charts={row.pattern: _charts(row, past, [t for t in turns if t["pattern"] == row.pattern]) for row in seen},

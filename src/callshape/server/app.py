@@ -9,9 +9,11 @@ from importlib.metadata import version as package_version
 from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from callshape.pipeline.errors import CallshapeError, UsageError
 from callshape.pipeline.home import Home
@@ -19,13 +21,17 @@ from callshape.pipeline.publish.catalog import load_history, load_table, read_po
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
 from callshape.schemas.table import Table
+from callshape.server.auth import Authorise
+from callshape.server.bodies import ByteBudget, read_body
 from callshape.server.calibration import calibration_json
 from callshape.server.metrics import Metrics
-from callshape.server.otlp_http import Authorise, refusal_headers
 from callshape.server.recalibrate import Recalibration, Started, start_recalibration
-from callshape.server.refusal import Refusal
+from callshape.server.refusal import Refusal, with_refusal_headers
 
 log = logging.getLogger(__name__)
+
+_MAX_OPTIONS_BYTES = 4096
+ROLLBACK_HEADER = "Callshape-Rollback"  # on an answer from a rolled-back table; its value is the version
 
 
 class Version(BaseModel):
@@ -34,9 +40,10 @@ class Version(BaseModel):
     as_of: datetime
     generated_at: datetime
     is_current: bool
+    is_rollback: bool
 
 
-def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics) -> FastAPI:
+def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics, budget: ByteBudget) -> FastAPI:
     # The interactive docs would load scripts from the internet.
     app = FastAPI(title="callshape", version=package_version("callshape"), docs_url=None, redoc_url=None)
     drawing = threading.Lock()
@@ -48,7 +55,7 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
 
     @app.exception_handler(Refusal)
     async def refuse(request: Request, refusal: Refusal) -> Response:
-        return JSONResponse({"detail": str(refusal)}, refusal.status, refusal_headers(refusal.status))
+        return with_refusal_headers(JSONResponse({"detail": str(refusal)}, refusal.status))
 
     @app.exception_handler(CallshapeError)
     async def fail(request: Request, error: CallshapeError) -> Response:
@@ -60,17 +67,20 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
         request: Request, org: Reader, days: Annotated[float, Query(gt=0, allow_inf_nan=False)] = 30
     ) -> Response:
         """The estimator's feed, for the published window nearest to `days`."""
-        return _private(request, calibration_json(home, config, org, days), "application/json")
+        feed, rolled_back_to = calibration_json(home, config, org, days)
+        return _private(request, feed, "application/json", rolled_back_to)
 
     @app.get("/api/v1/table", response_model=Table)
     def table(request: Request, org: Reader, version: int | None = None, window_days: int | None = None) -> Response:
         """The full table: the one served, or `version`."""
-        if org not in read_pointer(home).orgs:
+        if not (published := read_pointer(home).orgs.get(org)):
             raise Refusal(404, "no version is published yet")
         try:
-            return _private(request, load_table(home, org, version, window_days).model_dump_json(), "application/json")
+            found = load_table(home, org, version, window_days)
         except UsageError as error:
             raise Refusal(404, str(error)) from None
+        rolled_back_to = found.version if published.is_rolled_back_to(found) else None
+        return _private(request, found.model_dump_json(), "application/json", rolled_back_to)
 
     @app.get("/api/v1/versions")
     def versions(response: Response, org: Reader) -> list[Version]:
@@ -79,13 +89,24 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
         if not (published := read_pointer(home).orgs.get(org)):
             return []
         served = {window.version for window in published.windows.values()}
-        return [Version(**dict(table), is_current=table.version in served) for table in load_history(home, org)]
+        return [
+            Version(**dict(table), is_current=table.version in served, is_rollback=published.is_rolled_back_to(table))
+            for table in load_history(home, org)
+        ]
 
-    @app.post("/api/v1/recalibrate", status_code=202)
-    def recalibrate(request: Request, wanted: Recalibration | None = None) -> Started:
+    options = {"requestBody": {"content": {"application/json": {"schema": Recalibration.model_json_schema()}}}}
+
+    @app.post("/api/v1/recalibrate", status_code=202, openapi_extra=options)
+    async def recalibrate(request: Request) -> Started:
         """Queues a run of the on-demand deployment. Needs the recalibrate scope."""
         org = authorise(request.headers.get("authorization"), "recalibrate")
-        return start_recalibration(home, org, wanted or Recalibration())
+        # FastAPI would read a body of any size, and before the token is checked.
+        async with read_body(request, _MAX_OPTIONS_BYTES, budget) as body:
+            try:
+                wanted = Recalibration.model_validate_json(body if bytes(body.strip()) not in (b"", b"null") else b"{}")
+            except ValidationError as error:
+                raise RequestValidationError(error.errors(include_input=False, include_context=False)) from None
+        return await run_in_threadpool(start_recalibration, home, org, wanted)
 
     @lru_cache(maxsize=16)
     def report_of(org: str, snapshot: str) -> str:
@@ -112,8 +133,10 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics)
     return app
 
 
-def _private(request: Request, body: str, media_type: str) -> Response:
+def _private(request: Request, body: str, media_type: str, rolled_back_to: int | None = None) -> Response:
     tag = f'"{hashlib.sha256(body.encode()).hexdigest()[:32]}"'
     headers = {"ETag": tag, "Cache-Control": "private, max-age=60", "Vary": "Authorization"}
+    if rolled_back_to:
+        headers[ROLLBACK_HEADER] = str(rolled_back_to)
     known = {given.strip().removeprefix("W/") for given in request.headers.get("if-none-match", "").split(",")}
     return Response(None, 304, headers) if known & {tag, "*"} else Response(body, 200, headers, media_type)

@@ -1,6 +1,7 @@
 """The estimator's answer, from published files alone."""
 
 import logging
+from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
@@ -13,15 +14,22 @@ from callshape.schemas.feed import Feed
 log = logging.getLogger(__name__)
 
 
-def calibration_json(home: Home, config: Config, org: str, days: float) -> str:
-    published = read_pointer(home).orgs.get(org)
-    window = min(published.windows if published else config.windows, key=lambda own: (abs(own - days), -own))
-    if not published:
-        return _nothing(org, window, "no version is published yet")
-    served = published.windows[window]
-    if served.as_of < datetime.now(UTC) - timedelta(days=window):
-        return _nothing(org, window, f"the last run was as of {served.as_of:%Y-%m-%d}, longer ago than its window")
-    return _feed(home, org, served.version, config.server)
+def calibration_json(home: Home, config: Config, org: str, days: float) -> tuple[str, int | None]:
+    """The feed of the fresh window nearest to `days`, and its version if a rollback serves that."""
+
+    def nearest(windows: Iterable[int]) -> int:
+        return min(windows, key=lambda own: (abs(own - days), -own))
+
+    if not (published := read_pointer(home).orgs.get(org)):
+        return _nothing(org, nearest(config.windows), "no version is published yet"), None
+    live = {window: served for window, served in published.windows.items() if not served.is_retired}
+    fresh = [window for window, served in live.items() if served.as_of >= datetime.now(UTC) - timedelta(days=window)]
+    window = nearest(fresh or live)
+    served = live[window]
+    if not fresh:
+        why = f"the last run was as of {served.as_of:%Y-%m-%d}, longer ago than its window"
+        return _nothing(org, window, why), None
+    return _feed(home, org, served.version, config.server), served.version if served.is_rollback else None
 
 
 @lru_cache(maxsize=256)

@@ -1,35 +1,99 @@
-"""OTLP over gRPC."""
+"""OTLP over gRPC, on the event loop, so that a slow call holds no thread."""
 
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+from collections.abc import AsyncIterator
+from typing import Any
 
 import grpc
 from google.protobuf.duration_pb2 import Duration
 from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
+from callshape.server.auth import Authorise
+from callshape.server.bodies import BODY_SECONDS, too_slow
+from callshape.server.memory import release_free_memory, resident_bytes
 from callshape.server.metrics import Metrics
-from callshape.server.otlp_http import Authorise
 from callshape.server.receiver import Receiver
-from callshape.server.refusal import RETRY_SECONDS, Refusal
+from callshape.server.refusal import RETRY_SECONDS, Refusal, overloaded
 
 _SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
+_WATCH_SECONDS = 0.01
+_MAX_CALLS = 1000
+
+Context = grpc.aio.ServicerContext[bytes, bytes]
 
 
-def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> grpc.Server:
-    # It takes bytes, so that an undecodable request is INVALID_ARGUMENT and not gRPC's own INTERNAL.
-    def export(body: bytes, context: grpc.ServicerContext) -> bytes:
+class _Arrivals:
+    """Reads calls' messages within limits on time and memory.
+
+    gRPC does not tell a message's size until all of it has come. So this watches how much the server has grown
+    instead, and past the limit drops the calls that are still arriving.
+    """
+
+    def __init__(self, limit_bytes: int) -> None:
+        self._limit_bytes = limit_bytes
+        self._reading = 0
+        self._resident_before = 0
+
+    async def read(self, context: Context) -> bytes:
+        if not self._reading:
+            self._resident_before = resident_bytes()
+        self._reading += 1
+        message = asyncio.ensure_future(context.read())
         try:
-            org = authorise(str(dict(context.invocation_metadata()).get("authorization", "")), "ingest")
-            return receiver.export(org, body, "protobuf").result().SerializeToString()
+            async with asyncio.timeout(BODY_SECONDS):
+                while not (await asyncio.wait([message], timeout=_WATCH_SECONDS))[0]:
+                    if resident_bytes() - self._resident_before > self._limit_bytes:
+                        asyncio.get_running_loop().call_later(_WATCH_SECONDS, release_free_memory)
+                        raise overloaded()
+        except TimeoutError:
+            raise too_slow() from None
+        finally:
+            self._reading -= 1
+            message.cancel()
+        body: Any = message.result()
+        if not isinstance(body, bytes):
+            raise Refusal(400, "the call has no message")
+        return body
+
+
+def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> grpc.aio.Server:
+    arrivals = _Arrivals(receiver.limits.grpc_reads)
+
+    # Declared as a stream of bytes, so that we see the token before the message, and so that an undecodable
+    # request is INVALID_ARGUMENT and not gRPC's own INTERNAL.
+    async def export(_: AsyncIterator[bytes], context: Context) -> bytes:
+        try:
+            headers: dict[str, Any] = dict(context.invocation_metadata() or ())
+            org = authorise(headers.get("authorization"), "ingest")
+            body = await arrivals.read(context)
+            with receiver.budget.holding(len(body)):
+                answer = asyncio.wrap_future(receiver.export(org, body, "protobuf"))
+                await _even_if_cancelled(answer)
+            return answer.result().SerializeToString()
         except Refusal as refusal:
             metrics.refused_requests.labels(refusal.status).inc()
             status = Status(code=refusal.rpc_code, message=str(refusal))
-            if refusal.status == 503:
-                status.details.add().Pack(RetryInfo(retry_delay=Duration(seconds=RETRY_SECONDS)))
-            context.set_trailing_metadata((("grpc-status-details-bin", status.SerializeToString()),))
-            context.abort(_CODES[refusal.rpc_code], str(refusal))
+        body = b""  # the abort's traceback keeps this frame
+        if _CODES[status.code] == grpc.StatusCode.UNAVAILABLE:
+            status.details.add().Pack(RetryInfo(retry_delay=Duration(seconds=RETRY_SECONDS)))
+        details = (("grpc-status-details-bin", status.SerializeToString()),)
+        return await context.abort(_CODES[status.code], status.message, details)
 
-    handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": grpc.unary_unary_rpc_method_handler(export)})
-    options = [("grpc.max_receive_message_length", receiver.max_request_bytes), ("grpc.so_reuseport", 0)]
-    return grpc.server(ThreadPoolExecutor(16), [handler], options=options)
+    handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": grpc.stream_unary_rpc_method_handler(export)})
+    options = [
+        ("grpc.max_receive_message_length", receiver.max_request_bytes),
+        ("grpc.so_reuseport", 0),
+        ("grpc.http2.bdp_probe", 0),  # it would let each call send megabytes before we ask for them
+    ]
+    return grpc.aio.server(handlers=[handler], options=options, maximum_concurrent_rpcs=_MAX_CALLS)
+
+
+async def _even_if_cancelled(answer: asyncio.Future[Any]) -> None:
+    """Waits for the answer. A request whose client has left is still in the queue, and must still count."""
+    try:
+        await asyncio.wait([answer])
+    except asyncio.CancelledError:
+        await asyncio.gather(answer, return_exceptions=True)
+        raise

@@ -1,16 +1,21 @@
-"""Asks Prefect for a run of the on-demand deployment, over its REST API."""
+"""POST /api/v1/recalibrate: asks the home's scheduler for a run."""
 
-import os
-from contextlib import suppress
+import logging
+import threading
 from datetime import datetime
 from typing import Literal
 
-import httpx
 from pydantic import BaseModel, ConfigDict, Field
 
+from callshape.pipeline.errors import CallshapeError
 from callshape.pipeline.home import Home
+from callshape.pipeline.scheduler_state import running_scheduler
 from callshape.schemas.config import MAX_DAYS
 from callshape.server.refusal import Refusal
+
+log = logging.getLogger(__name__)
+
+_ONE_AT_A_TIME = threading.Lock()  # one request's test of the scheduler's lock would look like a scheduler to another
 
 
 class Recalibration(BaseModel):
@@ -25,19 +30,14 @@ class Started(BaseModel):
 
 
 def start_recalibration(home: Home, org: str, wanted: Recalibration) -> Started:
-    url = os.environ.get("PREFECT_API_URL")
-    with suppress(FileNotFoundError):
-        url = url or home.prefect_url.read_text()
-    if not url:
+    with _ONE_AT_A_TIME:
+        scheduler = running_scheduler(home)
+    if not scheduler:
         raise Refusal(503, "no scheduler is running: start `callshape schedule`")
-    user, _, password = os.environ.get("PREFECT_API_AUTH_STRING", "").partition(":")
-    key = os.environ.get("PREFECT_API_KEY")
-    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    from callshape.flows.trigger import queue_run  # imported late: most servers never need Prefect
+
     try:
-        with httpx.Client(base_url=url, auth=(user, password) if user else None, headers=headers, timeout=20) as api:
-            deployment = api.get("/deployments/name/callshape-recalibrate/on-demand").raise_for_status().json()
-            parameters = {"org": org, **wanted.model_dump(mode="json")}
-            run = api.post(f"/deployments/{deployment['id']}/create_flow_run", json={"parameters": parameters})
-            return Started(flow_run_id=run.raise_for_status().json()["id"])
-    except httpx.HTTPError:
-        raise Refusal(503, "Prefect did not take the run: check that `callshape schedule` is running") from None
+        return Started(flow_run_id=str(queue_run(scheduler, {"org": org, **wanted.model_dump(mode="json")})))
+    except CallshapeError as error:
+        log.warning("%s", error)
+        raise Refusal(503, "Prefect did not take the run: see the server's log") from None

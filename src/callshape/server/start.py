@@ -1,10 +1,10 @@
 """Binds both ports, and serves until stopped."""
 
+import asyncio
 import ipaddress
 import logging
 import signal
 import socket
-import sys
 from contextlib import suppress
 from functools import partial
 
@@ -13,15 +13,18 @@ import uvicorn
 from callshape.pipeline.errors import CallshapeError, UsageError
 from callshape.pipeline.home import Home, make_folder
 from callshape.pipeline.publish.catalog import read_pointer
+from callshape.pipeline.tokens import read_tokens
 from callshape.schemas.config import Config
 from callshape.server.app import make_app
+from callshape.server.auth import Authorise, org_of
 from callshape.server.metrics import Metrics
 from callshape.server.otlp_grpc import grpc_server
 from callshape.server.otlp_http import otlp_routes
 from callshape.server.receiver import Receiver
-from callshape.server.tokens import org_of, read_tokens
 
 log = logging.getLogger(__name__)
+
+_MAX_CONNECTIONS = 1000  # over HTTP; each holds a buffer, and further ones get 503
 
 
 def start_server(home: Home, config: Config, host: str, port: int, grpc_port: int) -> None:
@@ -38,26 +41,35 @@ def start_server(home: Home, config: Config, host: str, port: int, grpc_port: in
     read_pointer(home)  # refuses a newer format now, not on the first request
     make_folder(home.inbox)
 
-    authorise = partial(org_of, home, may_be_open=is_loopback)
-    metrics = Metrics(home)
-    receiver = Receiver(home, config, metrics)
-    app = make_app(home, config, authorise, metrics)
-    app.include_router(otlp_routes(receiver, authorise, metrics))
-    rpc = grpc_server(receiver, authorise, metrics)
-    name = f"[{address}]" if family == socket.AF_INET6 else address
     try:
         listener = socket.create_server((str(address), port), family=family, backlog=1024)
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         socket.create_server((str(address), grpc_port), family=family).close()  # gRPC's own error is unreadable
-        rpc.add_insecure_port(f"{name}:{grpc_port}")
-    except (OSError, RuntimeError) as error:
+    except OSError as error:
         raise CallshapeError(f"cannot listen: {error}. Choose another --port or --grpc-port") from None
 
-    sys.setswitchinterval(0.001)  # the decoding thread and the event loop hand the GIL over very often
-    rpc.start()
+    name = f"[{address}]" if family == socket.AF_INET6 else address
     access = "a token is needed" if has_tokens else "open, since there are no tokens"
     log.info("Serving http://%s:%s, and OTLP/gRPC on port %s (%s).", name, port, grpc_port, access)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=10)).run([listener])
-    rpc.stop(grace=5).wait()
+        asyncio.run(
+            _serve(home, config, partial(org_of, home, may_be_open=is_loopback), listener, f"{name}:{grpc_port}")
+        )
+
+
+async def _serve(home: Home, config: Config, authorise: Authorise, listener: socket.socket, grpc_address: str) -> None:
+    metrics = Metrics(home)
+    receiver = Receiver(home, config, metrics)
+    app = make_app(home, config, authorise, metrics, receiver.budget)
+    app.include_router(otlp_routes(receiver, authorise, metrics))
+    rpc = grpc_server(receiver, authorise, metrics)
+    rpc.add_insecure_port(grpc_address)
+    await rpc.start()
+    settings = uvicorn.Config(
+        app, log_level="warning", timeout_graceful_shutdown=10, limit_concurrency=_MAX_CONNECTIONS
+    )
+    try:
+        await uvicorn.Server(settings).serve([listener])
+    finally:
+        await rpc.stop(grace=5)

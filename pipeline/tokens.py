@@ -1,8 +1,6 @@
 """Tokens, stored as hashes. A token alone decides whose request it is."""
 
-import base64
 import hashlib
-import hmac
 import secrets
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +9,7 @@ from filelock import FileLock
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from callshape.pipeline.errors import CallshapeError, UsageError
-from callshape.pipeline.home import DEFAULT_ORG, Home, durably, make_folder, write_durably
-from callshape.server.refusal import Refusal
+from callshape.pipeline.home import Home, durably, make_folder, write_durably
 
 
 class Token(BaseModel):
@@ -42,7 +39,9 @@ def read_tokens(home: Home) -> list[Token]:
 def create_token(home: Home, org: str, scopes: list[str], name: str) -> tuple[Token, str]:
     token_id = secrets.token_hex(4)
     secret = f"cs_{token_id}_{secrets.token_hex(32)}"
-    token = Token(id=token_id, sha256=_hash(secret), org=org, scopes=scopes, name=name, created_at=datetime.now(UTC))
+    token = Token(
+        id=token_id, sha256=hash_secret(secret), org=org, scopes=scopes, name=name, created_at=datetime.now(UTC)
+    )
     with _lock(home):
         write_durably(home.tokens, _FILE.dump_json([*read_tokens(home), token], indent=2))
     return token, secret
@@ -64,33 +63,7 @@ def revoke_token(home: Home, token_id: str) -> None:
         write_durably(home.tokens, _FILE.dump_json(tokens, indent=2))
 
 
-def org_of(home: Home, authorization: str | None, scope: str, *, may_be_open: bool) -> str:
-    try:
-        tokens = read_tokens(home)
-    except (CallshapeError, OSError):
-        raise Refusal(503, "the server cannot read its tokens") from None
-    if not tokens and may_be_open:
-        return DEFAULT_ORG
-    given = _hash(_secret(authorization or ""))
-    token = next((t for t in tokens if hmac.compare_digest(t.sha256, given) and not t.revoked_at), None)
-    if not token:
-        raise Refusal(401, "send a valid token, as Authorization: Bearer TOKEN")
-    if scope not in token.scopes:
-        raise Refusal(403, f"this token does not have the {scope} scope")
-    return token.org
-
-
-def _secret(authorization: str) -> str:
-    scheme, _, credentials = authorization.strip().partition(" ")
-    if scheme.lower() == "basic":  # a browser's way, with the token as the password
-        try:
-            return base64.b64decode(credentials).decode().partition(":")[2]
-        except ValueError:
-            return ""
-    return credentials.strip() if scheme.lower() == "bearer" else ""
-
-
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 

@@ -1,0 +1,28 @@
+"""What an inbox segment holds. Released homes have such files, so fields may only be added."""
+
+import io
+
+import msgspec
+import polars as pl
+
+from callshape.pipeline.ingest.reading import Reading
+
+
+class Segment(msgspec.Struct):
+    extras: list[str]  # as Reading.extras
+    problems: list[str]
+    spans: bytes  # Arrow IPC
+
+    def frame(self) -> pl.DataFrame:
+        return pl.read_ipc(io.BytesIO(self.spans))
+
+
+def encode_segment(spans: pl.DataFrame, problems: list[str], reading: Reading) -> bytes:
+    columns = io.BytesIO()
+    # String views, the newer layout, can carry the payload bytes that they were cut from.
+    spans.write_ipc(columns, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    return msgspec.msgpack.encode(Segment(reading.extras, problems, columns.getvalue()))
+
+
+def decode_segment(data: bytes) -> Segment:
+    return msgspec.msgpack.decode(data, type=Segment)

@@ -1,0 +1,1 @@
+select name from store.loaded_segments;

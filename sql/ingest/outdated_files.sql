@@ -1,0 +1,6 @@
+-- The files that were read by an older reader, or for other attributes, and whose spans retention would still keep.
+select path
+from store.sources
+where org = $org
+    and reading_id <> $reading_id
+    and ($days::integer is null or read_at >= now()::timestamp - to_days($days::integer));

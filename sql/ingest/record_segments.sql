@@ -1,0 +1,1 @@
+insert into store.loaded_segments select name from loaded;

@@ -1,0 +1,103 @@
+"""Decodes requests in a process of its own, which is killed if it takes too much memory.
+
+A request's size does not bound what it decodes to: two bytes can be an empty span. Only a separate process
+can be stopped halfway.
+"""
+
+import multiprocessing
+import signal
+from collections.abc import Sequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import NamedTuple
+
+import psutil
+
+from callshape.pipeline.ingest.reading import Reading
+from callshape.pipeline.ingest.records import Encoding
+from callshape.server.memory import MemoryLimits, release_free_memory, resident_bytes
+from callshape.server.refusal import Refusal, overloaded
+
+_WATCH_SECONDS = 0.005
+_LARGE_GROUP_BYTES = 8 << 20
+
+
+class Group(NamedTuple):
+    """Describes requests that are decoded together."""
+
+    encoding: Encoding
+    packings: list[str]  # each one's Content-Encoding
+
+
+class Rejected(NamedTuple):
+    """OTLP's partial success. Without a message, the whole request was accepted."""
+
+    spans: int
+    message: str
+
+
+class Decoded(NamedTuple):
+    segment: bytes | None
+    spans: int
+    answers: list[Refusal | Rejected]  # one for each request
+
+
+class DecodingProcess:
+    """Only one thread may use it."""
+
+    def __init__(self, reading: Reading, max_request_bytes: int, limits: MemoryLimits) -> None:
+        self._arguments, self._limits = (reading, max_request_bytes), limits
+        self._start()
+
+    def decode(self, group: Group, bodies: Sequence[bytes | bytearray]) -> Decoded:
+        """Raises Refusal where the process died, or had to be killed."""
+        if not self._process.is_alive():
+            self._start()
+        try:
+            self._pipe.send(group)
+            for body in bodies:
+                self._pipe.send_bytes(body)
+            watched = psutil.Process(self._process.pid)
+            while not self._pipe.poll(_WATCH_SECONDS):
+                self._check_memory(watched.memory_info().rss)
+            decoded: Decoded = self._pipe.recv()
+        except (Refusal, OSError, EOFError, psutil.Error) as error:
+            self._process.kill()
+            self._process.join()
+            self._start()
+            raise error if isinstance(error, Refusal) else Refusal(503, "the decoder failed: try again") from None
+        return decoded
+
+    def _check_memory(self, used: int) -> None:
+        if used > self._limits.decoder:
+            raise Refusal(413, "the request takes too much memory to decode: send smaller batches")
+        if used + resident_bytes() > self._limits.total:
+            raise overloaded()
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")  # gRPC's threads do not survive a fork
+        self._pipe, theirs = context.Pipe()
+        self._process = context.Process(target=_serve, args=(theirs, *self._arguments), daemon=True)
+        self._process.start()
+        theirs.close()
+
+
+def _serve(pipe: Connection, reading: Reading, limit: int) -> None:
+    """The process's loop. It ends when the server's end of the pipe closes, even after `kill -9`."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which still has requests to answer
+    # Imported here, so that the server itself does not hold Polars and Arrow in memory.
+    import pyarrow
+
+    from callshape.server.decode_requests import decode_requests
+
+    pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # its own pool keeps what it has freed
+    with suppress(EOFError, ConnectionError):
+        while True:
+            group: Group = pipe.recv()
+            bodies = [pipe.recv_bytes() for _ in group.packings]
+            decoded = decode_requests(group, bodies, reading, limit)
+            is_large = sum(map(len, bodies)) > _LARGE_GROUP_BYTES
+            bodies.clear()
+            if is_large:
+                release_free_memory()
+            pipe.send(decoded)
