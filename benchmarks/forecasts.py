@@ -10,8 +10,8 @@ import polars as pl
 from callshape.pipeline.calibrate.figures import DEFINITIONS, observe
 from callshape.pipeline.calibrate.ladder import Standing
 from callshape.pipeline.calibrate.usage import usage
-from callshape.pipeline.forecast.fit import cost_matched_shape
-from callshape.pipeline.forecast.formula import estimator_cost, mean_output, usage_cost
+from callshape.pipeline.pricing.formula import estimator_cost, mean_output, usage_cost
+from callshape.pipeline.publish.cost_matching import cost_matched_shape
 from callshape.schemas.priors import COST_FIGURE, PRIORS, SHAPE_FIGURES, Shape
 from callshape.schemas.table import Rates
 

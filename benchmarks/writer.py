@@ -2,17 +2,15 @@
 
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from benchmarks.traffic import INPUTS, MILLION, requests, write_traffic
 from callshape.flows.order import Steps, run_steps
-from callshape.pipeline import steps
 from callshape.pipeline.ingest import staging
-from callshape.pipeline.ingest.bookmarks import Bookmarks
-from callshape.pipeline.ingest.reading import reading_for
-from callshape.pipeline.ingest.sources import Wanted, find_files
-from callshape.pipeline.job import make_job
+from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.sources.bookmarks import Bookmarks
+from callshape.pipeline.ingest.sources.listing import FileToRead, find_files
+from callshape.pipeline.make_job import make_job
 
 
 def without_decoding(scratch: Path) -> Iterator[str]:
@@ -27,13 +25,13 @@ def without_decoding(scratch: Path) -> Iterator[str]:
 
 def _seconds_apart(path: Path, scratch: Path) -> tuple[float, float]:
     job = make_job([path], as_of="latest", home=scratch / "home")
-    files = [Wanted(file, None) for file in find_files(str(path), job.home.path).files]
+    files = [FileToRead(file, None) for file in find_files(str(path), job.home.path).files]
 
     began = time.process_time()
-    share = staging.Share(files, Bookmarks([]), reading_for(job.config))
+    share = staging.Share(files, Bookmarks([]), extraction_for(job.config))
     staged = staging.decode_to_staging(share, str(scratch / "staging"))
     decoding = time.process_time() - began
 
     began = time.perf_counter()
-    run_steps(job, Steps(ingest=partial(steps.ingest, decoder=lambda *_: staging.collect(staged))))
+    run_steps(job, Steps(), lambda *_: staging.collect(staged))
     return decoding, time.perf_counter() - began

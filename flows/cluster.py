@@ -9,25 +9,28 @@ from functools import partial
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 
-from callshape.pipeline.errors import UsageError
+from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.ingest import staging
-from callshape.pipeline.ingest.batch import Batch
-from callshape.pipeline.ingest.bookmarks import Bookmarks
-from callshape.pipeline.ingest.files import Decoder
-from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.sources import STDIN, Wanted
+from callshape.pipeline.ingest.batch import SpanBatch
+from callshape.pipeline.ingest.extraction import Extraction
+from callshape.pipeline.ingest.load_files import Decoder
+from callshape.pipeline.ingest.sources.bookmarks import Bookmarks
+from callshape.pipeline.ingest.sources.listing import STDIN, FileToRead
 from callshape.schemas.config import Dask
 
-_decode = task(name="decode", cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2)(
-    staging.decode_to_staging
-)
+
+@task(cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2)
+def decode_share(share: staging.Share, folder: str) -> list[staging.Staged]:
+    return staging.decode_to_staging(share, folder)
 
 
 def cluster_decoder(settings: Dask) -> Decoder:
     return partial(_decode_on_cluster, settings)
 
 
-def _decode_on_cluster(settings: Dask, files: list[Wanted], known: Bookmarks, reading: Reading) -> Iterator[Batch]:
+def _decode_on_cluster(
+    settings: Dask, files: list[FileToRead], known: Bookmarks, extraction: Extraction
+) -> Iterator[SpanBatch]:
     try:
         from prefect_dask.task_runners import DaskTaskRunner
     except ImportError:
@@ -38,8 +41,8 @@ def _decode_on_cluster(settings: Dask, files: list[Wanted], known: Bookmarks, re
     try:
         with DaskTaskRunner(address=settings.scheduler) as runner:
             futures = deque(
-                runner.submit(_decode, {"share": share, "folder": folder})
-                for share in staging.shares(files, known, reading)
+                runner.submit(decode_share, {"share": share, "folder": folder})
+                for share in staging.shares(files, known, extraction)
             )
             while futures:
                 yield from staging.collect(futures.popleft().result())

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 
-from callshape.pipeline.errors import CallshapeError
+from callshape.pipeline.core.errors import CallshapeError
 
 log = logging.getLogger(__name__)
 

@@ -1,33 +1,66 @@
-"""The order of a run's steps, with or without Prefect. Nothing here imports it."""
+"""The order of a run's steps. It does not import Prefect, so that --no-prefect starts fast."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from callshape.pipeline import steps
-from callshape.pipeline.ingest.load import Loaded
-from callshape.pipeline.job import Job
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.job import Job, SourceToRead
+from callshape.pipeline.ingest.load import LoadSummary
+from callshape.pipeline.ingest.load_files import Decoder, load_source, reload_outdated
+from callshape.pipeline.ingest.load_inbox import load_inbox
 from callshape.pipeline.publish import webhook
 from callshape.pipeline.publish.failures import watched_run
 from callshape.pipeline.publish.versions import Published
+from callshape.pipeline.steps import DraftTables, Store
 
 
 class Steps(NamedTuple):
-    ingest: Callable[[Job], Loaded] = steps.ingest
-    model: Callable[[Job], None] = steps.model
-    calibrate: Callable[[Job], steps.Drafts] = steps.calibrate
-    publish: Callable[[Job, steps.Drafts], list[Published]] = steps.publish
+    """The functions that a run calls. By default the plain ones; tasks.py has the same ones as Prefect tasks."""
+
+    load_inbox: Callable[[Store, Job], LoadSummary] = load_inbox
+    load_source: Callable[[Store, Job, SourceToRead, Decoder], LoadSummary] = load_source
+    reload_outdated: Callable[[Store, Job, str, Decoder], LoadSummary] = reload_outdated
+    apply_retention: Callable[[Store, Job], None] = steps.apply_retention
+    derive: Callable[[Job], None] = steps.derive
+    calibrate_org: Callable[[Store, Job, str], DraftTables] = steps.calibrate_org
+    publish: Callable[[Job, DraftTables], list[Published]] = steps.publish
 
 
 class Result(NamedTuple):
-    loaded: Loaded
+    loaded: LoadSummary
     published: list[Published]
 
 
-def run_steps(job: Job, step: Steps, *, load_only: bool = False) -> Result:
+def run_steps(job: Job, step: Steps, decoder: Decoder | None = None, *, load_only: bool = False) -> Result:
+    """Loads, derives, calibrates and publishes. Readers see nothing of it until the one publish at the end."""
     with watched_run(job):
-        loaded = step.ingest(job)
-        step.model(job)
-        published = step.publish(job, {} if load_only else step.calibrate(job))
+        loaded = ingest(job, step, decoder)
+        step.derive(job)
+        drafts: DraftTables = {}
+        if not load_only:
+            with steps.store_of(job) as db:
+                for org in steps.orgs_of(db, job):
+                    drafts |= step.calibrate_org(db, job, org)
+        published = step.publish(job, drafts)
     changes = [event for version in published for event in webhook.basis_changes(version)]
     webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
     return Result(loaded, published)
+
+
+def ingest(job: Job, step: Steps, decoder: Decoder | None = None) -> LoadSummary:
+    decoder = decoder or steps.local_decoder(job)
+    with steps.store_to_change(job) as db:
+        loaded = step.load_inbox(db, job)
+        for source in job.sources:
+            try:
+                loaded += step.load_source(db, job, source, decoder)
+            except (OSError, UsageError) as error:
+                if job.paths and isinstance(error, UsageError):  # a mistyped argument, not a source that broke
+                    raise
+                loaded += steps.record_bad_source(db, job, source, error)
+        for org in steps.orgs_of(db, job):
+            loaded += step.reload_outdated(db, job, org, decoder)
+        step.apply_retention(db, job)
+    steps.log_summary(loaded)
+    return loaded

@@ -21,12 +21,12 @@ from prefect.types.entrypoint import EntrypointType
 
 from callshape.flows.local_server import local_server
 from callshape.flows.run import load_inbox, recalibrate
-from callshape.pipeline.config import save_applied_config
-from callshape.pipeline.errors import CallshapeError, UsageError
-from callshape.pipeline.home import Home, write_durably
-from callshape.pipeline.job import Job
+from callshape.pipeline.core.config import save_applied_config
+from callshape.pipeline.core.errors import CallshapeError, UsageError
+from callshape.pipeline.core.home import Home, write_durably
+from callshape.pipeline.core.job import Job
+from callshape.pipeline.core.scheduler_state import Scheduler, announce, scheduler_lock
 from callshape.pipeline.publish.webhook import failure, notify
-from callshape.pipeline.scheduler_state import Scheduler, announce, scheduler_lock
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ from prefect.deployments import run_deployment
 from prefect.exceptions import PrefectException
 from prefect.settings import PREFECT_API_URL, PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
-from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.scheduler_state import Scheduler
+from callshape.pipeline.core.errors import CallshapeError
+from callshape.pipeline.core.scheduler_state import Scheduler
 
 
 def queue_run(scheduler: Scheduler, parameters: dict[str, Any]) -> UUID:

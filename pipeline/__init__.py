@@ -1,1 +1,1 @@
-"""Plain functions, by stage: ingest, model, calibrate, publish. The rest reads or tends their results."""
+"""Plain functions, in packages by stage. Each imports only from the stages below it: see `.importlinter`."""

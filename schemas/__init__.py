@@ -1,1 +1,1 @@
-"""The contracts: table, feed, config, span columns, priors and emitters' attribute names."""
+"""The contracts: table, feed, config, results, HTTP bodies and events; and the words, priors and names they use."""

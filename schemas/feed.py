@@ -1,4 +1,4 @@
-"""The table as the estimator reads it. One null voids its whole answer, so absent values are left out."""
+"""The table as the estimator reads it. It discards an answer with a null in it, so absent values are left out."""
 
 from datetime import datetime
 from typing import Literal

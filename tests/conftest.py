@@ -3,10 +3,12 @@ import json
 import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout
+from functools import partial
 from typing import NamedTuple
 from unittest import mock
 
 import pytest
+import relations
 from otlp import AS_OF, json_lines
 
 from callshape.cli.main import main
@@ -107,3 +109,10 @@ def app(tmp_path):
 @pytest.fixture(scope="session")
 def new_app(tmp_path_factory):
     return lambda: App(tmp_path_factory.mktemp("app"))
+
+
+@pytest.fixture(scope="session")
+def on_rows():
+    """Runs a relation on literal rows: see relations.select."""
+    with relations.empty_relations() as db:
+        yield partial(relations.select, db)

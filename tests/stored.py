@@ -8,19 +8,19 @@ import msgspec
 import polars as pl
 from otlp import json_lines
 
-from callshape.pipeline.home import Home
+from callshape.pipeline.core.home import Home
 from callshape.pipeline.ingest.decode import decode
-from callshape.pipeline.ingest.inbox import write_segment
-from callshape.pipeline.ingest.reading import reading_for
+from callshape.pipeline.ingest.extraction import extraction_for
 from callshape.pipeline.ingest.segments import encode_segment
+from callshape.pipeline.ingest.sources.inbox import write_segment
 from callshape.schemas.config import Config
 
 
 def receive(app, requests, org="default"):
     """Puts requests in the inbox, as the receiver would."""
-    reading = reading_for(Config())
-    spans, _ = decode("json", json_lines(requests).splitlines(), reading)
-    write_segment(Home(app.home), org, reading.id, encode_segment(spans.drop("record"), [], reading))
+    extraction = extraction_for(Config())
+    spans, _ = decode("json", json_lines(requests).splitlines(), extraction)
+    write_segment(Home(app.home), org, extraction.id, encode_segment(spans.drop("record"), [], extraction))
 
 
 def change_store(app, statement):

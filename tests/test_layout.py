@@ -1,4 +1,4 @@
-"""Each layer imports only from those below it, and every dependency is declared."""
+"""Every dependency is declared. `lint-imports` checks the layers."""
 
 import ast
 import re
@@ -6,10 +6,9 @@ import sys
 import tomllib
 from importlib.metadata import packages_distributions
 
-import pytest
 from generated import ROOT
 
-LAYERS = ["schemas", "sql", "pipeline", "flows"]  # lowest first
+FOLDERS = ["schemas", "sql", "pipeline", "flows", "src"]
 
 
 def imports_in(folder):
@@ -21,17 +20,6 @@ def imports_in(folder):
                 yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-@pytest.mark.parametrize("layer", LAYERS)
-def test_a_layer_imports_only_from_below(layer):
-    ours = {name.split(".")[1] for name in imports_in(layer) if name.startswith("callshape.")}
-    assert ours <= set(LAYERS[: LAYERS.index(layer) + 1])
-
-
-@pytest.mark.parametrize("folder", ["schemas", "sql", "pipeline", "src/callshape/cli", "src/callshape/server"])
-def test_only_flows_know_prefect(folder):
-    assert not [name for name in imports_in(folder) if name.startswith("prefect")]
-
-
 def test_imports_are_declared():
     def plain(requirement):
         return re.sub(r"[_.]", "-", re.match(r"[\w.-]+", requirement)[0].lower())
@@ -39,7 +27,7 @@ def test_imports_are_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
     extras = [requirement for extra in project["optional-dependencies"].values() for requirement in extra]
     declared = set(map(plain, project["dependencies"] + extras))
-    modules = {name.split(".")[0] for folder in [*LAYERS, "src"] for name in imports_in(folder)}
+    modules = {name.split(".")[0] for folder in FOLDERS for name in imports_in(folder)}
     providers = packages_distributions()
     for module in modules - {*sys.stdlib_module_names, "callshape", "compression", "backports"}:
         assert declared & set(map(plain, providers[module])), module

@@ -5,13 +5,13 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from callshape.pipeline.calibrate.figures import DEFINITIONS, observe, rounded
-from callshape.pipeline.text import count
+from callshape.pipeline.core.text import count
+from callshape.schemas.causes import LOST_UNITS
 from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT, PRIORS, Basis, Pattern
 from callshape.schemas.table import Figure
 
 MIN_POOLED_ORGS = 3
-# These would have been units, had all their spans been kept.
-MISSING = pl.col("left_out").is_in(["calls lost", "no root", "stored without unit_key"])
+MISSING = pl.col("left_out").is_in(list(map(str, LOST_UNITS)))
 COUNTS = pl.col("left_out").is_null()
 TRUSTED = (pl.col("pattern_source") != "inferred") & pl.col("earlier_model").is_null()
 
@@ -98,11 +98,6 @@ def _distrust(shown: pl.DataFrame, wanting: int) -> list[str]:
 
 
 def _gaps(considered: pl.DataFrame, lack: str) -> list[str]:
-    remedies = {
-        None: lack,
-        "calls lost": 'seem to have lost their calls: see callshape doctor, or set calls = "optional"',
-        "no root": "have no root and could be of several workloads: export root spans, or add a rule",
-        "stored without unit_key": "were stored before their unit_key was configured: ingest them again",
-    }
+    remedies = [(None, lack), *LOST_UNITS.items()]
     hidden = dict(considered.filter(~pl.col("shows"))["left_out"].value_counts().iter_rows())
-    return [f"{hidden[cause]:,} of {considered.height:,} {text}" for cause, text in remedies.items() if cause in hidden]
+    return [f"{hidden[cause]:,} of {considered.height:,} {text}" for cause, text in remedies if cause in hidden]

@@ -8,10 +8,10 @@ from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.figures import DEFINITIONS, observe, quantile, rounded
 from callshape.pipeline.calibrate.usage import call_error_rate, spend, usage, usage_standing
 from callshape.pipeline.calibrate.window import Window, window_units
-from callshape.pipeline.clock import nanoseconds
-from callshape.pipeline.forecast.formula import plain_feed_error
-from callshape.pipeline.store.database import Database, query, rows
-from callshape.pipeline.text import count
+from callshape.pipeline.core.clock import nanoseconds
+from callshape.pipeline.core.text import count
+from callshape.pipeline.pricing.formula import plain_feed_error
+from callshape.pipeline.store.database import Database, fetch, query
 from callshape.schemas.config import Config
 from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_SUPPORT, PATTERNS, SHAPE_FIGURES, Pattern, weakest
 from callshape.schemas.table import Figure, ModelShare, Rates, Row, Usage, WorkloadShare
@@ -23,12 +23,8 @@ def calibrate(db: Database, window: Window, config: Config) -> list[Row]:
     units = window_units(db, window)
     lenders = set(config.pool.contributors) - {window.org} if window.org in config.pool.recipients else set()
     lent = pl.concat([units.clear(), *(window_units(db, window._replace(org=org)) for org in sorted(lenders))])
-    models = query(
-        db,
-        "calibrate/models",
-        org=window.org,
-        counted=units.select("unit_id", "pattern", "weight", counts=ladder.COUNTS),
-    )
+    counted = units.select("unit_id", "pattern", "weight", counts=ladder.COUNTS)
+    models = query(db, "calibration/models", {"counted": counted}, org=window.org)
     units, found = units.drop("unit_id", "start_ns"), []
     for pattern in PATTERNS:
         own, borrowed, used = (frame.filter(pattern=pattern) for frame in (units, lent, models))
@@ -103,10 +99,8 @@ def _main_rates(db: Database, models: pl.DataFrame, as_of: datetime) -> Rates | 
     chats = models.filter(kind="chat").sort("calls", "model", "provider", descending=True)
     if chats.is_empty():
         return None
-    found = rows(
-        db, "calibrate/rates", provider=chats["provider"][0], model=chats["model"][0], as_of_ns=nanoseconds(as_of)
-    )
-    return Rates(**found[0]) if found else None
+    main = {"provider": chats["provider"][0], "model": chats["model"][0]}
+    return next(iter(fetch(db, Rates, "pricing/base_rates", **main, as_of_ns=nanoseconds(as_of))), None)
 
 
 def _plain_error(figures: dict[str, Figure], used: Usage | None) -> float | None:

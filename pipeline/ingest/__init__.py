@@ -1,1 +1,3 @@
-"""Bytes to stored spans: sources, records, decoders, normalise, load."""
+"""From bytes to stored spans: `sources` finds them, `framing` cuts them into records, `formats` decodes those,
+`normalise` maps emitters' attributes to our columns, and `load` stores them.
+"""

@@ -5,28 +5,28 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-from callshape.pipeline.ingest.bookmarks import Bookmark
-from callshape.pipeline.ingest.records import Problem
+from callshape.pipeline.ingest.framing.records import Problem
+from callshape.pipeline.ingest.sources.bookmarks import Bookmark
 from callshape.schemas.spans import DESCRIPTION
 
 
 @dataclass
-class Batch:
-    frames: list[pl.DataFrame] = field(default_factory=list)  # SPAN_SCHEMA's columns or fewer, and `flag`
+class SpanBatch:
+    frames: list[pl.DataFrame] = field(default_factory=list)  # SPAN_SCHEMA's columns or fewer, and `file_pattern`
     problems: list[Problem] = field(default_factory=list)
     bookmarks: list[Bookmark] = field(default_factory=list)
     file_bytes: int = 0
     descriptions: list[pl.DataFrame] = field(default_factory=list)  # once they are taken out of the frames
 
 
-def compacted(batch: Batch) -> Batch:
+def with_description_ids(batch: SpanBatch) -> SpanBatch:
     """Replaces each span's names with one number, which makes it much cheaper to send and to store."""
     if batch.descriptions:
         return batch
     frames, descriptions = [], []
     for frame in batch.frames:
         names = [name for name in DESCRIPTION if name in frame.columns]
-        # Another version of Polars may hash otherwise, which only stores a description twice.
+        # Another version of Polars may give other hashes. That only stores a description twice.
         ids = frame.select(names).hash_rows(zlib.crc32(" ".join(names).encode())).alias("description_id")
         frames.append(frame.drop(names).with_columns(ids))
         descriptions.append(frame.select(*names, ids)[ids.arg_unique()])

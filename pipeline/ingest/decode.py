@@ -1,40 +1,60 @@
-"""A batch of records to payload-free span columns, and the problems met on the way."""
+"""Decodes records, each in its format, into payload-free span columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import polars as pl
 
-from callshape.pipeline.ingest.decode_json import decode_json
-from callshape.pipeline.ingest.decode_protobuf import decode_protobuf
+from callshape.pipeline.core.text import count
+from callshape.pipeline.ingest.extraction import Extraction
+from callshape.pipeline.ingest.formats.document import Document, Format
+from callshape.pipeline.ingest.formats.registry import FORMATS, format_of
+from callshape.pipeline.ingest.framing.records import Encoding, UnreadableError
 from callshape.pipeline.ingest.normalise import normalise
-from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.records import Encoding
-from callshape.pipeline.text import count
 
 
-@dataclass(frozen=True)
-class Fault:
-    record: int
+class RecordProblem(NamedTuple):
+    record: int  # its index among the records
     cause: str
     rejected_spans: int | None  # None where the whole record was refused
 
 
-def decode(encoding: Encoding, records: Sequence[bytes], reading: Reading) -> tuple[pl.DataFrame, list[Fault]]:
-    """The spans have a `record` column, which says where in `records` each came from."""
-    decoded = (decode_json if encoding == "json" else decode_protobuf)(records, reading.keys)
-    spans = normalise(decoded, reading)
-    faults = [Fault(record, cause, None) for record, cause in decoded.refused.items()]
+def decode(
+    encoding: Encoding, records: Sequence[bytes], extraction: Extraction
+) -> tuple[pl.DataFrame, list[RecordProblem]]:
+    """Returns the spans and the problems. A span's `record` column is the index of the record that it came from."""
+    problems: list[RecordProblem] = []
+    by_format: dict[Format, dict[int, Document]] = defaultdict(dict)
+    for index, document in enumerate(map(Document, records)):
+        try:
+            if known := format_of(document, encoding):
+                by_format[known][index] = document
+        except UnreadableError as error:
+            problems.append(RecordProblem(index, str(error), None))
+    frames = []
+    for known, documents in (by_format or {FORMATS[0]: {}}).items():  # decoding nothing still gives the columns
+        columns, indices = known.decode(list(documents.values()), extraction.keys), list(documents)
+        problems += [RecordProblem(indices[own], cause, None) for own, cause in columns.refused.items()]
+        spans = normalise(columns, extraction)
+        frames.append(spans.with_columns(record=pl.Series(indices, dtype=pl.UInt32).gather(spans["record"])))
+    spans = pl.concat(frames, how="diagonal")
+    problems += _span_problems(spans)
+    if spans["bad_ids"].any():
+        spans = spans.filter(~pl.col("bad_ids"))
+    return spans.drop("bad_ids", "bad_field"), sorted(problems, key=lambda problem: problem[:2])
+
+
+def _span_problems(spans: pl.DataFrame) -> Iterator[RecordProblem]:
     if spans["bad_ids"].any():
         for record, number in spans.filter("bad_ids").group_by("record").len().iter_rows():
             cause = f"set aside {count(number, 'span')} with a missing, malformed or all-zero id; mend the exporter"
-            faults.append(Fault(record, cause, number))
-        spans = spans.filter(~pl.col("bad_ids"))
+            yield RecordProblem(record, cause, number)
     if spans["has_bad_count"].any():
-        for record, field, number in spans.filter("has_bad_count").group_by("record", "bad_field").len().iter_rows():
+        kept = spans.filter("has_bad_count", ~pl.col("bad_ids"))
+        for record, field, number in kept.group_by("record", "bad_field").len().iter_rows():
             cause = (
                 f"{field} is negative, absurd or not a number on {count(number, 'span')}, "
                 "and was kept as unknown; mend the emitter"
             )
-            faults.append(Fault(record, cause, 0))
-    return spans.drop("bad_ids", "bad_field"), sorted(faults, key=lambda fault: (fault.record, fault.cause))
+            yield RecordProblem(record, cause, 0)

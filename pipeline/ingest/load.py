@@ -1,84 +1,95 @@
 """Puts decoded spans into the store: once each, however often and in whatever order they come."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime
 
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from callshape.pipeline.ingest.batch import Batch, compacted
-from callshape.pipeline.ingest.records import Problem
+from callshape.pipeline.core.job import Job
+from callshape.pipeline.ingest.batch import SpanBatch, with_description_ids
+from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.framing.records import Problem
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.spans import DESCRIPTION, SPAN_SCHEMA
 
-ROW_GROUP = 122_880  # DuckDB's. It writes whole ones once, and partial ones twice.
+ROW_GROUP = 122_880  # DuckDB's. It writes whole ones to disk once, and partial ones twice.
 
 
-@dataclass
-class Loaded:
+@dataclass(frozen=True)
+class LoadSummary:
     files: int = 0
     spans: int = 0
     new_spans: int = 0
     expired_spans: int = 0  # read again after retention had deleted them, and so not stored
     problems: list[Problem] = field(default_factory=list)
-    started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+
+    def __add__(self, other: "LoadSummary") -> "LoadSummary":
+        return LoadSummary(**{name: own + getattr(other, name) for name, own in vars(self).items()})
 
 
-def load(db: Database, org: str, batches: Iterable[Batch], reading_id: int, is_current: bool, total: Loaded) -> None:
-    """Adds to `total`. A file's bookmark is committed no sooner than its spans, so a crash only repeats work.
+def load(
+    db: Database, job: Job, org: str, batches: Iterable[SpanBatch], extraction_id: int | None = None
+) -> LoadSummary:
+    """Stores the batches. A file's bookmark is committed no sooner than its spans, so a crash only repeats work.
 
-    Spans of the current reading replace those that another reading stored.
+    `extraction_id` says how the spans were extracted, if not as the job's config would. Spans that were extracted
+    that way replace stored ones that were not.
     """
-    waiting, rows = Batch(), 0
-    for batch in map(compacted, batches):
+    current_id, summary = extraction_for(job.config).id, LoadSummary()
+    for batch in _in_row_groups(batches):
+        with transaction(db):
+            if any(frame.height for frame in batch.frames):
+                summary += _store_spans(db, org, batch, extraction_id or current_id, current_id)
+            for name, rows in (("problems", batch.problems), ("bookmarks", batch.bookmarks)):
+                if rows:
+                    found = {"found": pl.DataFrame(rows, infer_schema_length=None)}
+                    execute(db, f"ingest/record_{name}", found, org=org, seen_at=job.started_at)
+        summary += LoadSummary(problems=batch.problems)
+    return summary
+
+
+def _in_row_groups(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
+    """Joins batches into ones of whole row groups, and a last one with the rest."""
+    waiting, rows = SpanBatch(), 0
+    for batch in map(with_description_ids, batches):
         waiting.frames += batch.frames
         waiting.descriptions += batch.descriptions
         rows += sum(frame.height for frame in batch.frames)
         if rows >= ROW_GROUP:
             spans = pl.concat(waiting.frames, how="diagonal", rechunk=False)
             whole = rows - rows % ROW_GROUP
-            _commit(db, org, replace(waiting, frames=[spans[:whole]]), reading_id, is_current, total)
-            waiting, rows = Batch([spans[whole:]], descriptions=batch.descriptions.copy()), rows - whole
+            yield replace(waiting, frames=[spans[:whole]])
+            waiting, rows = SpanBatch([spans[whole:]], descriptions=batch.descriptions.copy()), rows - whole
         waiting.problems += batch.problems
         waiting.bookmarks += batch.bookmarks
-    _commit(db, org, waiting, reading_id, is_current, total)
+    yield waiting
 
 
-def _commit(db: Database, org: str, batch: Batch, reading_id: int, is_current: bool, total: Loaded) -> None:
-    with transaction(db):
-        if spans := sum(frame.height for frame in batch.frames):
-            decoded = _one_table(batch.frames)
-            if value(db, "erase/has_tombstones", org=org):
-                decoded = execute(db, "erase/drop_forgotten", org=org, decoded=decoded)
-            decoded = _without_expired(db, org, decoded, total)
-            execute(db, "ingest/describe", given=pl.concat(batch.descriptions, how="diagonal"), decoded=decoded)
-            total.new_spans += value(
-                db, "ingest/load", org=org, reading_id=reading_id, is_current=is_current, decoded=decoded
-            )
-        if batch.problems:
-            found = pl.DataFrame(batch.problems, infer_schema_length=None)
-            execute(db, "ingest/record_problems", org=org, found=found, seen_at=total.started_at)
-        if batch.bookmarks:
-            marks = pl.DataFrame(batch.bookmarks, infer_schema_length=None)
-            execute(db, "ingest/record_bookmarks", org=org, marks=marks, seen_at=total.started_at)
-    total.spans += spans
-    total.problems += batch.problems
+def _store_spans(db: Database, org: str, batch: SpanBatch, extraction_id: int, current_id: int) -> LoadSummary:
+    read = decoded = _one_table(batch.frames)
+    if value(db, "admin/has_tombstones", org=org):
+        decoded = execute(db, "admin/drop_forgotten", {"decoded": decoded}, org=org)
+    kept = _without_expired(db, org, decoded)
+    execute(db, "ingest/describe", {"given": pl.concat(batch.descriptions, how="diagonal"), "decoded": kept})
+    is_current = extraction_id == current_id
+    new = value(db, "ingest/load", {"decoded": kept}, org=org, extraction_id=extraction_id, is_current=is_current)
+    return LoadSummary(spans=read.num_rows, new_spans=new, expired_spans=decoded.num_rows - kept.num_rows)
 
 
-def _without_expired(db: Database, org: str, decoded: pa.Table, total: Loaded) -> pa.Table:
+def _without_expired(db: Database, org: str, decoded: pa.Table) -> pa.Table:
     first_ns = pc.min(decoded["start_ns"]).as_py() or 0
-    if not value(db, "erase/may_have_expired", org=org, first_ns=first_ns):
+    if not value(db, "admin/may_have_expired", org=org, first_ns=first_ns):
         return decoded
-    expired = execute(db, "erase/expired_positions", org=org, first_ns=first_ns, decoded=decoded)["position"]
-    total.expired_spans += len(expired)
+    expired = execute(db, "admin/expired_positions", {"decoded": decoded}, org=org, first_ns=first_ns)["position"]
     return decoded.filter(pc.invert(pc.is_in(decoded["position"], expired)))
 
 
 def _one_table(frames: list[pl.DataFrame]) -> pa.Table:
+    """The frames as one table, with a `position` for each span and with every column, null where none has it."""
     table = pl.concat(frames, how="diagonal", rechunk=False).with_row_index("position").to_arrow()
-    for name in [*SPAN_SCHEMA.names, "flag"]:
+    for name in [*SPAN_SCHEMA.names, "file_pattern"]:
         if name not in table.column_names and name not in DESCRIPTION:
             table = table.append_column(name, pa.nulls(table.num_rows))
     return table

@@ -5,40 +5,40 @@ from collections.abc import Iterator
 
 import polars as pl
 
-from callshape.pipeline.home import Home
-from callshape.pipeline.ingest.batch import Batch
-from callshape.pipeline.ingest.inbox import SegmentFile, list_segments
-from callshape.pipeline.ingest.load import Loaded, load
-from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.records import Problem
+from callshape.pipeline.core.job import Job
+from callshape.pipeline.ingest.batch import SpanBatch
+from callshape.pipeline.ingest.framing.records import Problem
+from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.segments import decode_segment
+from callshape.pipeline.ingest.sources.inbox import SegmentFile, list_segments
 from callshape.pipeline.store.database import Database, execute, query
 
 RECEIVER = "receiver"  # the source of its problems
 
 
-def load_inbox(db: Database, home: Home, current: Reading, total: Loaded) -> None:
+def load_inbox(db: Database, job: Job) -> LoadSummary:
     """Stores the segments that are not stored yet. Their files stay until a snapshot has them."""
     stored = set(query(db, "ingest/loaded_segments")["name"])
-    groups = defaultdict(list)
-    for segment in list_segments(home):
+    groups, summary = defaultdict(list), LoadSummary()
+    for segment in list_segments(job.home):
         if segment.path.name not in stored:
-            groups[segment.org, segment.reading_id].append(segment)
-    for (org, reading_id), segments in groups.items():
-        load(db, org, _batches(db, segments), reading_id, reading_id == current.id, total)
-        execute(db, "ingest/record_segments", loaded=pl.DataFrame({"name": [s.path.name for s in segments]}))
+            groups[segment.org, segment.extraction_id].append(segment)
+    for (org, extraction_id), segments in groups.items():
+        summary += load(db, job, org, _batches(db, segments), extraction_id)
+        execute(db, "ingest/record_segments", {"loaded": pl.DataFrame({"name": [s.path.name for s in segments]})})
+    return summary
 
 
-def _batches(db: Database, files: list[SegmentFile]) -> Iterator[Batch]:
+def _batches(db: Database, files: list[SegmentFile]) -> Iterator[SpanBatch]:
     is_recorded = False
     for file in files:
         data = file.path.read_bytes()
         if not file.is_intact(data):
             aside = file.path.rename(file.path.with_suffix(".damaged"))
-            yield Batch(problems=[Problem(str(aside), "start", "the segment is damaged; check the disk")])
+            yield SpanBatch(problems=[Problem(str(aside), "start", "the segment is damaged; check the disk")])
             continue
         segment = decode_segment(data)
         if not is_recorded:
-            execute(db, "ingest/record_reading", reading_id=file.reading_id, extras=segment.extras)
+            execute(db, "ingest/record_extraction", extraction_id=file.extraction_id, extras=segment.extras)
             is_recorded = True
-        yield Batch([segment.frame()], [Problem(RECEIVER, "request", cause) for cause in segment.problems])
+        yield SpanBatch([segment.frame()], [Problem(RECEIVER, "request", cause) for cause in segment.problems])

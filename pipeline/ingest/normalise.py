@@ -1,4 +1,7 @@
-"""Emitters' attributes to our columns. Payloads end here: only SPAN_SCHEMA comes out."""
+"""Maps emitters' attributes to our columns. Only the columns of SPAN_SCHEMA come out, so no payload does.
+
+While it works, the column "@key" holds the attribute `key` as text, and "=field" a field parsed as a number.
+"""
 
 import re
 from functools import lru_cache
@@ -8,19 +11,19 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from callshape.pipeline.ingest.decoded import Attributes, Decoded, Indices
-from callshape.pipeline.ingest.reading import HASHED_FIELDS, Reading, hash_key, split_name
+from callshape.pipeline.ingest.extraction import HASHED_FIELDS, Extraction, hash_key, split_name
+from callshape.pipeline.ingest.formats.columns import Attributes, Indices, SpanColumns
 from callshape.schemas.emitters import NAMED_ROLES, NOT_CALLS, PAUSES
 from callshape.schemas.spans import MAX_TEXT
 
 _TOKENS = ("input", "uncached_input", "cache_read", "cache_write", "output", "reasoning", "total")
-# What a number must stay under to be believed.
+# A number at or over its limit is taken for a fault, and kept as unknown.
 LIMITS = {f"{kind}_tokens": 1e8 for kind in _TOKENS} | {"retries": 1e6, "billed_usd": 1e6, "emitter_usd": 1e6}
 _TEXTS = (
     *("service", "environment", "provider", "request_model", "response_model", "response_id"),
     *("agent", "tool", "route", "pattern", "outcome"),
 )
-# A model or a count on a resource would turn each of its spans into a call.
+# What a span may take from its resource. A model or a count there would turn each of its spans into a call.
 _RESOURCE_FIELDS = ("service", "environment", "agent", "pattern", *HASHED_FIELDS)
 _NOTHING = pa.array(["", "null", "None", "undefined"])
 _IS_CALL = pl.col("role").is_in(["chat", "embedding"])
@@ -29,18 +32,18 @@ _REMOTE_PARENT = 0x300
 _STATUS_OK, _STATUS_ERROR = 1, 2
 
 
-def normalise(decoded: Decoded, reading: Reading) -> pl.DataFrame:
-    """Columns that no span of the batch has are left out. Adds `record`, `bad_ids` and `bad_field`."""
-    frame = _with_attribute_columns(decoded, reading)
+def normalise(decoded: SpanColumns, extraction: Extraction) -> pl.DataFrame:
+    """The spans in our columns, less those that none of them has. Adds `record`, `bad_ids` and `bad_field`."""
+    frame = _with_attribute_columns(decoded, extraction)
     present = frozenset(name for name in frame.columns if name.startswith("@"))
     lazy = frame.lazy()
-    *steps, last = _steps(reading, present)
+    *steps, last = _steps(extraction, present)
     for step in steps:
         lazy = lazy.with_columns(step)
     return lazy.select(last).collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
 
 
-def _with_attribute_columns(decoded: Decoded, reading: Reading) -> pl.DataFrame:
+def _with_attribute_columns(decoded: SpanColumns, extraction: Extraction) -> pl.DataFrame:
     """A column "@key" for each attribute that the batch has."""
     resource = decoded.spans["resource"].to_numpy()
     shared = decoded.resource_attributes
@@ -56,14 +59,14 @@ def _with_attribute_columns(decoded: Decoded, reading: Reading) -> pl.DataFrame:
     ]
 
     columns = _pivot(places[1:], len(resource))
-    inherited = {name for field in _RESOURCE_FIELDS for name in reading.fields[field]}
-    inherited |= {*reading.matched, *reading.hashed}
+    inherited = {name for field in _RESOURCE_FIELDS for name in extraction.fields[field]}
+    inherited |= {*extraction.matched, *extraction.hashed}
     for key, by_resource in _pivot(places[:1], 1 + max(resource.max(initial=0), shared.owner.max(initial=0))).items():
-        if reading.keys[key] in inherited:
+        if extraction.keys[key] in inherited:
             own = columns.get(key, 0)
             columns[key] = np.where(own, own, by_resource[resource])
     all_texts = pl.Series(texts)
-    named = [all_texts.gather(column).alias(f"@{reading.keys[key]}") for key, column in columns.items()]
+    named = [all_texts.gather(column).alias(f"@{extraction.keys[key]}") for key, column in columns.items()]
     return pl.DataFrame(decoded.spans).hstack(named)
 
 
@@ -77,11 +80,11 @@ def _pivot(parts: list[Attributes], owners: int) -> dict[int, Indices]:
 
 
 @lru_cache(maxsize=64)
-def _steps(reading: Reading, present: frozenset[str]) -> list[list[pl.Expr]]:
+def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr]]:
     """The expressions for a batch that has these attributes. Batches repeat, and building them is slow."""
     names = {
         field: [name for name in names if f"@{split_name(name)[0]}" in present]
-        for field, names in reading.fields.items()
+        for field, names in extraction.fields.items()
     }
     found = {field: pl.coalesce(map(_value, names)) for field, names in names.items() if names}
     numbers = [field for field in LIMITS if field in found]
@@ -92,12 +95,13 @@ def _steps(reading: Reading, present: frozenset[str]) -> list[list[pl.Expr]]:
         *(pl.col(field).str.head(MAX_TEXT) for field in _TEXTS if field in found and field != "request_model"),
         *(_hashed(pl.col(field)) for field in HASHED_FIELDS if field in found),
         *_numbers(numbers),
-        *_config_attributes(reading, present),
+        *_config_attributes(extraction, present),
     ]
-    return [[_said_role(names["role"], reading.roles)], [_role()], texts, parsed, kept]
+    return [[_role_from_attributes(names["role"], extraction.roles)], [_role()], texts, parsed, kept]
 
 
 def _value(name: str) -> pl.Expr:
+    """The text that one of the names in emitters.toml stands for: an attribute, or a value inside one."""
     attribute, inside = split_name(name)
     text = pl.col(f"@{attribute}")
     if inside.startswith("#"):
@@ -108,13 +112,14 @@ def _value(name: str) -> pl.Expr:
     return pl.when(~text.is_in(_NOTHING.to_pylist())).then(text) if inside else text
 
 
-def _said_role(names: list[str], roles: dict[str, str]) -> pl.Expr:
+def _role_from_attributes(names: list[str], roles: dict[str, str]) -> pl.Expr:
     words = (_value(name).str.to_lowercase() for name in names)
     said = (word.replace_strict(roles, default=None, return_dtype=pl.String) for word in words)
     return pl.coalesce(*said, pl.lit(None, pl.String)).alias("role")
 
 
 def _role() -> pl.Expr:
+    """The role that the attributes give; else the one that the span's name shows."""
     role = pl.col("role")
     unsaid, call = (pl.when(where).then("name") for where in (role.is_null(), role == "chat"))
     named = [pl.when(unsaid.str.contains(regex)).then(pl.lit(its)) for its, regex in NAMED_ROLES.items()]
@@ -122,6 +127,8 @@ def _role() -> pl.Expr:
 
 
 def _span_columns(found: set[str]) -> list[pl.Expr]:
+    """The columns that come from the span's own fields: ids, names, times, status and sampling weight."""
+
     def field(name: str) -> pl.Expr:
         return pl.col(name) if name in found else pl.lit(None, pl.String)
 
@@ -183,10 +190,10 @@ def _numbers(fields: list[str]) -> list[pl.Expr]:
     ]
 
 
-def _config_attributes(reading: Reading, present: frozenset[str]) -> list[pl.Expr]:
+def _config_attributes(extraction: Extraction, present: frozenset[str]) -> list[pl.Expr]:
     pairs = [
-        *(f"{key}=" + pl.col(f"@{key}").str.head(MAX_TEXT) for key in reading.matched if f"@{key}" in present),
-        *(f"{key}#" + _hashed(pl.col(f"@{key}")).cast(pl.String) for key in reading.hashed if f"@{key}" in present),
+        *(f"{key}=" + pl.col(f"@{key}").str.head(MAX_TEXT) for key in extraction.matched if f"@{key}" in present),
+        *(f"{key}#" + _hashed(pl.col(f"@{key}")).cast(pl.String) for key in extraction.hashed if f"@{key}" in present),
     ]
     return [pl.concat_list(pairs).list.drop_nulls().alias("attributes")] if pairs else []
 

@@ -5,11 +5,11 @@ import io
 import msgspec
 import polars as pl
 
-from callshape.pipeline.ingest.reading import Reading
+from callshape.pipeline.ingest.extraction import Extraction
 
 
 class Segment(msgspec.Struct):
-    extras: list[str]  # as Reading.extras
+    extras: list[str]  # as Extraction.extras
     problems: list[str]
     spans: bytes  # Arrow IPC
 
@@ -17,11 +17,11 @@ class Segment(msgspec.Struct):
         return pl.read_ipc(io.BytesIO(self.spans))
 
 
-def encode_segment(spans: pl.DataFrame, problems: list[str], reading: Reading) -> bytes:
+def encode_segment(spans: pl.DataFrame, problems: list[str], extraction: Extraction) -> bytes:
     columns = io.BytesIO()
     # String views, the newer layout, can carry the payload bytes that they were cut from.
     spans.write_ipc(columns, compression="lz4", compat_level=pl.CompatLevel.oldest())
-    return msgspec.msgpack.encode(Segment(reading.extras, problems, columns.getvalue()))
+    return msgspec.msgpack.encode(Segment(extraction.extras, problems, columns.getvalue()))
 
 
 def decode_segment(data: bytes) -> Segment:

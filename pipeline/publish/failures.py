@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
-from callshape.pipeline.config import webhook_despite_errors
-from callshape.pipeline.errors import ConfigError
-from callshape.pipeline.home import Home, PathLike, find_home, write_durably
-from callshape.pipeline.job import Job
+from callshape.pipeline.core.config import webhook_despite_errors
+from callshape.pipeline.core.errors import ConfigError
+from callshape.pipeline.core.home import Home, PathLike, find_home, write_durably
+from callshape.pipeline.core.job import Job
 from callshape.pipeline.publish.webhook import notify, run_failure
 from callshape.pipeline.store.writer import writer_lock
 

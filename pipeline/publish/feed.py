@@ -1,6 +1,9 @@
-"""The estimator labels all five figures of a row with the feed's one basis, so no weaker row may look full."""
+"""Makes the estimator's feed from a table.
 
-from callshape.pipeline.forecast.fit import cost_matched_shape
+The estimator labels every row of 30 units with the feed's one basis, so weaker rows of that size are left out.
+"""
+
+from callshape.pipeline.publish.cost_matching import cost_matched_shape
 from callshape.schemas.feed import Feed, FeedBasis, FeedRow
 from callshape.schemas.priors import COST_FIGURE, FLOOR, MIN_COVERAGE, Shape, at_least
 from callshape.schemas.table import Row, Table

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import polars as pl
 
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.config import config_hash
-from callshape.pipeline.job import Job
-from callshape.pipeline.store.database import Database, execute, rows, transaction, value
+from callshape.pipeline.core.config import config_hash
+from callshape.pipeline.core.job import Job
+from callshape.pipeline.pricing.price_table import price_data
+from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.config import Config
 from callshape.schemas.table import Row, Table
 
@@ -28,6 +29,7 @@ class Published(NamedTuple):
 
 
 def record_version(db: Database, window: Window, found: list[Row], job: Job) -> Published:
+    """Stores the rows as a new version, or confirms the last one if it has the same rows."""
     document = value(db, "publish/last_document", org=window.org, days=window.days)
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
@@ -53,7 +55,7 @@ def figures_frame(table: Table) -> pl.DataFrame:
 
 
 def _new_version(db: Database, window: Window, found: list[Row], config: Config) -> Table:
-    [prices] = rows(db, "model/price_data")
+    prices = price_data()
     table = Table(
         version=value(db, "publish/next_version", org=window.org),
         org=window.org,
@@ -63,10 +65,12 @@ def _new_version(db: Database, window: Window, found: list[Row], config: Config)
         floor=config.floor,
         config_hash=config_hash(config),
         program_version=package_version("callshape"),
-        price_version=prices["version"],
-        price_date=prices["checked_on"],
+        price_version=prices.version,
+        price_date=prices.checked_on,
         patterns=found,
     )
     header = table.model_dump(include={"org", "version", "window_days", "as_of", "generated_at"})
-    execute(db, "publish/add_version", **header, document=table.model_dump_json(indent=2), figures=figures_frame(table))
+    execute(
+        db, "publish/add_version", {"figures": figures_frame(table)}, **header, document=table.model_dump_json(indent=2)
+    )
     return table

@@ -3,13 +3,12 @@
 import logging
 from collections.abc import Iterator
 
-from callshape.pipeline.ingest.records import WHOLE_SOURCE, Problem
+from callshape.pipeline.ingest.framing.records import WHOLE_SOURCE, Problem
 from callshape.pipeline.publish.versions import Published
+from callshape.schemas.events import BasisChange, Event, Failure
 from callshape.schemas.priors import at_least
 
 log = logging.getLogger(__name__)
-
-Event = dict[str, str | int]
 
 _MAX_SOURCE_EVENTS = 10  # a run; a denied bucket can have thousands of files
 
@@ -19,20 +18,20 @@ def basis_changes(published: Published) -> Iterator[Event]:
     for row in table.patterns:
         before = published.before.row(row.pattern).basis if published.before else "heuristic"
         if row.basis != before:
-            yield {
-                "event": "promotion" if at_least(row.basis, before) else "demotion",
-                "org": table.org,
-                "version": table.version,
-                "window_days": table.window_days,
-                "pattern": row.pattern,
-                "from": before,
-                "to": row.basis,
-                "text": f"callshape: {row.pattern} of org {table.org} went from {before} to {row.basis}",
-            }
+            yield BasisChange(
+                event="promotion" if at_least(row.basis, before) else "demotion",
+                text=f"callshape: {row.pattern} of org {table.org} went from {before} to {row.basis}",
+                org=table.org,
+                version=table.version,
+                window_days=table.window_days,
+                pattern=row.pattern,
+                before=before,
+                after=row.basis,
+            )
 
 
-def failure(text: str, **fields: str) -> Event:
-    return {"event": "failure", **fields, "text": f"callshape: {text}"}
+def failure(text: str, source: str | None = None) -> Event:
+    return Failure(text=f"callshape: {text}", source=source)
 
 
 def run_failure(cause: object) -> Event:
@@ -49,13 +48,15 @@ def source_failures(problems: list[Problem]) -> list[Event]:
 
 
 def notify(url: str | None, events: list[Event]) -> None:
-    """A webhook that is down fails no run."""
+    """Posts each event. A webhook that is down gets a warning, and does not fail the run."""
     if not url or not events:
         return
     import httpx
 
     for event in events:
         try:
-            httpx.post(url, json=event, timeout=10).raise_for_status()
+            httpx.post(
+                url, json=event.model_dump(mode="json", by_alias=True, exclude_none=True), timeout=10
+            ).raise_for_status()
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            log.warning("the webhook did not take the %s event (%s)", event["event"], type(error).__name__)
+            log.warning("the webhook did not take the %s event (%s)", event.event, type(error).__name__)

@@ -5,26 +5,10 @@ from itertools import permutations
 from statistics import fmean
 from typing import NamedTuple
 
-from callshape.pipeline.forecast.formula import comparison_rates, mean_output, token_cost
-from callshape.schemas.priors import COST_FIGURE, Basis, Pattern
-from callshape.schemas.table import Contract, Figure, Rates, Row, Table, Usage
-
-
-class Move(Contract):
-    figure: str
-    before: float | None
-    after: float | None
-    before_basis: Basis
-    after_basis: Basis
-    workload: str | None  # the one that moved it most
-
-
-class Change(Contract):
-    pattern: Pattern
-    moves: list[Move]
-    cost_before_usd: float | None
-    cost_after_usd: float | None
-    causes_usd: dict[str, float]  # they add up to the change in cost
+from callshape.pipeline.pricing.formula import comparison_rates, mean_output, token_cost
+from callshape.schemas.priors import COST_FIGURE
+from callshape.schemas.results import Change, Move
+from callshape.schemas.table import Figure, Rates, Row, Table, Usage
 
 
 class _Factors(NamedTuple):

@@ -2,17 +2,23 @@
 
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.model.inference import look_alike
-from callshape.pipeline.store.database import Database, rows
-from callshape.pipeline.text import count
+from callshape.pipeline.core.config import config_hash
+from callshape.pipeline.core.text import count
+from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.pricing.price_table import price_data
+from callshape.pipeline.review.workloads import WorkloadTally, workload_tallies
+from callshape.pipeline.store.database import Database, fetch, read_metadata
+from callshape.pipeline.transform.inference import look_alike
+from callshape.schemas.config import Config
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import MIN_COVERAGE, OUTCOMES, PATTERNS, PRIORS
 
 STALE_PRICE_DAYS = 90
-_ENOUGH_TO_JUDGE = 10
+_ENOUGH_TO_JUDGE = 10  # units, to doubt a declared pattern
+_BATCH_TURNS_FACTOR = 10  # times the prior's turns, from which a trace looks like a batch
 
 
 class Finding(NamedTuple):
@@ -25,12 +31,33 @@ class Finding(NamedTuple):
         return f"{f'{self.workload}: ' if self.workload else ''}{self.problem}. {self.fix}"
 
 
-def findings(db: Database, org: str, extras: list[str]) -> list[Finding]:
-    """`extras` are the attributes that today's config wants kept."""
-    found = [finding for workload in rows(db, "review/workloads", org=org) for finding in _of_workload(workload)]
-    found += [_oddity(**oddity) for oddity in rows(db, "review/oddities", org=org, extras=extras)]
-    [prices] = rows(db, "model/price_data")
-    return found + stale_prices(prices["checked_on"])
+class _UnmatchedName(NamedTuple):
+    kind: str
+    workload: str | None
+    name: str
+    number: int
+
+
+class _Extent(NamedTuple):
+    traces: int
+    units: int
+    in_window: int
+    newest: datetime
+
+
+def findings(db: Database, org: str, config: Config, tallies: list[WorkloadTally] | None = None) -> list[Finding]:
+    """All that is worth telling about an org's traces. Pass `tallies` if they are at hand."""
+    unmatched = fetch(db, _UnmatchedName, "review/unmatched_names", org=org, extras=extraction_for(config).extras)
+    return [
+        *(finding for tally in tallies or workload_tallies(db, org) for finding in _of_workload(tally)),
+        *(_of_unmatched_name(*name) for name in unmatched),
+        *stale_prices(price_data().checked_on),
+    ]
+
+
+def is_config_applied(db: Database, config: Config) -> bool:
+    """Whether the last write used this config, as far as it shapes a table."""
+    return read_metadata(db, "config") == config_hash(config)
 
 
 def stale_prices(checked_on: date | None) -> list[Finding]:
@@ -40,95 +67,95 @@ def stale_prices(checked_on: date | None) -> list[Finding]:
 
 
 def why_empty(db: Database, window: Window) -> Finding:
-    [seen] = rows(db, "review/extent", **window.parameters)
-    if not seen["traces"]:
+    [seen] = fetch(db, _Extent, "review/stored_extent", **window.parameters)
+    if not seen.traces:
         return Finding(None, "No traces are stored", "Name files or folders: callshape run PATH")
-    if not seen["units"]:
-        problem = f"None of the {count(seen['traces'], 'trace')} has a model call"
+    if not seen.units:
+        problem = f"None of the {count(seen.traces, 'trace')} has a model call"
         return Finding(None, problem, "Instrument the model client; callshape doctor lists spans that look like calls")
-    if not seen["in_window"]:
-        where = "older than" if seen["newest"] < window.as_of.replace(tzinfo=None) else "outside"
+    if not seen.in_window:
+        where = "older than" if seen.newest < window.as_of.replace(tzinfo=None) else "outside"
         problem = (
             f"Every trace is {where} the {window.days}-day window that ends {window.as_of:%Y-%m-%d %H:%M} UTC; "
-            f"the newest is of {seen['newest']:%Y-%m-%d}"
+            f"the newest is of {seen.newest:%Y-%m-%d}"
         )
         return Finding(None, problem, "Run with --as-of latest, or a longer --window-days")
     return Finding(None, "Every trace in the window is pending or left out", "callshape explain PATTERN says why")
 
 
-def _of_workload(w: dict[str, Any]) -> Iterator[Finding]:
+def _of_workload(tally: WorkloadTally) -> Iterator[Finding]:
     def finding(problem: str, fix: str, is_warning: bool = True) -> Finding:
-        return Finding(w["workload"], problem, fix, is_warning)
+        return Finding(tally.workload, problem, fix, is_warning)
 
-    if w["is_excluded"]:
+    if tally.is_excluded:
         return
-    if w["inferred_units"]:
+    if tally.inferred_units:
         yield finding("Its pattern is inferred", "Declare it: callshape workloads prints the config", False)
     if (
-        w["pattern_source"] != "inferred"
-        and w["units"] >= _ENOUGH_TO_JUDGE
-        and not look_alike(w["pattern"], w["inferred_pattern"])
+        tally.pattern_source != "inferred"
+        and tally.units >= _ENOUGH_TO_JUDGE
+        and not look_alike(tally.pattern, tally.inferred_pattern)
     ):
-        problem = f"It is declared {w['pattern']} but looks like {w['inferred_pattern']}: {w['inferred_reason']}"
+        problem = f"It is declared {tally.pattern} but looks like {tally.inferred_pattern}: {tally.inferred_reason}"
         yield finding(problem, "Check the pattern, and the unit (unit_key, unit_span)")
-    yield from (finding(*texts) for texts in _of_units(w))
-    if w["rootless"]:
-        problem = f"{count(w['rootless'], 'unit')} without a root span, whose outcome is unknown"
+    yield from (finding(*texts) for texts in _of_units(tally))
+    if tally.rootless:
+        problem = f"{count(tally.rootless, 'unit')} without a root span, whose outcome is unknown"
         yield finding(
             problem, "Flush the tracer before exit, also after a crash, and send every service's spans", False
         )
-    if w["lost"]:
-        problem = f"{count(w['lost'], 'trace')} without a call, where others of the same name make calls"
+    if tally.lost:
+        problem = f"{count(tally.lost, 'trace')} without a call, where others of the same name make calls"
         fix = 'If that is normal, set calls = "optional"; else make the model client\'s spans children of the root'
-        yield finding(problem, fix, w["lost"] > (1 - MIN_COVERAGE) * (w["lost"] + w["units"]))
-    if w["clipped_calls"]:
+        yield finding(problem, fix, tally.lost > (1 - MIN_COVERAGE) * (tally.lost + tally.units))
+    if tally.clipped_calls:
         problem = (
-            f"{count(w['clipped_calls'], 'call')} dropped attributes. That loss falls on the longest, dearest runs"
+            f"{count(tally.clipped_calls, 'call')} dropped attributes. That loss falls on the longest, dearest runs"
         )
         yield finding(problem, "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128")
-    if w["without_usage"]:
-        problem = f"{count(w['without_usage'], 'unit')} with a call that reports no token counts"
+    if tally.without_usage:
+        problem = f"{count(tally.without_usage, 'unit')} with a call that reports no token counts"
         yield finding(problem, "Ask streams for usage (stream_options.include_usage), and read them to the end", False)
-    if w["without_cache"]:
-        problem = f"{count(w['without_cache'], 'unit')} with a call that reports no cache tokens"
+    if tally.without_cache:
+        problem = f"{count(tally.without_cache, 'unit')} with a call that reports no cache tokens"
         yield finding(problem, 'Upgrade the emitter; or, only if you use no prompt caching, set cache = "none"', False)
-    if w["summed"]:
-        problem = f"{count(w['summed'], 'unit')} with an agent's sums but no call spans, so turns are unknown"
+    if tally.summed:
+        problem = f"{count(tally.summed, 'unit')} with an agent's sums but no call spans, so turns are unknown"
         yield finding(problem, "Instrument the model client too", False)
-    if w["disputed_calls"]:
-        problem = f"The emitter's own cost differs from ours by over 5% on {count(w['disputed_calls'], 'call')}"
+    if tally.disputed_calls:
+        problem = f"The emitter's own cost differs from ours by over 5% on {count(tally.disputed_calls, 'call')}"
         yield finding(
             problem, "Compare emitter_cost_usd with cost_usd in the calls view; set [[prices]] if ours is wrong"
         )
-    if 0 < w["weighted"] < w["units"]:
-        problem = f"Only {w['weighted']:,} of {count(w['units'], 'unit')} have a sampling rate; the others weigh 1"
+    if 0 < tally.weighted < tally.units:
+        problem = f"Only {tally.weighted:,} of {count(tally.units, 'unit')} have a sampling rate; the others weigh 1"
         yield finding(problem, "Set `sampling` on its rule")
 
 
-def _of_units(w: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if w["unit_key"] and w["unkeyed"]:
+def _of_units(tally: WorkloadTally) -> Iterator[tuple[str, str]]:
+    if tally.unit_key and tally.unkeyed:
         yield (
-            f"{count(w['unkeyed'], 'trace')} without {w['unit_key']}, each counted as a unit",
+            f"{count(tally.unkeyed, 'trace')} without {tally.unit_key}, each counted as a unit",
             "Set it on every trace",
         )
-    if w["unit_span"] and w["unsplit"]:
+    if tally.unit_span and tally.unsplit:
         yield (
-            f"{count(w['unsplit'], 'trace')} without its unit_span, each counted as one unit",
+            f"{count(tally.unsplit, 'trace')} without its unit_span, each counted as one unit",
             "Check the span's name",
         )
-    if w["unit_key"] or w["unit_span"]:
+    if tally.unit_key or tally.unit_span:
         return
-    for attribute, repeats in (("gen_ai.conversation.id", w["same_conversation"]), ("session.id", w["same_session"])):
+    for attribute, repeats in (("gen_ai.conversation.id", tally.same_conversation), ("session.id", tally.same_session)):
         if repeats:
             problem = f"{attribute} repeats across {count(repeats, 'trace')}, each counted as a unit of its own"
             yield problem, f'If a conversation is one piece of work, set unit_key = "{attribute}" on its rule'
             break
-    if (w["mean_turns"] or 0) > 10 * max(1, PRIORS[w["pattern"]].turns_per_outcome):
-        problem = f"Its units take {w['mean_turns']:.0f} turns, over ten times the prior"
+    if (tally.mean_turns or 0) > _BATCH_TURNS_FACTOR * max(1, PRIORS[tally.pattern].turns_per_outcome):
+        problem = f"Its units take {tally.mean_turns:.0f} turns, over ten times the prior"
         yield problem, "If a trace is a batch, set unit_span on its rule to the name of each item's span"
 
 
-def _oddity(kind: str, workload: str | None, name: str, number: int) -> Finding:
+def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) -> Finding:
     traces = count(number, "trace")
     texts = {
         "rule": (

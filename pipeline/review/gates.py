@@ -1,4 +1,4 @@
-"""Decisions from intervals. A gate that cannot fail must not show green."""
+"""`check` and `compare`: decisions from intervals. Without enough evidence they decide nothing."""
 
 import math
 from typing import Literal, NamedTuple
@@ -7,7 +7,7 @@ import polars as pl
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.window import window_of, window_units
-from callshape.pipeline.errors import UsageError
+from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT
@@ -111,7 +111,7 @@ def _decide(one: Side, other: Side, ceiling: float, floor: int) -> tuple[str | N
 
 
 def _more(n: int, reach: float, gap: float, at_least: int = 1) -> str:
-    """Intervals shrink with the root of n."""
+    """How many more traces would shrink `reach` to `gap`, given that intervals shrink with the root of n."""
     if gap <= 1e-3 * reach:
         return "no feasible number of traces would tell"
     return f"it needs about {max(at_least, 1, math.ceil(n * ((reach / gap) ** 2 - 1))):,} more traces"

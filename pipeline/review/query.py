@@ -9,10 +9,9 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import Home
-from callshape.pipeline.store.snapshots import open_snapshot
-from callshape.pipeline.text import read_text
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.text import read_text
+from callshape.pipeline.store.database import Database
 from callshape.schemas.names import unknown_name
 from callshape.sql import script, scripts_in
 
@@ -38,8 +37,9 @@ def query_text(given: str) -> str:
 
 
 @contextmanager
-def run_query(home: Home, text: str, memory_mb: int, seconds: int) -> Iterator[pa.RecordBatchReader]:
-    with open_snapshot(home) as db, TemporaryDirectory() as scratch:
+def run_query(db: Database, text: str, memory_mb: int, seconds: int) -> Iterator[pa.RecordBatchReader]:
+    """Locks the snapshot's connection down, and streams one SELECT."""
+    with TemporaryDirectory() as scratch:
         db.execute("set temp_directory = ?", [scratch])
         db.execute("set memory_limit = ?", [f"{memory_mb}MB"])
         db.execute("set max_execution_time = ?", [seconds * 1000])
@@ -54,6 +54,6 @@ def run_query(home: Home, text: str, memory_mb: int, seconds: int) -> Iterator[p
 
 
 def view_comments() -> dict[str, str]:
-    """From the scripts, so that the list needs no snapshot."""
+    """What each public view holds. Read from the scripts, so that the list needs no snapshot."""
     text = "".join(map(script, scripts_in("views")))
     return {name: comment.replace("''", "'") for name, comment in re.findall(r"comment on view (\w+) is '(.*)';", text)}

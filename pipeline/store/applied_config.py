@@ -1,8 +1,8 @@
 """Keeps the config last applied in the store too, so that a backup of the snapshot has it."""
 
-from callshape.pipeline.config import ChosenConfig, save_applied_config
-from callshape.pipeline.home import Home
-from callshape.pipeline.store.database import Database, execute, remember, remembered, transaction
+from callshape.pipeline.core.config import ChosenConfig, save_applied_config
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.store.database import Database, execute, read_metadata, transaction, write_metadata
 from callshape.pipeline.store.writer import open_store, writer_lock
 from callshape.schemas.config import Config
 
@@ -16,7 +16,7 @@ def apply_config(db: Database, home: Home, chosen: ChosenConfig) -> None:
     # Anyone with SQL can read a snapshot, and a webhook's URL is often a secret.
     document = chosen.model_dump_json(exclude_defaults=True, exclude={"config": {"schedule": {"webhook"}}})
     with transaction(db):
-        remember(db, _KEY, document)
+        write_metadata(db, _KEY, document)
         execute(db, "store/set_windows", windows=list(dict.fromkeys(chosen.config.windows)))
     save_applied_config(home, chosen)
 
@@ -25,5 +25,5 @@ def recover_applied_config(home: Home) -> None:
     """Writes the config file of a home that was restored from a snapshot alone."""
     if home.store.exists() and not home.applied_config.exists():
         with writer_lock(home), open_store(home, Config().memory_mb) as db:
-            if document := remembered(db, _KEY):
+            if document := read_metadata(db, _KEY):
                 save_applied_config(home, ChosenConfig.model_validate_json(document))

@@ -1,9 +1,9 @@
 """Runs the scripts in sql/ on a DuckDB connection."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import polars as pl
@@ -12,6 +12,8 @@ import pyarrow as pa
 from callshape.sql import script
 
 Database = duckdb.DuckDBPyConnection
+Inputs = Mapping[str, pl.DataFrame | pa.Table]
+RowT = TypeVar("RowT")
 
 STORAGE_VERSION = "v1.4.0"  # so that the DuckDB in people's notebooks opens our snapshots
 
@@ -25,36 +27,41 @@ def connect(path: Path, *, read_only: bool) -> Database:
     return db
 
 
-def execute(db: Database, name: str, /, **arguments: Any) -> pa.Table:
-    """Runs a script, and returns what its last statement selects.
+def execute(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> pa.Table:
+    """Runs a script from sql/, and returns what its last SELECT gives. It can read `inputs` as tables."""
+    return execute_text(db, script(name), inputs or {}, parameters)
 
-    Frames and Arrow tables are tables to the script; other arguments are bound parameters.
-    """
-    tables = {key: given for key, given in arguments.items() if isinstance(given, pl.DataFrame | pa.Table)}
-    for key, table in tables.items():
+
+def execute_text(db: Database, text: str, inputs: Inputs, parameters: Mapping[str, object]) -> pa.Table:
+    for key, table in inputs.items():
         db.register(key, table.to_arrow() if isinstance(table, pl.DataFrame) else table)
     result = pa.table({})
-    for statement in db.extract_statements(script(name)):
-        parameters = {key: arguments[key] for key in statement.named_parameters}
+    for statement in db.extract_statements(text):
+        bound = {key: parameters[key] for key in statement.named_parameters}
         if statement.type == duckdb.StatementType.SELECT:
-            result = db.sql(statement.query, params=parameters).to_arrow_table()
+            result = db.sql(statement.query, params=bound).to_arrow_table()
         else:
-            db.execute(statement, parameters)
-    for key in tables:
+            db.execute(statement, bound)
+    for key in inputs:
         db.unregister(key)
     return result
 
 
-def query(db: Database, name: str, /, **arguments: Any) -> pl.DataFrame:
-    return pl.DataFrame(execute(db, name, **arguments))
+def query(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> pl.DataFrame:
+    return pl.DataFrame(execute(db, name, inputs, **parameters))
 
 
-def rows(db: Database, name: str, /, **arguments: Any) -> list[dict[str, Any]]:
-    return list(execute(db, name, **arguments).to_pylist())
+def fetch(
+    db: Database, row_type: type[RowT], name: str, inputs: Inputs | None = None, /, **parameters: object
+) -> list[RowT]:
+    """A script's rows as a NamedTuple or a Pydantic model, whose fields name the columns to take."""
+    fields = getattr(row_type, "_fields", None) or list(getattr(row_type, "model_fields", ()))
+    return [row_type(**row) for row in execute(db, name, inputs, **parameters).select(fields).to_pylist()]
 
 
-def value(db: Database, name: str, /, **arguments: Any) -> Any:
-    found = execute(db, name, **arguments)
+def value(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> Any:
+    """The first column of a script's first row, or None if it has no rows."""
+    found = execute(db, name, inputs, **parameters)
     return found[0][0].as_py() if found.num_rows else None
 
 
@@ -69,10 +76,10 @@ def transaction(db: Database) -> Iterator[None]:
     db.commit()
 
 
-def remembered(db: Database, key: str) -> str | None:
-    found: str | None = value(db, "store/recall", key=key)
+def read_metadata(db: Database, key: str) -> str | None:
+    found: str | None = value(db, "store/read_metadata", key=key)
     return found
 
 
-def remember(db: Database, key: str, text: str | None) -> None:
-    execute(db, "store/remember", key=key, text=text)
+def write_metadata(db: Database, key: str, text: str | None) -> None:
+    execute(db, "store/write_metadata", key=key, text=text)

@@ -6,14 +6,14 @@ from contextlib import contextmanager
 
 import duckdb
 
-from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.home import Home, durably
-from callshape.pipeline.publish.catalog import read_pointer
+from callshape.pipeline.core.errors import CallshapeError
+from callshape.pipeline.core.home import Home, durably
+from callshape.pipeline.store.catalog import read_pointer
 from callshape.pipeline.store.database import Database, connect
 
 
 def take_snapshot(home: Home) -> str:
-    """The store must be closed: only then is all of it in the one file."""
+    """Copies the store to a new snapshot, and returns its name. The store must be closed."""
     name = f"{int(read_pointer(home).snapshot.partition('.')[0] or 0) + 1:08d}.duckdb"
     with durably(home.snapshots / name) as draft:
         shutil.copyfile(home.store, draft)
@@ -21,7 +21,7 @@ def take_snapshot(home: Home) -> str:
 
 
 def retire_snapshots(home: Home, current: str) -> None:
-    """Moves the stable path on. Whoever has an old snapshot open goes on reading it."""
+    """Points callshape.duckdb at `current`, and deletes the others. Whoever has one open can go on reading it."""
     with durably(home.stable_snapshot) as link:
         link.symlink_to(f"{home.snapshots.name}/{current}")
     for path in home.snapshots.iterdir():

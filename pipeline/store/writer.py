@@ -9,10 +9,10 @@ from contextlib import contextmanager
 import duckdb
 from filelock import FileLock, Timeout
 
-from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.home import Home, durably, make_folder
-from callshape.pipeline.publish.catalog import FORMAT, check_format, read_pointer
-from callshape.pipeline.store.database import Database, connect, execute, remember, remembered, transaction, value
+from callshape.pipeline.core.errors import CallshapeError
+from callshape.pipeline.core.home import Home, durably, make_folder
+from callshape.pipeline.store.catalog import FORMAT, check_format, read_pointer
+from callshape.pipeline.store.database import Database, connect, execute, transaction, value
 from callshape.sql import scripts_in
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,7 @@ _DATABASE_SHARE = 0.42  # of the memory setting; decoders and frames need the re
 
 @contextmanager
 def writer_lock(home: Home) -> Iterator[None]:
+    """Waits until no other process writes to the home, and keeps them out meanwhile."""
     make_folder(home.path)
     lock = FileLock(home.lock, is_singleton=True)  # so that its holder may take it again
     try:
@@ -82,9 +83,10 @@ def _damaged(home: Home, error: duckdb.Error) -> CallshapeError:
 
 
 def migrate(db: Database, home: Home) -> None:
-    found = int(remembered(db, "format") or 0) if value(db, "store/is_created") else 0
+    """Brings the store to the current format, one migration a transaction. Refuses a newer format."""
+    found = value(db, "store/read_format") if value(db, "store/is_created") else 0
     check_format(found, home.store)
     for number, migration in enumerate(scripts_in("migrations")[found:FORMAT], start=found + 1):
         with transaction(db):
             execute(db, migration)
-            remember(db, "format", str(number))
+            execute(db, "store/write_format", format=str(number))

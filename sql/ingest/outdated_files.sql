@@ -2,5 +2,5 @@
 select path
 from store.sources
 where org = $org
-    and reading_id <> $reading_id
+    and extraction_id <> $extraction_id
     and ($days::integer is null or read_at >= now()::timestamp - to_days($days::integer));

@@ -1,18 +1,18 @@
--- Stores the bookmarks in `marks`, and clears the problems that this reading passed without meeting them again.
-delete from store.sources where org = $org and path in (select path from marks);
+-- Stores the bookmarks in `found`, and clears the problems that this reading passed without meeting them again.
+delete from store.sources where org = $org and path in (select path from found);
 
 insert into store.sources by name
-select * exclude (read_from, earlier_path), $org as org, now()::timestamp as read_at from marks;
+select * exclude (read_from, earlier_path), $org as org, now()::timestamp as read_at from found;
 
 -- A rotated file takes its problems with it.
 update store.problems
-set source = marks.path
-from marks
-where org = $org and source = marks.earlier_path::varchar and source <> marks.path and seen_at is distinct from $seen_at;
+set source = found.path
+from found
+where org = $org and source = found.earlier_path::varchar and source <> found.path and seen_at is distinct from $seen_at;
 
 delete from store.problems
-using marks
+using found
 where org = $org
-    and source = marks.path
+    and source = found.path
     and seen_at is distinct from $seen_at
-    and coalesce(byte_offset, 0) >= marks.read_from;
+    and coalesce(byte_offset, 0) >= found.read_from;

@@ -19,3 +19,17 @@ alter table store.confirmations add column was_configured boolean default true;
 -- What store.expired_traces keeps of a trace. MD5, unlike DuckDB's hash(), is the same in every version.
 create macro store.trace_hash(trace_id) as md5_number_lower(trace_id::uuid::varchar)::ubigint;
 create macro store.day_of(time_ns) as (time_ns // 86400000000000)::integer;
+
+-- Plainer names. What is derived from the store is dropped, and built anew in the schema `derived`.
+drop schema if exists model cascade;
+alter table store.flags rename to file_patterns;
+alter table store.stale rename to stale_traces;
+alter table store.readings rename to extractions;
+alter table store.extractions rename column reading_id to extraction_id;
+alter table store.spans rename column reading_id to extraction_id;
+alter table store.sources rename column reading_id to extraction_id;
+
+-- store.memory keeps only the format's number, which every release looks for there.
+create table store.metadata (key varchar not null, text varchar);
+insert into store.metadata select key, text from store.memory where key = 'erasing';
+delete from store.memory where key <> 'format';

@@ -1,5 +1,6 @@
+-- The price entry that each model matched.
 select model, price_entry, sum(calls)::bigint as calls
-from model.unit_models
+from derived.unit_models
 where org = $org and model is not null
 group by model, price_entry
 order by calls desc, model;

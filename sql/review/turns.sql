@@ -1,6 +1,6 @@
 -- For the report: how many units take each number of turns, and the mean input at each turn.
 with counted as materialized (
-    select org, unit_id, pattern, turns from model.evidence($org, $as_of_ns::bigint, $days) where left_out is null
+    select org, unit_id, pattern, turns from derived.evidence($org, $as_of_ns::bigint, $days) where left_out is null
 ),
 
 spread as (
@@ -9,7 +9,7 @@ spread as (
 
 numbered as (
     select pattern, input_tokens, row_number() over (partition by unit_id order by start_ns, span_id) as turn
-    from model.calls
+    from derived.priced_calls
     join counted using (org, unit_id)
     where kind = 'chat' and not is_refused and not is_aggregate
 ),

@@ -5,16 +5,16 @@ with tallies as (
         count(*) filter (is_work) as units,
         count(*) filter (is_work and declared_pattern is null and has_root) as inferred_units,
         count(*) filter (is_work and not has_root) as rootless,
-        count(*) filter (not is_work and left_out = 'calls lost') as lost,
+        count(*) filter (not is_work and left_out = cause.calls_lost()) as lost,
         count(*) filter (answered > 0 and input_tokens + output_tokens is null) as without_usage,
         count(*) filter (input_tokens is not null and cache_read_tokens is null) as without_cache,
         count(*) filter (call_count > 0 and not calls_visible and input_tokens is not null) as summed,
         count(weight) filter (is_work) as weighted,
         count(*) filter (is_work and not is_keyed) as unkeyed,
-        count(*) filter (is_work and unit_id = trace_id and left_out is distinct from 'outside unit_span') as unsplit,
+        count(*) filter (is_work and unit_id = trace_id and left_out is distinct from cause.outside_unit_span()) as unsplit,
         sum(clipped_calls)::bigint as clipped_calls,
         sum(disputed_calls)::bigint as disputed_calls
-    from model.units
+    from derived.units
     where org = $org
     group by workload
 ),
@@ -22,10 +22,10 @@ with tallies as (
 traced as (
     select
         workload,
-        count(*) filter (piece_id = 0 and (is_work or is_split)) as traces,
+        count(*) filter (part_id = 0 and (is_work or is_split)) as traces,
         count(conversation) filter (is_work) - count(distinct conversation) filter (is_work) as same_conversation,
         count(session) filter (is_work) - count(distinct session) filter (is_work) as same_session
-    from model.assignments
+    from derived.assigned_parts
     where org = $org
     group by workload
 )
@@ -38,9 +38,9 @@ select
     coalesce(rules.exclude, false) as is_excluded,
     rules.unit_key,
     rules.unit_span
-from model.workloads
+from derived.workloads
 join tallies using (workload)
 join traced using (workload)
-left join model.rules using (rule)
+left join derived.rules using (rule)
 where org = $org
 order by traces desc, workload;

@@ -1,4 +1,8 @@
-create or replace view calibration as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each version, pattern and figure
+-- Key: org, version, pattern, figure
+-- Inputs: store.figures
 select org, version, pattern, figure, value, basis, n, coverage, observed, prior, low, high, reason
 from store.figures;
 

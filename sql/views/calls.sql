@@ -1,12 +1,16 @@
-create or replace view calls as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each request to a model provider, however many spans report it
+-- Key: org, trace_id, span_id
+-- Inputs: derived.priced_calls
 select
     org,
-    model.hex(trace_id) as trace_id,
-    model.span_hex(span_id) as span_id,
-    model.hex(unit_id) as unit_id,
+    derived.hex(trace_id) as trace_id,
+    derived.span_hex(span_id) as span_id,
+    derived.hex(unit_id) as unit_id,
     workload,
-    model.moment(start_ns) as started_at,
-    model.moment(end_ns) as ended_at,
+    derived.moment(start_ns) as started_at,
+    derived.moment(end_ns) as ended_at,
     kind,
     provider,
     model,
@@ -22,7 +26,7 @@ select
     read_saving_usd - write_premium_usd as cache_saving_usd,
     is_aggregate,
     span_count
-from model.calls;
+from derived.priced_calls;
 
 comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
 comment on column calls.org is 'Whose it is.';

@@ -1,13 +1,17 @@
-create or replace view spans as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each span
+-- Key: org, trace_id, span_id
+-- Inputs: store.descriptions, store.spans
 select
     org,
-    model.hex(trace_id) as trace_id,
-    model.span_hex(span_id) as span_id,
-    model.span_hex(parent_id) as parent_id,
+    derived.hex(trace_id) as trace_id,
+    derived.span_hex(span_id) as span_id,
+    derived.span_hex(parent_id) as parent_id,
     service,
     name,
-    model.moment(start_ns) as started_at,
-    model.moment(end_ns) as ended_at,
+    derived.moment(start_ns) as started_at,
+    derived.moment(end_ns) as ended_at,
     errored,
     role,
     scope,

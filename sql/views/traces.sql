@@ -1,32 +1,36 @@
-create or replace view traces as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each trace that has a unit's work
+-- Key: org, trace_id
+-- Inputs: derived.assigned_parts, derived.patterned_units
 with worked as (
     select
         org,
         trace_id,
-        arg_min_null(columns(['workload', 'pattern', 'pattern_source', 'left_out']), (piece_id = 0, piece_id))
+        arg_min_null(columns(['workload', 'pattern', 'pattern_source', 'left_out']), (part_id = 0, part_id))
     from (
-        select org, piece.trace_id, piece_id, unit.workload, unit.pattern, unit.pattern_source, unit.left_out
-        from model.assignments as piece
-        join model.patterned_units as unit using (org, unit_id)
-        where piece.is_work
+        select org, part.trace_id, part_id, unit.workload, unit.pattern, unit.pattern_source, unit.left_out
+        from derived.assigned_parts as part
+        join derived.patterned_units as unit using (org, unit_id)
+        where part.is_work
     )
     group by org, trace_id
 )
 
 select
     org,
-    model.hex(trace_id) as trace_id,
+    derived.hex(trace_id) as trace_id,
     worked.workload,
     worked.pattern,
     worked.pattern_source,
-    model.moment(whole.start_ns) as started_at,
+    derived.moment(whole.start_ns) as started_at,
     whole.outcome,
     whole.outcome_source,
     whole.has_root,
     worked.left_out
 from worked
-join model.assignments as whole using (org, trace_id)
-where whole.piece_id = 0;
+join derived.assigned_parts as whole using (org, trace_id)
+where whole.part_id = 0;
 
 comment on view traces is 'One row for each trace that has a unit''s work.';
 comment on column traces.org is 'Whose it is.';

@@ -1,13 +1,17 @@
-create or replace view units as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each piece of business work
+-- Key: org, unit_id
+-- Inputs: derived.patterned_units
 select
     org,
-    model.hex(unit_id) as unit_id,
-    model.hex(trace_id) as trace_id,
+    derived.hex(unit_id) as unit_id,
+    derived.hex(trace_id) as trace_id,
     workload,
     pattern,
     pattern_source,
-    model.moment(start_ns) as started_at,
-    model.moment(end_ns) as ended_at,
+    derived.moment(start_ns) as started_at,
+    derived.moment(end_ns) as ended_at,
     outcome,
     outcome_source,
     turns,
@@ -19,8 +23,8 @@ select
     coalesce(weight, 1) as weight,
     trace_count,
     left_out
-from model.patterned_units
-where is_work and left_out is distinct from 'outside unit_span';
+from derived.patterned_units
+where is_work and left_out is distinct from cause.outside_unit_span();
 
 comment on view units is 'One row for each piece of business work: a trace, a conversation or a part of a batch.';
 comment on column units.org is 'Whose it is.';

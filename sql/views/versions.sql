@@ -1,4 +1,8 @@
-create or replace view versions as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each published version
+-- Key: org, version
+-- Inputs: store.confirmations, store.rollbacks, store.versions
 with served as (
     select org, coalesce(rollbacks.version, confirmations.version) as version
     from store.confirmations
@@ -24,14 +28,3 @@ comment on column versions.as_of is 'The end of its window.';
 comment on column versions.generated_at is 'When it was published.';
 comment on column versions.floor is 'The units that a figure needed.';
 comment on column versions.is_current is 'It is the one served for its window.';
-
-create or replace view rollbacks as
-select org, window_days, version, reason, started_at, released_at from store.rollbacks;
-
-comment on view rollbacks is 'One row for each time that an earlier version was served.';
-comment on column rollbacks.org is 'Whose table it is.';
-comment on column rollbacks.window_days is 'The window that was rolled back.';
-comment on column rollbacks.version is 'The version served meanwhile.';
-comment on column rollbacks.reason is 'As given.';
-comment on column rollbacks.started_at is 'When it began.';
-comment on column rollbacks.released_at is 'Null while it holds.';

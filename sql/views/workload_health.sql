@@ -1,4 +1,8 @@
-create or replace view workload_health as
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each workload and metric, over the window that `show` shows
+-- Key: org, workload, metric, detail
+-- Inputs: derived.assigned_parts, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models, store.confirmations, store.labels, store.windows
 with last_runs as (
     select org, as_of, window_days
     from store.confirmations
@@ -7,12 +11,12 @@ with last_runs as (
 ),
 
 counted as materialized (
-    select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // 604800000000000 as week
-    from model.patterned_units as unit
+    select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // derived.days(7) as week
+    from derived.patterned_units as unit
     join last_runs using (org)
     where unit.left_out is null
-        and model.moment(unit.start_ns) > last_runs.as_of - to_days(last_runs.window_days)
-        and model.moment(unit.start_ns) <= last_runs.as_of
+        and derived.moment(unit.start_ns) > last_runs.as_of - to_days(last_runs.window_days)
+        and derived.moment(unit.start_ns) <= last_runs.as_of
 ),
 
 workloads as (
@@ -81,25 +85,25 @@ stability as (
     group by org, workload
 ),
 
-foreign_models as (
+undeclared_models as (
     select org, workload, 'undeclared_model_share' as metric, count(distinct unit_id) as n,
         sum(case when regexp_full_match(model, rules.models) or regexp_full_match(family, rules.models) then 0 else unit_models.calls end)
             / sum(unit_models.calls) as observed
     from counted
-    join model.rules using (rule)
-    join model.unit_models using (org, unit_id)
+    join derived.rules using (rule)
+    join derived.unit_models using (org, unit_id)
     where rules.models is not null and model is not null
     group by org, workload
 ),
 
-foreign_tools as (
+undeclared_tools as (
     select org, counted.workload, 'undeclared_tool_share' as metric, count(distinct unit_id) as n,
-        sum(pieces.foreign_tool_count) / sum(pieces.tool_count) as observed
+        sum(trace_parts.undeclared_tool_count) / sum(trace_parts.tool_count) as observed
     from counted
-    join model.rules using (rule)
-    join model.assignments as assigned using (org, unit_id)
-    join model.pieces using (org, piece_id)
-    where rules.tools is not null and pieces.tool_count > 0 and pieces.trace_id = assigned.trace_id
+    join derived.rules using (rule)
+    join derived.assigned_parts as assigned using (org, unit_id)
+    join derived.trace_parts using (org, part_id)
+    where rules.tools is not null and trace_parts.tool_count > 0 and trace_parts.trace_id = assigned.trace_id
     group by org, counted.workload
 ),
 
@@ -108,8 +112,8 @@ found as (
     union all by name from latency
     union all by name from tokens_per_success
     union all by name from stability
-    union all by name from foreign_models
-    union all by name from foreign_tools
+    union all by name from undeclared_models
+    union all by name from undeclared_tools
 ),
 
 wanted as (
@@ -132,8 +136,8 @@ select
     case when metric like 'latency%' then rules.latency_bound_seconds else found.reference end as reference
 from wanted
 left join found using (org, workload, metric)
-left join model.rules using (rule)
-cross join model.settings;
+left join derived.rules using (rule)
+cross join derived.settings;
 
 comment on view workload_health is 'One row for each workload and metric, over the window that `show` shows. There is no composite score.';
 comment on column workload_health.org is 'Whose workload it is.';

@@ -6,7 +6,7 @@ The names in `__all__` are the whole Python API. Submodules are internal.
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from callshape.pipeline.errors import CallshapeError
+from callshape.pipeline.core.errors import CallshapeError
 
 if TYPE_CHECKING:
     from callshape.api import load_table, run

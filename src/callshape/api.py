@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from callshape.pipeline.home import DEFAULT_ORG, PathLike, find_home
-from callshape.pipeline.publish import catalog
+from callshape.pipeline.core.home import DEFAULT_ORG, PathLike, find_home
+from callshape.pipeline.store import catalog
 from callshape.schemas.table import Table
 
 
@@ -23,7 +23,7 @@ def run(
     `callshape` logger and kept in the `problems` view. Raises CallshapeError for bad arguments or config.
     """
     from callshape.flows.launch import launch
-    from callshape.pipeline.job import make_job
+    from callshape.pipeline.make_job import make_job
     from callshape.pipeline.publish.failures import reporting_config_errors
 
     with reporting_config_errors(home, config):

@@ -3,12 +3,11 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from callshape.pipeline.text import count
+from callshape.pipeline.core.text import count
 from callshape.schemas.priors import COST_FIGURE, Basis
 
 if TYPE_CHECKING:
-    from callshape.pipeline.forecast.backtest import Trial
-    from callshape.pipeline.review.diff import Change
+    from callshape.schemas.results import Change, Trial
     from callshape.schemas.table import Figure, Row
 
 FIGURE_NAMES = {
@@ -52,7 +51,7 @@ def amount(figure: str, value: float | None) -> str:
 
 
 def marked(figure: str, value: float | None, basis: Basis) -> str:
-    """A guess never looks like a measurement, with or without colour."""
+    """The amount, followed by "(guess)" if it is one, so that no colour is needed to tell."""
     return amount(figure, value) + (" (guess)" if basis == "heuristic" and value is not None else "")
 
 

@@ -119,3 +119,34 @@ def test_two_homes_share_a_protected_server_from_a_profile(new_app):
         seen = set()
         eventually(lambda: seen.update(idle_runs()) or len(seen) >= 5, 240)
         assert len(idle_runs()) <= 3
+
+
+DEPLOY = """
+from callshape.flows.run import recalibrate
+from prefect.types.entrypoint import EntrypointType
+import sys
+recalibrate.deploy(
+    "pooled", work_pool_name="pool", build=False, push=False, entrypoint_type=EntrypointType.MODULE_PATH,
+    job_variables={"env": {"CALLSHAPE_HOME": sys.argv[1], "CALLSHAPE_CONFIG": sys.argv[2]}},
+)
+"""
+
+
+def test_the_flow_can_be_deployed_to_a_work_pool(app):
+    port = free_port()
+    env = {k: v for k, v in app.env.items() if "CALLSHAPE" not in k} | {
+        "PREFECT_API_URL": f"http://127.0.0.1:{port}/api"
+    }
+    prefect = [sys.executable, "-m", "prefect"]
+    app.write(many(2, [usage()], "rag"), "in/a")
+    app.configure('[[sources]]\npath = "in"')
+    with running([*prefect, "server", "start", "--host", "127.0.0.1", "--port", port], env, app.folder / "log"):
+        eventually(lambda: httpx.get(f"{env['PREFECT_API_URL']}/health").is_success)
+        for args in (
+            [*prefect, "work-pool", "create", "pool", "--type", "process"],
+            [sys.executable, "-c", DEPLOY, app.home, app.folder / "callshape.toml"],
+            [*prefect, "deployment", "run", "callshape-recalibrate/pooled", "-p", "as_of=latest"],
+            [*prefect, "worker", "start", "--pool", "pool", "--run-once"],
+        ):
+            subprocess.run(args, env=env, check=True)
+    assert app.json("show", "--json")["patterns"][3]["traces"] == 2

@@ -18,13 +18,13 @@ from callshape.cli.options import (
     window_option,
 )
 from callshape.cli.terminal import grid, print_json, say
-from callshape.pipeline.errors import NoEvidenceError, UsageError
-from callshape.pipeline.home import find_home
+from callshape.pipeline.core.errors import NoEvidenceError, UsageError
+from callshape.pipeline.core.home import find_home
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, FIGURES, Pattern
 
 if TYPE_CHECKING:
-    from callshape.pipeline.forecast.estimate import Cost
+    from callshape.schemas.results import Cost
 
 _TOKENS = click.FloatRange(0, 1e9)
 
@@ -55,7 +55,7 @@ def estimate(
     \b
       callshape estimate --pattern bounded-agent --model gpt-4.1 --units 50000
     """
-    from callshape.pipeline.forecast import estimate as forecast
+    from callshape.pipeline.spend import estimate as forecast
 
     table, prices = table_of(org, version, window_days), current_config().prices
     found = forecast.estimate(
@@ -99,12 +99,12 @@ def backtest(days: int, as_json: bool, window_days: int | None, org: str) -> Non
     \b
       callshape backtest --days 14
     """
-    from callshape.pipeline.forecast import backtest as replay
-    from callshape.pipeline.publish.catalog import load_history
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend import backtest as replay
+    from callshape.pipeline.store.catalog import load_history
 
     tables = load_history(find_home(), org, table_of(org, None, window_days).window_days)
-    with open_snapshot(find_home()) as db:
+    with read_snapshot(find_home()) as db:
         trials = replay.backtest(db, tables, days)
     if not trials:
         raise NoEvidenceError(
@@ -182,12 +182,12 @@ def compare(
       callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
     """
     from callshape.pipeline.review import gates
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.snapshot import read_snapshot
 
     if one == other:
         raise UsageError("name two different workloads or models")
     table = table_of(org, version, window_days)
-    with open_snapshot(find_home()) as db:
+    with read_snapshot(find_home()) as db:
         found = gates.compare(db, table, (one, other), max_failure_rate)
     grid(
         ["", "figure", "observed", "95% interval", "n", "basis"],

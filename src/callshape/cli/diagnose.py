@@ -2,7 +2,7 @@
 
 import json
 import sys
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -10,13 +10,15 @@ from callshape import wording
 from callshape.cli.load import SET_ASIDE
 from callshape.cli.options import current_config, org_options, table_of, table_options
 from callshape.cli.terminal import echo, grid, say
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import find_home
-from callshape.pipeline.text import count, printable
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.text import count, printable
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
 
-_COUNTS = ("input_tokens", "cache_read_tokens", "output_tokens")
+if TYPE_CHECKING:
+    from callshape.pipeline.review.workloads import WorkloadTally
+
 _SOURCES = {
     "rule": "declared by a config rule",
     "attribute": "declared by callshape.pattern",
@@ -34,50 +36,48 @@ def workloads(only_config: bool, org: str) -> None:
       callshape workloads --toml >> callshape.toml
     """
     from callshape.cli.doctor_view import warn_if_behind
-    from callshape.pipeline.store.database import rows
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.review.workloads import workload_tallies
+    from callshape.pipeline.snapshot import read_snapshot
 
-    with open_snapshot(find_home()) as db:
+    with read_snapshot(find_home()) as db:
         warn_if_behind(db, find_home(), current_config())
-        found = rows(db, "review/workloads", org=org)
+        found = workload_tallies(db, org)
     if not found and not only_config:
         say(f"No trace of org {org} has a model call. `callshape doctor` says more.")
     elif not only_config:
         grid(
             ["workload", "traces", "units", "pattern", "source", "why"],
-            ([w["workload"], w["traces"], w["units"], w["pattern"], w["pattern_source"], _why(w)] for w in found),
+            ([w.workload, w.traces, w.units, w.pattern, w.pattern_source, _why(w)] for w in found),
         )
-    undeclared = [w for w in found if w["inferred_units"] and not w["is_excluded"]]
+    undeclared = [w for w in found if w.inferred_units and not w.is_excluded]
     if undeclared:
         echo("\n# For callshape.toml. These patterns are inferred: check each one.")
     # A catch-all rule would take its service's other workloads too, so each of those gets a rule before it.
-    caught = {w["services"][0] for w in undeclared if w["workload"].endswith("/*") and not w["has_rule"]}
+    caught = {w.services[0] for w in undeclared if w.workload.endswith("/*") and not w.has_rule}
     undeclared += [
-        w
-        for w in found
-        if w not in undeclared and not w["has_rule"] and w["services"][0] in caught and w["units"] > w["rootless"]
+        w for w in found if w not in undeclared and not w.has_rule and w.services[0] in caught and w.units > w.rootless
     ]
-    for workload in sorted(undeclared, key=lambda w: w["workload"].endswith("/*")):  # catch-alls go last
+    for workload in sorted(undeclared, key=lambda w: w.workload.endswith("/*")):  # catch-alls go last
         echo("\n" + _declaration(workload))
 
 
-def _why(workload: dict[str, Any]) -> str:
-    why = _SOURCES.get(workload["pattern_source"], workload["inferred_reason"])
-    return f"{why}; excluded" if workload["is_excluded"] else str(why)
+def _why(workload: "WorkloadTally") -> str:
+    why = _SOURCES.get(workload.pattern_source, workload.inferred_reason)
+    return f"{why}; excluded" if workload.is_excluded else why
 
 
-def _declaration(workload: dict[str, Any]) -> str:
+def _declaration(workload: "WorkloadTally") -> str:
     def quoted(text: str) -> str:
         return "".join(c if printable(c) == c else f"\\u{ord(c):04x}" for c in json.dumps(text, ensure_ascii=False))
 
-    name, pattern = workload["workload"], workload["pattern"]
-    if workload["has_rule"]:
+    name, pattern = workload.workload, workload.pattern
+    if workload.has_rule:
         return f"# Add to the rule named {quoted(name)}:\n# pattern = {quoted(pattern)}"
-    service = workload["services"][0]
+    service = workload.services[0]
     root = name.removeprefix(f"{service}/")
     keys = {"name": name, "service": service, "root": None if root == "*" else root}
     lines = [f"{key} = {quoted(text)}" for key, text in keys.items() if text is not None]
-    declared = [f"pattern = {quoted(pattern)}"] if workload["inferred_units"] else []
+    declared = [f"pattern = {quoted(pattern)}"] if workload.inferred_units else []
     return "\n".join(["[[workloads]]", *lines, "exact = true", *declared])
 
 
@@ -95,19 +95,20 @@ def doctor(paths: tuple[str, ...], org: str) -> None:
     from tempfile import TemporaryDirectory
 
     from callshape.cli.doctor_view import print_diagnosis, warn_if_behind
+    from callshape.flows.order import Steps, ingest
     from callshape.pipeline import steps
-    from callshape.pipeline.job import make_job
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.make_job import make_job
+    from callshape.pipeline.snapshot import read_snapshot
 
     if not paths:
-        with open_snapshot(find_home()) as db:
+        with read_snapshot(find_home()) as db:
             warn_if_behind(db, find_home(), current_config())
             print_diagnosis(db, org, current_config())
         return
     with TemporaryDirectory() as scratch:
         job = make_job(paths, org=org, home=scratch)
-        loaded = steps.ingest(job)
-        steps.model(job)
+        loaded = ingest(job, Steps())
+        steps.derive(job)
         with steps.store_of(job) as db:
             print_diagnosis(db, org, job.config)
     sys.exit(SET_ASIDE if loaded.problems else 0)
@@ -123,7 +124,7 @@ def explain(subject: str, version: int | None, window_days: int | None, org: str
       callshape explain bounded-agent
       callshape explain 4bf92f3577b34da6a3ce929d0e0e4736
     """
-    from callshape.pipeline.curate.labels import parse_trace_id
+    from callshape.pipeline.ingest.formats.ids import parse_trace_id
 
     if subject in PATTERNS:
         _explain_pattern(org, subject, version, window_days)
@@ -134,21 +135,20 @@ def explain(subject: str, version: int | None, window_days: int | None, org: str
 
 
 def _explain_pattern(org: str, pattern: str, version: int | None, window_days: int | None) -> None:
-    from callshape.pipeline.calibrate.window import window_of
-    from callshape.pipeline.store.database import rows
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.review.explain import costliest_units, unit_groups
+    from callshape.pipeline.snapshot import read_snapshot
 
     table = table_of(org, version, window_days)
-    row, parameters = table.row(pattern), window_of(table).parameters | {"pattern": pattern}
-    with open_snapshot(find_home()) as db:
-        causes, dearest = rows(db, "review/left_out", **parameters), rows(db, "review/dearest", **parameters)
+    row = table.row(pattern)
+    with read_snapshot(find_home()) as db:
+        causes, dearest = unit_groups(db, table, pattern), costliest_units(db, table, pattern)
     say(f"{pattern} is {row.basis} in version {table.version}, on {count(row.traces, 'trace')}.", bold=True)
-    if (now := sum(cause["number"] for cause in causes if cause["cause"] == "counted")) != row.traces:
+    if (now := sum(cause.number for cause in causes if cause.cause == "counted")) != row.traces:
         say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
     if causes:
         say(" ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *row.notes]))
         say()
-        grid(["counted, or why not", "workload", "units", "for example"], (list(cause.values()) for cause in causes))
+        grid(["counted, or why not", "workload", "units", "for example"], causes)
     if spend := row.spend:
         say()
         say(
@@ -160,27 +160,27 @@ def _explain_pattern(org: str, pattern: str, version: int | None, window_days: i
         grid(
             ["dearest traces", "workload", "outcome", "turns", "cost"],
             (
-                [u["trace_id"], u["workload"], u["outcome"], wording.number(u["turns"]), wording.dollars(u["cost_usd"])]
+                [u.trace_id, u.workload, u.outcome, wording.number(u.turns), wording.dollars(u.cost_usd)]
                 for u in dearest
             ),
         )
 
 
 def _explain_trace(org: str, trace_id: str) -> None:
-    from callshape.pipeline.store.database import rows
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.review.explain import trace_calls, trace_units
+    from callshape.pipeline.snapshot import read_snapshot
 
-    with open_snapshot(find_home()) as db:
-        units, calls = (rows(db, f"review/{name}", org=org, trace_id=trace_id) for name in ("trace", "trace_calls"))
+    with read_snapshot(find_home()) as db:
+        units, calls = trace_units(db, org, trace_id), trace_calls(db, org, trace_id)
     if not units:
         raise UsageError(f"org {org} has no trace {trace_id}. It may have expired, or be another org's")
     for unit in units:
-        say(f"Unit {unit['unit_id']} of {unit['workload']}", bold=True)
-        pattern = f"{unit['pattern']} ({unit['pattern_source']})" if unit["pattern"] else "No pattern"
-        outcome = unit["outcome"] + (f" (from {unit['outcome_source']})" if unit["outcome_source"] else "")
+        say(f"Unit {unit.unit_id} of {unit.workload}", bold=True)
+        pattern = f"{unit.pattern} ({unit.pattern_source})" if unit.pattern else "No pattern"
+        outcome = unit.outcome + (f" (from {unit.outcome_source})" if unit.outcome_source else "")
         say(
-            f"{pattern}; {outcome}; turns: {wording.number(unit['turns'])}; cost: {wording.dollars(unit['cost_usd'])}; "
-            + (f"left out: {unit['left_out']}" if unit["left_out"] else count(unit["trace_count"], "trace")),
+            f"{pattern}; {outcome}; turns: {wording.number(unit.turns)}; cost: {wording.dollars(unit.cost_usd)}; "
+            + (f"left out: {unit.left_out}" if unit.left_out else count(unit.trace_count, "trace")),
             indent=2,
         )
     say()
@@ -188,12 +188,15 @@ def _explain_trace(org: str, trace_id: str) -> None:
         ["turn", "kind", "model", "input", "cache read", "output", "cost", "spans"],
         (
             [
-                call["turn"] or "-",
-                call["kind"],
-                call["model"] or wording.UNKNOWN,
-                *("-" if call["kind"] == "refused" else wording.number(call[key]) for key in _COUNTS),
-                wording.dollars(call["cost_usd"]),
-                call["span_count"],
+                call.turn or "-",
+                call.kind,
+                call.model or wording.UNKNOWN,
+                *(
+                    "-" if call.kind == "refused" else wording.number(tokens)
+                    for tokens in (call.input_tokens, call.cache_read_tokens, call.output_tokens)
+                ),
+                wording.dollars(call.cost_usd),
+                call.span_count,
             ]
             for call in calls
         ),

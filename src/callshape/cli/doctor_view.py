@@ -6,53 +6,49 @@ from datetime import UTC, datetime
 from callshape import wording
 from callshape.cli.terminal import grid, say
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.config import config_hash
-from callshape.pipeline.home import Home
-from callshape.pipeline.ingest.inbox import inbox_size
-from callshape.pipeline.ingest.reading import reading_for
-from callshape.pipeline.review.findings import Finding, findings, why_empty
-from callshape.pipeline.store.database import Database, remembered, rows
-from callshape.pipeline.text import count
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.core.text import count
+from callshape.pipeline.ingest.sources.inbox import inbox_size
+from callshape.pipeline.pricing.price_table import price_data
+from callshape.pipeline.review.findings import Finding, findings, is_config_applied, why_empty
+from callshape.pipeline.review.workloads import call_reporting, matched_prices, workload_tallies
+from callshape.pipeline.snapshot import Snapshot
 from callshape.schemas.config import Config
 
 log = logging.getLogger(__name__)
 
 
-def warn_if_behind(db: Database, home: Home, config: Config) -> None:
+def warn_if_behind(db: Snapshot, home: Home, config: Config) -> None:
     if batches := inbox_size(home)[0]:
         log.warning("The inbox holds %s not loaded yet: `callshape run` loads them.", count(batches, "segment"))
-    if remembered(db, "config") != config_hash(config):
+    if not is_config_applied(db, config):
         log.warning("The config differs from that of the last run, which this describes: `callshape run` applies it.")
 
 
-def print_diagnosis(db: Database, org: str, config: Config) -> None:
-    found = findings(db, org, reading_for(config).extras)
-    shown = {row["workload"]: row for row in rows(db, "review/emitters", org=org)}
-    workloads = rows(db, "review/workloads", org=org)
+def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
+    workloads, shown = workload_tallies(db, org), call_reporting(db, org)
+    found = findings(db, org, config, workloads)
     for workload in workloads:
-        name = workload["workload"]
-        say(
-            f"{name}: {count(workload['units'], 'unit')}, {workload['pattern']} ({workload['pattern_source']})",
-            bold=True,
-        )
+        name = workload.workload
+        say(f"{name}: {count(workload.units, 'unit')}, {workload.pattern} ({workload.pattern_source})", bold=True)
         if calls := shown.get(name):
-            say(f"Emitters: {', '.join(calls['emitters'])}.", indent=2, hang=2)
+            say(f"Emitters: {', '.join(calls.emitters)}.", indent=2, hang=2)
             say(
-                f"{count(calls['calls'], 'call')}, after merging {count(calls['merged_spans'], 'duplicate span')}. "
-                f"Of those answered, {wording.percent(calls['usage_share'])} have usage "
-                f"and {wording.percent(calls['cache_share'])} cache counts.",
+                f"{count(calls.calls, 'call')}, after merging {count(calls.merged_spans, 'duplicate span')}. "
+                f"Of those answered, {wording.percent(calls.usage_share)} have usage "
+                f"and {wording.percent(calls.cache_share)} cache counts.",
                 indent=2,
             )
         own = [finding for finding in found if finding.workload == name]
-        if workload["units"] < config.floor:
+        if workload.units < config.floor:
             own.append(
-                Finding(name, f"Alone it is {config.floor - workload['units']} short of the floor", "Send more traces")
+                Finding(name, f"Alone it is {config.floor - workload.units} short of the floor", "Send more traces")
             )
         _print_findings(own)
         if not own:
-            say("Left out by its rule." if workload["is_excluded"] else "Nothing to fix.", indent=2)
+            say("Left out by its rule." if workload.is_excluded else "Nothing to fix.", indent=2)
         say()
-    named = {workload["workload"] for workload in workloads}
+    named = {workload.workload for workload in workloads}
     general = [finding for finding in found if finding.workload not in named]
     if not workloads:
         general.insert(0, why_empty(db, Window(org, datetime.now(UTC), config.windows[0])))
@@ -60,13 +56,13 @@ def print_diagnosis(db: Database, org: str, config: Config) -> None:
         say("Across workloads", bold=True)
         _print_findings(general)
         say()
-    [prices] = rows(db, "model/price_data")
-    age = f", checked {count((datetime.now(UTC).date() - on).days, 'day')} ago" if (on := prices["checked_on"]) else ""
-    if matched := rows(db, "review/matched_prices", org=org):
-        say(f"Prices: {prices['version']}{age}", bold=True)
+    prices = price_data()
+    age = f", checked {count((datetime.now(UTC).date() - on).days, 'day')} ago" if (on := prices.checked_on) else ""
+    if matched := matched_prices(db, org):
+        say(f"Prices: {prices.version}{age}", bold=True)
         grid(
             ["model", "price entry", "calls"],
-            ([m["model"], m["price_entry"] or "UNPRICED", m["calls"]] for m in matched),
+            ([m.model, m.price_entry or "UNPRICED", m.calls] for m in matched),
             indent=2,
         )
 

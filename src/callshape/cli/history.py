@@ -8,12 +8,12 @@ import click
 from callshape import wording
 from callshape.cli.options import json_option, org_options, table_of
 from callshape.cli.terminal import grid, print_json, say
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import find_home
-from callshape.pipeline.text import count
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.text import count
 
 if TYPE_CHECKING:
-    from callshape.pipeline.review.diff import Change
+    from callshape.schemas.results import Change
 
 
 @click.command()
@@ -24,7 +24,7 @@ def versions(org: str) -> None:
     \b
       callshape versions
     """
-    from callshape.pipeline.publish.catalog import load_history, published_org
+    from callshape.pipeline.store.catalog import load_history, published_org
 
     served = {
         window.version: "served (rollback)" if window.is_rollback else "served"
@@ -61,10 +61,10 @@ def diff(before: int | None, after: int | None, as_json: bool, org: str) -> None
       callshape diff 3 7
     """
     from callshape.pipeline.calibrate.window import window_of
-    from callshape.pipeline.forecast.backtest import costs_after
-    from callshape.pipeline.publish.catalog import load_history
     from callshape.pipeline.review import diff as differences
-    from callshape.pipeline.store.snapshots import open_snapshot
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend.backtest import costs_after
+    from callshape.pipeline.store.catalog import load_history
 
     new = table_of(org, after)
     if before is None:
@@ -83,7 +83,7 @@ def diff(before: int | None, after: int | None, as_json: bool, org: str) -> None
         say(f"Their windows differ: {count(old.window_days, 'day')} against {new.window_days}.")
     newer = {}
     if timedelta() < new.as_of - old.as_of < timedelta(days=new.window_days):
-        with open_snapshot(find_home()) as db:
+        with read_snapshot(find_home()) as db:
             newer = costs_after(db, old, window_of(new))
     for change in changes:
         say()
@@ -133,9 +133,9 @@ def rollback(version: int | None, reason: str | None, release: bool, org: str) -
       callshape rollback 6 --reason "load test in production"
       callshape rollback --release
     """
-    from callshape.flows import amend
-    from callshape.pipeline.job import make_job
-    from callshape.pipeline.publish.catalog import published_org
+    from callshape.pipeline import amend
+    from callshape.pipeline.make_job import make_job
+    from callshape.pipeline.store.catalog import published_org
 
     if release == (version is not None):
         raise UsageError("give a version, or --release")

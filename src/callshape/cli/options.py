@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import DEFAULT_ORG, check_org, find_home
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.home import DEFAULT_ORG, check_org, find_home
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
 
@@ -34,7 +34,7 @@ def _export_config(ctx: click.Context, parameter: click.Parameter, path: str | N
 
 
 def state_options(command: Command) -> Command:
-    """They may stand before or after the command's name, and reach the code as their variables."""
+    """Adds --config and --home. They set environment variables, so they work before or after the command's name."""
     for flag, metavar, export, text in (
         ("--config", "FILE", _export_config, "The config.  [default: $CALLSHAPE_CONFIG, or callshape.toml]"),
         ("--home", "DIR", _export_home, "Where state lives.  [default: $CALLSHAPE_HOME, or .callshape]"),
@@ -73,12 +73,12 @@ pattern_option = click.option("--pattern", required=True, metavar="P", callback=
 
 
 def table_of(org: str, version: int | None = None, window_days: int | None = None) -> "Table":
-    from callshape.pipeline.publish.catalog import load_table
+    from callshape.pipeline.store.catalog import load_table
 
     return load_table(find_home(), org, version, window_days)
 
 
 def current_config() -> "Config":
-    from callshape.pipeline.config import choose_config
+    from callshape.pipeline.core.config import choose_config
 
     return choose_config(find_home()).config

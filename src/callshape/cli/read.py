@@ -8,7 +8,7 @@ import click
 
 from callshape.cli.options import current_config, json_option, state_options, table_of, table_options
 from callshape.cli.terminal import discard_output, echo, grid, print_json, say
-from callshape.pipeline.home import find_home
+from callshape.pipeline.core.home import find_home
 
 if TYPE_CHECKING:
     pass
@@ -101,6 +101,7 @@ def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> 
     """
     from callshape.cli.results import write_result
     from callshape.pipeline.review.query import query_text, run_query, saved_queries, view_comments
+    from callshape.pipeline.snapshot import read_snapshot
 
     if query is None:
         grid(["view", "what it holds"], view_comments().items())
@@ -110,7 +111,8 @@ def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> 
         say(f"Other DuckDB clients can open {find_home().stable_snapshot} read-only.")
         return
     ending = out.suffix.lstrip(".").lower() if out else ""
-    with run_query(find_home(), query_text(query), current_config().memory_mb, timeout) as batches:
+    text, memory_mb = query_text(query), current_config().memory_mb
+    with read_snapshot(find_home()) as db, run_query(db, text, memory_mb, timeout) as batches:
         try:
             write_result(batches, form or (ending if ending in _FORMATS else "table"), out)
         except BrokenPipeError:  # the reader has enough, as `head` does

@@ -15,11 +15,12 @@ from typing import Any, TextIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from callshape.cli.terminal import grid
-from callshape.pipeline.errors import UsageError
-from callshape.pipeline.home import durably
-from callshape.pipeline.text import printable, printable_json
+from callshape.cli.terminal import drawn_grid
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.home import durably
+from callshape.pipeline.core.text import printable, printable_json
 
+_UNFOLDED_COLUMNS = 1_000_000
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -46,7 +47,7 @@ def _rows(batch: pa.RecordBatch) -> Iterator[list[Any]]:
 
 
 def _plain(value: Any) -> Any:
-    """As one of JSON's types."""
+    """The value as one of JSON's types."""
     match value:
         case None | bool() | int() | str():
             return value
@@ -71,13 +72,13 @@ def _table(batches: pa.RecordBatchReader, out: TextIO) -> None:
     def cell(value: Any) -> object:
         return "NULL" if value is None else f"{value:.8g}" if isinstance(value, float) else value
 
-    with redirect_stdout(out):
+    with redirect_stdout(out):  # so that a file gets no colours
         is_empty = True
         for batch in batches:
-            grid(batches.schema.names, (list(map(cell, row)) for row in _rows(batch)), fit=False)
+            print(drawn_grid(batches.schema.names, (list(map(cell, row)) for row in _rows(batch)), _UNFOLDED_COLUMNS))
             is_empty = False
         if is_empty:
-            grid(batches.schema.names, [], fit=False)
+            print(drawn_grid(batches.schema.names, [], _UNFOLDED_COLUMNS))
 
 
 def _csv(batches: pa.RecordBatchReader, out: TextIO) -> None:

@@ -8,7 +8,7 @@ import click
 
 from callshape.cli.options import current_config, org_options, state_options
 from callshape.cli.terminal import grid, say
-from callshape.pipeline.home import find_home
+from callshape.pipeline.core.home import find_home
 
 log = logging.getLogger(__name__)
 
@@ -54,13 +54,12 @@ def schedule(port: int) -> None:
       callshape schedule --config callshape.toml
     """
     from callshape.flows.environment import NO_ANALYTICS
-    from callshape.pipeline.job import make_job
+    from callshape.pipeline.make_job import make_job
     from callshape.pipeline.publish.failures import reporting_config_errors
 
     with reporting_config_errors():
         job = make_job()
     os.environ.update(NO_ANALYTICS)
-    os.environ.setdefault("PREFECT_LOGGING_EXTRA_LOGGERS", "callshape")
     from callshape.flows.schedule import serve_deployments  # only now: Prefect reads its settings at import
 
     serve_deployments(job, port)
@@ -89,7 +88,7 @@ def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> No
     \b
       callshape token create --org acme --scope ingest --name collector
     """
-    from callshape.pipeline.tokens import create_token, save_secret
+    from callshape.pipeline.admin.tokens import create_token, save_secret
 
     if out and out.exists():
         log.info("%s exists, so no token was created.", out)
@@ -106,7 +105,7 @@ def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> No
 @state_options
 def list_tokens() -> None:
     """List the tokens, without their secrets."""
-    from callshape.pipeline.tokens import read_tokens
+    from callshape.pipeline.admin.tokens import read_tokens
 
     grid(
         ["id", "org", "scopes", "name", "created", "revoked"],
@@ -129,7 +128,7 @@ def list_tokens() -> None:
 @state_options
 def revoke(token_id: str) -> None:
     """Revoke a token. A running server refuses it at once."""
-    from callshape.pipeline.tokens import revoke_token
+    from callshape.pipeline.admin.tokens import revoke_token
 
     revoke_token(find_home(), token_id)
     say(f"Revoked {token_id}.")

@@ -2,8 +2,8 @@
 
 from callshape import wording
 from callshape.cli.terminal import grid, say
+from callshape.pipeline.core.text import count
 from callshape.pipeline.publish.feed import withheld_patterns
-from callshape.pipeline.text import count
 from callshape.schemas.table import Row, Table
 
 _BAR = 10

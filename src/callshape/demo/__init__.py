@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from callshape.pipeline.job import Job, make_job
+from callshape.pipeline.core.job import Job
+from callshape.pipeline.make_job import make_job
 
 _FOLDER = Path(__file__).parent
 

@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import threading
-from datetime import datetime
 from functools import lru_cache
 from importlib.metadata import version as package_version
 from typing import Annotated
@@ -13,34 +12,25 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from callshape.pipeline.errors import CallshapeError, UsageError
-from callshape.pipeline.home import Home
-from callshape.pipeline.publish.catalog import load_history, load_table, read_pointer
+from callshape.pipeline.core.errors import CallshapeError, UsageError
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
+from callshape.schemas.http import ROLLBACK_HEADER, Recalibration, Started, Version
 from callshape.schemas.table import Table
 from callshape.server.auth import Authorise
 from callshape.server.bodies import ByteBudget, read_body
 from callshape.server.calibration import calibration_json
 from callshape.server.metrics import Metrics
-from callshape.server.recalibrate import Recalibration, Started, start_recalibration
+from callshape.server.recalibrate import start_recalibration
 from callshape.server.refusal import Refusal, with_refusal_headers
 
 log = logging.getLogger(__name__)
 
 _MAX_OPTIONS_BYTES = 4096
-ROLLBACK_HEADER = "Callshape-Rollback"  # on an answer from a rolled-back table; its value is the version
-
-
-class Version(BaseModel):
-    version: int
-    window_days: int
-    as_of: datetime
-    generated_at: datetime
-    is_current: bool
-    is_rollback: bool
 
 
 def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics, budget: ByteBudget) -> FastAPI:

@@ -4,9 +4,9 @@ import base64
 import hmac
 from collections.abc import Callable
 
-from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.home import DEFAULT_ORG, Home
-from callshape.pipeline.tokens import hash_secret, read_tokens
+from callshape.pipeline.admin.tokens import hash_secret, read_tokens
+from callshape.pipeline.core.errors import CallshapeError
+from callshape.pipeline.core.home import DEFAULT_ORG, Home
 from callshape.server.refusal import Refusal
 
 Authorise = Callable[[str | None, str], str]  # from the Authorization header and a scope, to an org

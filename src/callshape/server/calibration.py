@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from callshape.pipeline.home import Home
-from callshape.pipeline.publish.catalog import load_table, read_pointer
+from callshape.pipeline.core.home import Home
 from callshape.pipeline.publish.feed import make_feed
+from callshape.pipeline.store.catalog import load_table, read_pointer
 from callshape.schemas.config import Config, Server
 from callshape.schemas.feed import Feed
 

@@ -4,19 +4,19 @@ import zlib
 
 import polars as pl
 
-from callshape.pipeline.ingest.cursor import Cursor
-from callshape.pipeline.ingest.decode import Fault, decode
-from callshape.pipeline.ingest.dialects import NOT_TRACES
-from callshape.pipeline.ingest.reading import Reading
+from callshape.pipeline.ingest.decode import RecordProblem, decode
+from callshape.pipeline.ingest.extraction import Extraction
+from callshape.pipeline.ingest.formats.registry import NOT_TRACES
+from callshape.pipeline.ingest.framing.compression import GZIP, ZSTD, unpacked
+from callshape.pipeline.ingest.framing.cursor import Cursor
 from callshape.pipeline.ingest.segments import encode_segment
-from callshape.pipeline.ingest.unpack import GZIP, ZSTD, unpacked
 from callshape.server.decoding_process import Decoded, Group, Rejected
 from callshape.server.refusal import Refusal, too_large
 
 _MAGIC = {"gzip": GZIP, "zstd": ZSTD}
 
 
-def decode_requests(group: Group, bodies: list[bytes], reading: Reading, limit: int) -> Decoded:
+def decode_requests(group: Group, bodies: list[bytes], extraction: Extraction, limit: int) -> Decoded:
     refusals: dict[int, Refusal] = {}
     for index, packing in enumerate(group.packings):
         try:
@@ -25,22 +25,23 @@ def decode_requests(group: Group, bodies: list[bytes], reading: Reading, limit: 
                 raise Refusal(400, "the body is not a JSON object")
         except Refusal as refusal:
             refusals[index], bodies[index] = refusal.with_traceback(None), b""
-    spans, faults = decode(group.encoding, bodies, reading)
-    faults = [fault for fault in faults if fault.cause != NOT_TRACES]  # OTLP ignores unknown fields
-    refusals |= {fault.record: Refusal(400, fault.cause) for fault in faults if fault.rejected_spans is None}
+    spans, problems = decode(group.encoding, bodies, extraction)
+    problems = [problem for problem in problems if problem.cause != NOT_TRACES]  # OTLP ignores unknown fields
+    refusals |= {problem.record: Refusal(400, problem.cause) for problem in problems if problem.rejected_spans is None}
     if refusals:
         spans = spans.filter(~pl.col("record").is_in(list(refusals)))
-    causes = [fault.cause for fault in faults if fault.record not in refusals]
+    causes = [problem.cause for problem in problems if problem.record not in refusals]
     return Decoded(
-        segment=encode_segment(spans.drop("record"), causes, reading) if spans.height or causes else None,
+        segment=encode_segment(spans.drop("record"), causes, extraction) if spans.height or causes else None,
+        extraction_id=extraction.id,
         spans=spans.height,
-        answers=[refusals.get(index) or _rejected(faults, index) for index in range(len(bodies))],
+        answers=[refusals.get(index) or _rejected(problems, index) for index in range(len(bodies))],
     )
 
 
-def _rejected(faults: list[Fault], record: int) -> Rejected:
-    own = [fault for fault in faults if fault.record == record]
-    return Rejected(sum(fault.rejected_spans or 0 for fault in own), ". ".join(fault.cause for fault in own))
+def _rejected(problems: list[RecordProblem], record: int) -> Rejected:
+    own = [problem for problem in problems if problem.record == record]
+    return Rejected(sum(problem.rejected_spans or 0 for problem in own), ". ".join(problem.cause for problem in own))
 
 
 def _unpack(body: bytes, packing: str, limit: int) -> bytes:

@@ -13,8 +13,9 @@ from typing import NamedTuple
 
 import psutil
 
-from callshape.pipeline.ingest.reading import Reading
-from callshape.pipeline.ingest.records import Encoding
+from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.framing.records import Encoding
+from callshape.schemas.config import Config
 from callshape.server.memory import MemoryLimits, release_free_memory, resident_bytes
 from callshape.server.refusal import Refusal, overloaded
 
@@ -38,6 +39,7 @@ class Rejected(NamedTuple):
 
 class Decoded(NamedTuple):
     segment: bytes | None
+    extraction_id: int
     spans: int
     answers: list[Refusal | Rejected]  # one for each request
 
@@ -45,8 +47,8 @@ class Decoded(NamedTuple):
 class DecodingProcess:
     """Only one thread may use it."""
 
-    def __init__(self, reading: Reading, max_request_bytes: int, limits: MemoryLimits) -> None:
-        self._arguments, self._limits = (reading, max_request_bytes), limits
+    def __init__(self, config: Config, max_request_bytes: int, limits: MemoryLimits) -> None:
+        self._arguments, self._limits = (config, max_request_bytes), limits
         self._start()
 
     def decode(self, group: Group, bodies: Sequence[bytes | bytearray]) -> Decoded:
@@ -82,7 +84,7 @@ class DecodingProcess:
         theirs.close()
 
 
-def _serve(pipe: Connection, reading: Reading, limit: int) -> None:
+def _serve(pipe: Connection, config: Config, limit: int) -> None:
     """The process's loop. It ends when the server's end of the pipe closes, even after `kill -9`."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the server, which still has requests to answer
     # Imported here, so that the server itself does not hold Polars and Arrow in memory.
@@ -91,11 +93,12 @@ def _serve(pipe: Connection, reading: Reading, limit: int) -> None:
     from callshape.server.decode_requests import decode_requests
 
     pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # its own pool keeps what it has freed
+    extraction = extraction_for(config)
     with suppress(EOFError, ConnectionError):
         while True:
             group: Group = pipe.recv()
             bodies = [pipe.recv_bytes() for _ in group.packings]
-            decoded = decode_requests(group, bodies, reading, limit)
+            decoded = decode_requests(group, bodies, extraction, limit)
             is_large = sum(map(len, bodies)) > _LARGE_GROUP_BYTES
             bodies.clear()
             if is_large:

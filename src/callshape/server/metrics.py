@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
 
-from callshape.pipeline.home import Home
-from callshape.pipeline.ingest.inbox import inbox_size
-from callshape.pipeline.publish.catalog import read_pointer
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.ingest.sources.inbox import inbox_size
+from callshape.pipeline.store.catalog import read_pointer
 
 
 class Metrics:

@@ -7,7 +7,7 @@ from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
 
-from callshape.pipeline.ingest.records import Encoding
+from callshape.pipeline.ingest.framing.records import Encoding
 from callshape.server.auth import Authorise
 from callshape.server.bodies import read_body
 from callshape.server.metrics import Metrics

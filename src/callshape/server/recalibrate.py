@@ -2,31 +2,16 @@
 
 import logging
 import threading
-from datetime import datetime
-from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
-
-from callshape.pipeline.errors import CallshapeError
-from callshape.pipeline.home import Home
-from callshape.pipeline.scheduler_state import running_scheduler
-from callshape.schemas.config import MAX_DAYS
+from callshape.pipeline.core.errors import CallshapeError
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.core.scheduler_state import running_scheduler
+from callshape.schemas.http import Recalibration, Started
 from callshape.server.refusal import Refusal
 
 log = logging.getLogger(__name__)
 
 _ONE_AT_A_TIME = threading.Lock()  # one request's test of the scheduler's lock would look like a scheduler to another
-
-
-class Recalibration(BaseModel):
-    model_config = ConfigDict(extra="forbid")
-
-    as_of: datetime | Literal["latest"] | None = None
-    window_days: int | None = Field(default=None, ge=1, le=MAX_DAYS)
-
-
-class Started(BaseModel):
-    flow_run_id: str
 
 
 def start_recalibration(home: Home, org: str, wanted: Recalibration) -> Started:

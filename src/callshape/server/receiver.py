@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
-from callshape.pipeline.home import Home
-from callshape.pipeline.ingest.inbox import inbox_size, write_segment
-from callshape.pipeline.ingest.reading import reading_for
-from callshape.pipeline.ingest.records import Encoding
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.ingest.framing.records import Encoding
+from callshape.pipeline.ingest.sources.inbox import inbox_size, write_segment
 from callshape.schemas.config import Config
 from callshape.server.bodies import ByteBudget
 from callshape.server.decoding_process import DecodingProcess, Group, Rejected
@@ -43,8 +42,8 @@ class Receiver:
     def __init__(self, home: Home, config: Config, metrics: Metrics) -> None:
         self.max_request_bytes = config.server.max_request_mb << 20
         self.budget, self.limits = ByteBudget(self.max_request_bytes), memory_limits(self.max_request_bytes)
-        self._home, self._metrics, self._reading = home, metrics, reading_for(config)
-        self._decoder = DecodingProcess(self._reading, self.max_request_bytes, self.limits)
+        self._home, self._metrics = home, metrics
+        self._decoder = DecodingProcess(config, self.max_request_bytes, self.limits)
         self._max_inbox_bytes = config.server.max_inbox_mb << 20
         self._inbox_bytes, self._counted_at = inbox_size(home)[1], -math.inf
         self._waiting: queue.SimpleQueue[_Request] = queue.SimpleQueue()
@@ -92,9 +91,9 @@ class Receiver:
     def _store(self, group: list[_Request]) -> list[Refusal | Rejected]:
         self._check_room()
         described = Group(group[0].encoding, [request.packing for request in group])
-        segment, spans, answers = self._decoder.decode(described, [request.body for request in group])
+        segment, extraction_id, spans, answers = self._decoder.decode(described, [request.body for request in group])
         if segment:
-            write_segment(self._home, group[0].org, self._reading.id, segment)
+            write_segment(self._home, group[0].org, extraction_id, segment)
             self._inbox_bytes += len(segment)
         self._metrics.accepted_spans.inc(spans)
         return answers

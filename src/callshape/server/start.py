@@ -10,10 +10,10 @@ from functools import partial
 
 import uvicorn
 
-from callshape.pipeline.errors import CallshapeError, UsageError
-from callshape.pipeline.home import Home, make_folder
-from callshape.pipeline.publish.catalog import read_pointer
-from callshape.pipeline.tokens import read_tokens
+from callshape.pipeline.admin.tokens import read_tokens
+from callshape.pipeline.core.errors import CallshapeError, UsageError
+from callshape.pipeline.core.home import Home, make_folder
+from callshape.pipeline.store.catalog import read_pointer
 from callshape.schemas.config import Config
 from callshape.server.app import make_app
 from callshape.server.auth import Authorise, org_of

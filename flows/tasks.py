@@ -1,0 +1,93 @@
+"""A run's steps as Prefect tasks. They get settings and paths, never spans, so no span reaches Prefect's database."""
+
+import re
+from typing import Any
+
+from prefect import Task, get_run_logger, task
+from prefect.artifacts import create_table_artifact
+from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import State, TaskRun
+
+from callshape.flows.order import Steps
+from callshape.pipeline import steps
+from callshape.pipeline.core.job import Job, SourceToRead
+from callshape.pipeline.ingest import load_files
+from callshape.pipeline.ingest.load import LoadSummary
+from callshape.pipeline.ingest.load_files import Decoder
+from callshape.pipeline.ingest.load_inbox import load_inbox as load_segments
+from callshape.pipeline.ingest.sources.listing import STDIN
+from callshape.pipeline.publish.versions import Published, figures_frame
+from callshape.pipeline.steps import DraftTables, Store
+from callshape.schemas.table import Table
+
+RETRY_SECONDS = [2.0, 10.0]
+
+
+def _is_passing_error(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
+    """Retry only after an OSError, since a disk or a network may recover. Denied access will not."""
+    error = state.result(raise_on_failure=False)
+    return isinstance(error, OSError) and not isinstance(error, PermissionError)
+
+
+# Prefect would otherwise hash the arguments and pickle the results.
+_PLAIN: dict[str, Any] = {"cache_policy": NO_CACHE, "persist_result": False}
+_RETRIED: dict[str, Any] = _PLAIN | {
+    "retries": len(RETRY_SECONDS),
+    "retry_delay_seconds": RETRY_SECONDS,
+    "retry_condition_fn": _is_passing_error,
+}
+
+
+@task(task_run_name="load the inbox", **_RETRIED)
+def load_inbox(db: Store, job: Job) -> LoadSummary:
+    return load_segments(db, job)
+
+
+@task(task_run_name="load {source} for {source.org}", **_RETRIED)
+def load_source(db: Store, job: Job, source: SourceToRead, decoder: Decoder) -> LoadSummary:
+    loaded = load_files.load_source(db, job, source, decoder)
+    get_run_logger().info("%s spans read, %s new, %s problems.", loaded.spans, loaded.new_spans, len(loaded.problems))
+    return loaded
+
+
+@task(task_run_name="reload outdated files for {org}", **_RETRIED)
+def reload_outdated(db: Store, job: Job, org: str, decoder: Decoder) -> LoadSummary:
+    return load_files.reload_outdated(db, job, org, decoder)
+
+
+@task(task_run_name="apply retention", **_PLAIN)
+def apply_retention(db: Store, job: Job) -> None:
+    steps.apply_retention(db, job)
+
+
+@task(task_run_name="derive calls and units", **_RETRIED)
+def derive(job: Job) -> None:
+    steps.derive(job)
+
+
+@task(task_run_name="calibrate {org}", **_PLAIN)
+def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
+    return steps.calibrate_org(db, job, org)
+
+
+@task(task_run_name="publish", **_RETRIED)
+def publish(job: Job, drafts: DraftTables) -> list[Published]:
+    published = steps.publish(job, drafts)
+    for table, _ in published:
+        _attach(table)
+    return published
+
+
+def tasks_for(job: Job) -> Steps:
+    # Standard input cannot be read twice.
+    read = load_source.with_options(retries=0) if STDIN in job.paths else load_source
+    return Steps(load_inbox, read, reload_outdated, apply_retention, derive, calibrate_org, publish)
+
+
+def _attach(table: Table) -> None:
+    shown = ["pattern", "figure", "value", "basis", "n", "observed", "prior", "low", "high", "reason"]
+    create_table_artifact(
+        figures_frame(table).select(shown).to_dicts(),
+        key=f"calibration-{re.sub('[^a-z0-9]', '-', table.org)}-{table.window_days}d",
+        description=f"Version {table.version}, as of {table.as_of:%Y-%m-%d %H:%M} UTC. A heuristic value is a guess.",
+    )

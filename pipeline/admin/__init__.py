@@ -1,0 +1,1 @@
+"""Changes that operators make: labels, erasure, retention, rollbacks and tokens."""

@@ -1,0 +1,31 @@
+"""Deletes old traces, which keeps the store bounded. Versions stay for ever."""
+
+import logging
+from pathlib import Path
+from typing import NamedTuple
+
+import polars as pl
+
+from callshape.pipeline.core.home import is_remote
+from callshape.pipeline.core.text import count
+from callshape.pipeline.store.database import Database, execute, fetch, query, transaction
+
+log = logging.getLogger(__name__)
+
+
+class _Deleted(NamedTuple):
+    org: str
+    traces: int
+    spans: int
+
+
+def expire(db: Database, days: int) -> None:
+    """Deletes the traces whose last span arrived over `days` ago, and says how many."""
+    with transaction(db):
+        deleted = fetch(db, _Deleted, "admin/expire", days=days)
+        old = query(db, "admin/old_sources", days=days)["path"]
+        if gone := [path for path in old if not is_remote(path) and not Path(path).exists()]:
+            execute(db, "admin/drop_sources", {"gone": pl.DataFrame({"path": gone})})
+    for org, traces, spans in deleted:
+        what = f"{count(traces, 'trace')} ({count(spans, 'span')})"
+        log.info("Retention deleted %s of org %s, stored for over %s days.", what, org, days)

@@ -1,0 +1,108 @@
+"""Finds and reads callshape.toml, or the config that the home remembers."""
+
+import hashlib
+import logging
+import os
+import tomllib
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, ValidationError
+
+from callshape.pipeline.core.errors import ConfigError, UsageError
+from callshape.pipeline.core.home import Home, PathLike, check_org, is_remote, write_durably
+from callshape.pipeline.core.text import read_text
+from callshape.schemas.config import Config, Source
+
+log = logging.getLogger(__name__)
+
+
+def find_config(path: PathLike | None = None) -> Path | None:
+    if named := path or os.environ.get("CALLSHAPE_CONFIG"):
+        return Path(named).expanduser().absolute()
+    default = Path("callshape.toml").absolute()
+    return default if default.exists() else None
+
+
+def load_config(path: Path | None) -> Config:
+    if path is None:
+        return Config()
+    try:
+        config = Config.model_validate(tomllib.loads(read_text(path)))
+        for org in (*(source.org for source in config.sources), *config.pool.contributors, *config.pool.recipients):
+            check_org(org)
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(f"{path} is not valid TOML: {error}") from None
+    except ValidationError as error:
+        faults = (f"{path}: {_place(e['loc'])}{e['msg'].removeprefix('Value error, ')}" for e in error.errors())
+        raise ConfigError("\n".join(faults)) from None
+    except UsageError as error:
+        raise ConfigError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
+    return config.model_copy(update={"sources": [_anchored(source, path.parent) for source in config.sources]})
+
+
+class ChosenConfig(BaseModel):
+    """A config, and where it came from. A home keeps the last one that it was given."""
+
+    config: Config = Config()
+    path: Path | None = None  # None for the defaults
+    # "unconfirmed" is the defaults, in a home that has data but remembers no config.
+    origin: Literal["given", "remembered", "unconfirmed"] = "given"
+
+
+def choose_config(home: Home, path: PathLike | None = None) -> ChosenConfig:
+    """The config that is named or at hand; else the one that the home last applied; else the defaults."""
+    if found := find_config(path):
+        return ChosenConfig(config=load_config(found), path=found)
+    if applied := applied_config(home):
+        if applied.path:
+            log.info("No callshape.toml here, so using the config last applied to this home, from %s.", applied.path)
+        return applied
+    return ChosenConfig(origin="unconfirmed" if home.store.exists() or home.pointer.exists() else "given")
+
+
+def applied_config(home: Home) -> ChosenConfig | None:
+    try:
+        return ChosenConfig.model_validate_json(home.applied_config.read_bytes()).model_copy(
+            update={"origin": "remembered"}
+        )
+    except FileNotFoundError:
+        return None
+    except ValidationError:
+        raise ConfigError(
+            f"{home.applied_config} is damaged. Run again with --config FILE, which replaces it"
+        ) from None
+
+
+def save_applied_config(home: Home, chosen: ChosenConfig) -> None:
+    write_durably(home.applied_config, chosen.model_dump_json(exclude_defaults=True, indent=2).encode())
+
+
+def webhook_despite_errors(home: Home, path: PathLike | None) -> str | None:
+    """The webhook of a config that is not valid: as far as it can be read, else the one last applied."""
+    with suppress(UsageError, tomllib.TOMLDecodeError, KeyError, TypeError):
+        if found := find_config(path):
+            return str(tomllib.loads(read_text(found))["schedule"]["webhook"])
+    with suppress(ConfigError):
+        if applied := applied_config(home):
+            return applied.config.schedule.webhook
+    return None
+
+
+def config_hash(config: Config) -> str:
+    """A hash of the settings that can change a table."""
+    shaping = {"floor", "environments", "workloads", "prices", "attributes", "values", "pool"}
+    return hashlib.sha256(config.model_dump_json(include=shaping).encode()).hexdigest()[:16]
+
+
+def _place(location: tuple[int | str, ...]) -> str:
+    parts = [f"entry {part + 1}" if isinstance(part, int) else part for part in location if part != "[key]"]
+    return f"{', '.join(parts)}: " if parts else ""
+
+
+def _anchored(source: Source, folder: Path) -> Source:
+    """The source with its path taken from the config's folder."""
+    if is_remote(source.path):
+        return source
+    return source.model_copy(update={"path": str(folder / Path(source.path).expanduser())})

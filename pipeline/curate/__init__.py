@@ -1,1 +1,0 @@
-"""Changes to the evidence: labels, erasure and retention."""

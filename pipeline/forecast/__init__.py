@@ -1,1 +1,0 @@
-"""A published table to a cost."""

@@ -1,0 +1,1 @@
+"""Decodes records into span columns. `registry` lists the formats."""

@@ -1,0 +1,76 @@
+"""What every format decodes to: columns of spans, and their wanted attributes as text."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Indices = NDArray[np.integer]
+
+SPAN_COLUMNS = pa.schema(
+    {
+        "record": pa.uint32(),  # which of the decoder's inputs it came from
+        "resource": pa.uint32(),
+        "scope": pa.string(),
+        "scope_version": pa.string(),
+        "trace_id": pa.binary(),  # a malformed id has the wrong length
+        "span_id": pa.binary(),
+        "parent_id": pa.binary(),
+        "trace_state": pa.string(),
+        "name": pa.string(),
+        "kind": pa.int32(),
+        "flags": pa.uint32(),
+        "start_ns": pa.uint64(),
+        "end_ns": pa.uint64(),
+        "status": pa.int32(),
+        "dropped": pa.uint32(),
+    }
+)
+EVENT = "event:"
+
+
+class Attributes(NamedTuple):
+    """One attribute a row. Values repeat a great deal, so each is decoded once, into `texts`."""
+
+    owner: Indices  # a span's row, or a resource
+    key: Indices  # into the wanted keys
+    value: Indices  # into `texts`
+    texts: pa.Array
+
+
+@dataclass(frozen=True)
+class SpanColumns:
+    spans: pa.Table  # SPAN_COLUMNS; null is the field's default
+    attributes: list[Attributes]
+    resource_attributes: Attributes
+    refused: dict[int, str]  # by record, the cause
+
+
+def status_messages(messages: pa.Array, keys: list[str]) -> Attributes:
+    """Each span's status message, as an attribute named status.message."""
+    owner = pc.indices_nonzero(pc.binary_length(messages)).to_numpy().astype(np.int64)
+    return Attributes(
+        owner, np.full(len(owner), keys.index("status.message")), np.arange(len(owner)), messages.take(owner)
+    )
+
+
+def of_events(
+    read: Callable[[pa.Array], Attributes], names: pa.Array, span_of: Indices, keys: list[str]
+) -> list[Attributes]:
+    """Events' attributes and names, as their spans' own. `read` gives the events' attributes that have these keys."""
+    wanted = pa.array([key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string())
+    found, key = read(wanted), key_indices(names, wanted)
+    kept = np.flatnonzero(key >= 0)
+    return [
+        found._replace(owner=span_of[found.owner]),
+        Attributes(span_of[kept], key[kept], np.arange(len(kept)), names.take(kept)),
+    ]
+
+
+def key_indices(found: pa.Array, wanted: pa.Array) -> Indices:
+    """-1 for a key that is not wanted."""
+    return np.asarray(pc.index_in(found, wanted, skip_nulls=True).fill_null(-1))

@@ -1,0 +1,104 @@
+"""The easy way to write a JSON format: yield a PlainSpan for each span of a document."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from callshape.pipeline.ingest.formats.columns import SPAN_COLUMNS, Attributes, SpanColumns, of_events, status_messages
+from callshape.pipeline.ingest.formats.document import SHAPE_ERRORS, WRONG_FIELD, Document, Format, Json
+from callshape.pipeline.ingest.formats.fields import Scalar, as_text, count_column, enum_column, id_column, time_column
+
+
+class PlainSpan(NamedTuple):
+    trace_id: Scalar
+    span_id: Scalar
+    parent_id: Scalar
+    name: Scalar
+    start_ns: int
+    end_ns: int
+    attributes: Mapping[str, Any]
+    resource: Mapping[str, Any]  # the resource's attributes
+    kind: Scalar = None  # OTLP's number, or a name such as "client"
+    status: Scalar = None  # likewise, such as "ERROR"
+    status_message: Scalar = None
+    scope: Scalar = None
+    scope_version: Scalar = None
+    trace_state: Scalar = None
+    dropped_attributes: Scalar = None
+    events: Sequence[tuple[Scalar, Mapping[str, Any]]] = ()  # each one's name and attributes
+
+
+_NESTED_FIELDS = ("attributes", "resource", "events")
+SpansOf = Callable[[Json], Iterable[PlainSpan]]
+
+
+def plain_format(name: str, *, version: int, detect: Callable[[Json], bool], spans_of: SpansOf) -> Format:
+    """`spans_of` need not check its document: one that makes it raise is set aside."""
+    return Format(name, version, "json", lambda document: detect(document.json), partial(_decode, spans_of))
+
+
+def _decode(spans_of: SpansOf, documents: Sequence[Document], keys: list[str]) -> SpanColumns:
+    spans, records, refused = [], [], {}
+    for record, document in enumerate(documents):
+        try:
+            found = list(map(_checked, spans_of(document.json)))
+        except SHAPE_ERRORS:
+            refused[record] = WRONG_FIELD
+        else:
+            spans += found
+            records += [record] * len(found)
+
+    def texts(values: Iterable[Scalar]) -> pa.Array:
+        return pa.array(map(as_text, values), pa.string())
+
+    columns = {
+        "record": pa.array(records, pa.uint32()),
+        "resource": np.arange(len(spans)),
+        "scope": texts(span.scope for span in spans),
+        "scope_version": texts(span.scope_version for span in spans),
+        "trace_id": id_column([span.trace_id for span in spans], 32),
+        "span_id": id_column([span.span_id for span in spans], 16),
+        "parent_id": id_column([span.parent_id for span in spans], 16),
+        "trace_state": texts(span.trace_state for span in spans),
+        "name": texts(span.name for span in spans),
+        "kind": enum_column([span.kind for span in spans]),
+        "flags": pa.nulls(len(spans), pa.uint32()),
+        "start_ns": time_column([span.start_ns for span in spans]),
+        "end_ns": time_column([span.end_ns for span in spans]),
+        "status": enum_column([span.status for span in spans]),
+        "dropped": count_column([span.dropped_attributes for span in spans]),
+    }
+    events = [event for span in spans for event in span.events]
+    span_of_event = np.array([row for row, span in enumerate(spans) for _ in span.events], np.int64)
+    wanted = pa.array(keys)
+    attributes = [
+        _attributes([span.attributes for span in spans], wanted),
+        *of_events(partial(_attributes, [e[1] for e in events]), texts(e[0] for e in events), span_of_event, keys),
+        status_messages(texts(span.status_message for span in spans), keys),
+    ]
+    resources = _attributes([span.resource for span in spans], wanted)
+    return SpanColumns(pa.table(columns).cast(SPAN_COLUMNS), attributes, resources, refused)
+
+
+def _checked(span: PlainSpan) -> PlainSpan:
+    """Raises TypeError where a field has the wrong shape, so that it costs only its own document."""
+    scalars = (value for field, value in span._asdict().items() if field not in _NESTED_FIELDS)
+    mappings = (span.attributes, span.resource, *(attributes for _, attributes in span.events))
+    if any(isinstance(value, list | dict) for value in scalars) or not all(isinstance(m, Mapping) for m in mappings):
+        raise TypeError
+    return span
+
+
+def _attributes(holders: list[Mapping[str, Any]], wanted: pa.Array) -> Attributes:
+    index_of = {key: index for index, key in enumerate(wanted.to_pylist())}
+    found = [
+        (owner, index_of[key], as_text(value))
+        for owner, attributes in enumerate(holders)
+        for key, value in attributes.items()
+        if key is not None and key in index_of and not isinstance(value, list | dict)
+    ]
+    owners, key_indices = (np.array([row[field] for row in found], np.int64) for field in (0, 1))
+    return Attributes(owners, key_indices, np.arange(len(found)), pa.array([row[2] for row in found], pa.string()))

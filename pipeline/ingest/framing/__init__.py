@@ -1,0 +1,1 @@
+"""Cuts a stream of bytes into records, without knowing what they mean."""

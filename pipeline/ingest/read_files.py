@@ -1,0 +1,142 @@
+"""Reads what is new in files, as batches of records, and decodes those. It needs no store, so any worker can."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import BinaryIO, NamedTuple
+
+import polars as pl
+
+from callshape.pipeline.core.home import is_remote
+from callshape.pipeline.ingest.batch import SpanBatch, with_description_ids
+from callshape.pipeline.ingest.decode import decode
+from callshape.pipeline.ingest.extraction import Extraction
+from callshape.pipeline.ingest.framing.binary import frame_runs
+from callshape.pipeline.ingest.framing.compression import unpacked
+from callshape.pipeline.ingest.framing.cursor import CHUNK_BYTES, Cursor
+from callshape.pipeline.ingest.framing.records import MAX_RECORD_BYTES, BadRecord, Encoding, Place, Problem, Record
+from callshape.pipeline.ingest.framing.split import split_records
+from callshape.pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks, checksums, is_regular_file
+from callshape.pipeline.ingest.sources.listing import FileToRead, open_file
+
+BATCH_BYTES = 12 << 20
+_RECORD_OVERHEAD_BYTES = 256  # so that a batch of tiny records is bounded too
+
+
+class _Origin(NamedTuple):
+    """Where a record came from."""
+
+    path: str
+    place: Place
+    pattern: str | None
+
+
+class _ByteRange(NamedTuple):
+    """Whole frames of a local file. A worker reads them itself, which is cheaper than being sent them."""
+
+    mark: Bookmark
+    inode: int
+    start: int
+    end: int
+
+
+@dataclass
+class RawBatch:
+    """Records that are not decoded yet: either their bytes, or a range of a file."""
+
+    records: dict[Encoding, list[tuple[_Origin, bytes]]] = field(default_factory=dict)
+    byte_range: _ByteRange | None = None
+    problems: list[Problem] = field(default_factory=list)
+    bookmarks: list[Bookmark] = field(default_factory=list)  # of the files that end in this batch
+    size: int = 0  # of the records, unpacked
+    file_bytes: int = 0  # read from files, for the progress bar
+
+    def add(self, mark: Bookmark, record: Record | BadRecord) -> None:
+        if isinstance(record, BadRecord):
+            self.problems.append(Problem.at(mark.path, record.place, record.cause))
+        else:
+            origin = _Origin(mark.path, record.place, mark.pattern)
+            self.records.setdefault(record.encoding, []).append((origin, record.data))
+            self.size += len(record.data) + _RECORD_OVERHEAD_BYTES
+
+    def take(self) -> "RawBatch":
+        """Returns what the batch holds, and leaves it empty."""
+        full = replace(self)
+        vars(self).update(vars(RawBatch()))
+        return full
+
+
+def read_files(files: Iterable[FileToRead], known: Bookmarks, extraction_id: int) -> Iterator[RawBatch]:
+    """Small files share a batch, and a large one fills several. A file that cannot be read becomes a problem."""
+    batch = RawBatch()
+    for to_read in files:
+        try:
+            with open_file(to_read.file.path) as stream:
+                mark = known.resume(to_read, stream, extraction_id)
+                for byte_range in _byte_ranges(mark, stream):
+                    yield RawBatch(byte_range=byte_range, file_bytes=byte_range.end - byte_range.start)
+                    mark = mark._replace(read_to=byte_range.end)
+                yield from _fill(batch, mark, stream)
+        except OSError as error:
+            batch.problems.append(Problem.unreadable(to_read.file.path, error))
+    yield batch
+
+
+def decode_batch(batch: RawBatch, extraction: Extraction) -> SpanBatch:
+    if byte_range := batch.byte_range:
+        for record in split_records(Cursor(iter([_read_range(byte_range)]), byte_range.start)):
+            batch.add(byte_range.mark, record)
+    frames, problems = [], list(batch.problems)
+    for encoding, records in batch.records.items():
+        spans, found = decode(encoding, [data for _, data in records], extraction)
+        origins = [origin for origin, _ in records]
+        problems += [Problem.at(origins[p.record].path, origins[p.record].place, p.cause) for p in found]
+        patterns = pl.Series("file_pattern", [origin.pattern for origin in origins], pl.String)
+        frames.append(spans.with_columns(patterns.gather(spans["record"])).drop("record"))
+    return SpanBatch(frames, problems, batch.bookmarks, batch.file_bytes)
+
+
+def decode_compactly(batch: RawBatch, extraction: Extraction) -> SpanBatch:
+    """As `decode_batch`, in the form that is cheapest to send between processes."""
+    return with_description_ids(decode_batch(batch, extraction))
+
+
+def _byte_ranges(mark: Bookmark, stream: BinaryIO) -> Iterator[_ByteRange]:
+    """Cuts as much of a large, uncompressed, local file into ranges as its frames' headers allow."""
+    if mark.size - mark.read_to > BATCH_BYTES and not is_remote(mark.path):
+        for start, end in frame_runs(stream, mark.read_to, mark.size, BATCH_BYTES):
+            if end - start > MAX_RECORD_BYTES:
+                return
+            yield _ByteRange(mark, os.fstat(stream.fileno()).st_ino, start, end)
+
+
+def _read_range(byte_range: _ByteRange) -> bytes:
+    mark, inode, start, end = byte_range
+    with open_file(mark.path) as stream:
+        stream.seek(start)
+        data = stream.read(end - start)
+        if os.fstat(stream.fileno()).st_ino != inode or len(data) < end - start:
+            raise OSError(f"{mark.path} was rotated while it was being read")
+    return data
+
+
+def _fill(batch: RawBatch, mark: Bookmark, stream: BinaryIO) -> Iterator[RawBatch]:
+    """Adds a file's records from the bookmark on, and its new bookmark. Yields each full batch."""
+    if is_regular_file(mark.path, stream):
+        stream.seek(mark.read_to)
+    packed = Cursor(iter(lambda: stream.read(CHUNK_BYTES), b""), mark.read_to, mark.line)
+    plain = unpacked(packed)
+    read_to, line, counted = mark.read_to, mark.line, mark.read_to
+    for record in split_records(plain):
+        batch.add(mark, record)
+        if isinstance(record, Record):
+            read_to, line = plain.offset, plain.line
+        if batch.size >= BATCH_BYTES:
+            batch.file_bytes, counted = batch.file_bytes + packed.offset - counted, packed.offset
+            yield batch.take()
+    batch.file_bytes += packed.offset - counted
+    if is_regular_file(mark.path, stream):
+        if plain is not packed or is_remote(mark.path):  # such a file can only be read from its start
+            read_to, line = 0, 1
+        head, tail = checksums(stream, read_to)
+        batch.bookmarks.append(mark._replace(read_to=read_to, line=line, head=head, tail=tail))

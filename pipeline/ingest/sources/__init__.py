@@ -1,0 +1,1 @@
+"""Where input is, and how much of it has been read."""

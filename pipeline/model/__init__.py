@@ -1,1 +1,0 @@
-"""Stored spans to calls, units and workloads. The rules themselves are in sql/model."""

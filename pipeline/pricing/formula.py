@@ -1,0 +1,53 @@
+"""The cost of average amounts of tokens, and the estimator's formula. Single calls are priced in sql/pricing."""
+
+import math
+from collections.abc import Sequence
+
+from callshape.schemas.priors import Shape
+from callshape.schemas.table import Rates, Usage
+
+MAX_FAILURE_RATE = 0.95
+# Stands in for a model without a price, where two of its costs are only compared.
+TYPICAL_RATES = Rates(entry="typical ratios", input=1, cache_read=0.25, cache_write=1, output=4)
+
+
+def token_cost(rates: Rates, calls: float, inputs: float, outputs: float, read: float, write: float = 0) -> float:
+    """Dollars for these calls and tokens. `read` and `write` are the cache's shares of the input."""
+    input_rate = (1 - read - write) * rates.input + read * rates.cache_read + write * rates.cache_write
+    return (inputs * input_rate + outputs * rates.output) / 1e6 + calls * rates.per_call
+
+
+def attempt_cost(shape: Shape, first_input: float, output: float, rates: Rates) -> float:
+    turns = math.ceil(max(1, shape.turns_per_outcome))
+    inputs = turns * first_input + shape.context_growth_per_turn * turns * (turns - 1) / 2
+    return token_cost(rates, turns, inputs, turns * output, shape.cache_hit_rate)
+
+
+def attempts_per_success(failure_rate: float, retries: float) -> float:
+    failure_rate = min(failure_rate, MAX_FAILURE_RATE)
+    return (1 + failure_rate * retries) / (1 - failure_rate)
+
+
+def estimator_cost(shape: Shape, first_input: float, output: float, rates: Rates) -> float:
+    attempts = attempts_per_success(shape.failure_rate, shape.retries_per_failure)
+    return attempt_cost(shape, first_input, output, rates) * attempts
+
+
+def mean_output(usage: Usage) -> float:
+    return usage.output_tokens.value / usage.calls.value
+
+
+def usage_cost(usage: Usage, rates: Rates) -> float:
+    amounts = (usage.calls.value, usage.input_tokens.value, usage.output_tokens.value)
+    return token_cost(rates, *amounts, usage.cache_read_share or 0, usage.cache_write_share or 0)
+
+
+def comparison_rates(usage: Usage) -> Rates:
+    return usage.rates if usage.rates and usage.rates.input else TYPICAL_RATES
+
+
+def plain_feed_error(shape: Sequence[float], usage: Usage) -> float | None:
+    rates = comparison_rates(usage)
+    if not (truth := usage_cost(usage, rates)):
+        return None
+    return estimator_cost(Shape(*shape), usage.first_input_tokens, mean_output(usage), rates) / truth - 1

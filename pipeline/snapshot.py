@@ -1,0 +1,40 @@
+"""Opens the snapshot for the commands that query it."""
+
+import logging
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from callshape.pipeline.core.config import choose_config
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.store.catalog import read_pointer
+from callshape.pipeline.store.database import Database, connect
+from callshape.pipeline.store.snapshots import open_snapshot
+from callshape.pipeline.store.writer import open_store
+from callshape.pipeline.transform.build import build_derived
+from callshape.sql import sql_hash
+
+log = logging.getLogger(__name__)
+
+Snapshot = Database
+
+
+@contextmanager
+def read_snapshot(home: Home) -> Iterator[Snapshot]:
+    """Yields the snapshot, read-only. If another release wrote it, yields an upgraded copy, and changes nothing."""
+    pointer = read_pointer(home)
+    if not pointer.snapshot or pointer.sql_hash == sql_hash():
+        with open_snapshot(home) as db:
+            yield db
+        return
+    log.info("Another release wrote this home, so this reads an upgraded copy. `callshape ingest` upgrades the home.")
+    config = choose_config(home).config
+    with TemporaryDirectory() as scratch:
+        copy = Home(Path(scratch))
+        shutil.copyfile(home.stable_snapshot, copy.store)
+        with open_store(copy, config.memory_mb) as db:
+            build_derived(db, config)
+        with connect(copy.store, read_only=True) as db:
+            yield db

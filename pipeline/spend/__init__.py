@@ -1,0 +1,1 @@
+"""Forecasts of cost, and how well they held."""

@@ -1,0 +1,108 @@
+"""What readers may see. One small file names the snapshot and the versions, and is replaced in one step."""
+
+import logging
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+from pydantic_core import from_json
+
+from callshape.pipeline.core.errors import CallshapeError, UsageError
+from callshape.pipeline.core.home import Home, check_org
+from callshape.schemas.table import Contract, Table
+
+log = logging.getLogger(__name__)
+
+FORMAT = 2  # of the home folder; each has a script in sql/migrations
+
+
+class Served(Contract):
+    version: int
+    is_rollback: bool
+    as_of: datetime  # of the last run, which published or confirmed a table
+    confirmed_at: datetime
+    position: int | None = None  # among the config's windows
+    is_retired: bool = False  # it was in the config, and is not now
+
+
+class Org(Contract):
+    last_version: int
+    windows: dict[int, Served]
+
+    @property
+    def usual_window(self) -> int:
+        """The first configured window that has a table; else the window of the last run."""
+        configured = {served.position: days for days, served in self.windows.items() if served.position}
+        if configured:
+            return configured[min(configured)]
+        return max(self.windows, key=lambda days: self.windows[days].confirmed_at)
+
+    def is_rolled_back_to(self, table: Table) -> bool:
+        served = self.windows.get(table.window_days)
+        return bool(served and served.is_rollback and served.version == table.version)
+
+
+class Pointer(Contract):
+    format: int = FORMAT
+    snapshot: str = ""
+    sql_hash: str = ""  # of the SQL that derived the snapshot's relations
+    orgs: dict[str, Org] = Field(default_factory=dict)
+
+
+def check_format(found: int, path: Path) -> None:
+    if found > FORMAT:
+        raise CallshapeError(
+            f"{path} has format {found}, and this callshape reads up to format {FORMAT}. Upgrade callshape"
+        )
+
+
+def read_pointer(home: Home) -> Pointer:
+    try:
+        found = from_json(home.pointer.read_bytes())
+        check_format(found["format"], home.pointer)
+        return Pointer.model_validate(found)
+    except FileNotFoundError:
+        return Pointer()
+    except (ValueError, KeyError, TypeError):
+        raise CallshapeError(f"{home.pointer} is damaged. Remove it, and `callshape ingest` makes it anew") from None
+
+
+def published_org(home: Home, org: str) -> Org:
+    orgs = read_pointer(home).orgs
+    if check_org(org) not in orgs:
+        others = f" There are tables for --org {', '.join(orgs)}." if orgs else ""
+        raise CallshapeError(f"{home.path} has no table for org {org!r}.{others} {home.first_step}")
+    return orgs[org]
+
+
+def load_table(home: Home, org: str, version: int | None = None, window_days: int | None = None) -> Table:
+    """By default the version that is served, for the usual window. Logs a warning if a rollback chose it."""
+    published = published_org(home, org)
+    if version is None:
+        days = window_days or published.usual_window
+        if days not in published.windows:
+            windows = ", ".join(map(str, published.windows))
+            raise UsageError(
+                f"no {days}-day window is published, only {windows}. `callshape run --window-days {days}` adds it"
+            )
+        version = published.windows[days].version
+        warn_of_rollback(published.windows[days])
+        if published.windows[days].is_retired:
+            log.warning("The %s-day window is not in the config now, so runs do not renew this table.", days)
+    if not 1 <= version <= published.last_version:
+        raise UsageError(f"there is no version {version}: org {org!r} has 1 to {published.last_version}")
+    path = home.version(org, version) / "table.json"
+    try:
+        return Table.model_validate_json(path.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        raise CallshapeError(f"{path} is missing or damaged. Remove it, and `callshape ingest` restores it") from None
+
+
+def warn_of_rollback(served: Served) -> None:
+    if served.is_rollback:
+        log.warning("A rollback serves version %s until `callshape rollback --release`.", served.version)
+
+
+def load_history(home: Home, org: str, window_days: int | None = None) -> list[Table]:
+    tables = (load_table(home, org, number) for number in range(1, published_org(home, org).last_version + 1))
+    return [table for table in tables if window_days in (None, table.window_days)]

@@ -1,0 +1,1 @@
+"""Runs the SQL that derives calls, units and workloads from the stored spans."""

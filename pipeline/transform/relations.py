@@ -1,0 +1,111 @@
+"""Every derived relation, in the order in which it is built. Each is the SELECT in the sql/ file of its name."""
+
+from enum import Enum, auto
+from typing import NamedTuple
+
+
+class Kind(Enum):
+    CHUNK_TABLE = auto()  # temporary: it lasts for one chunk of traces
+    CHUNK_VIEW = auto()
+    APPENDED = auto()  # a table in `derived`, to which each chunk adds its rows
+    TABLE = auto()  # a table in `derived`, written anew by every run
+    VIEW = auto()  # a view in `derived`
+    PUBLIC_VIEW = auto()  # a view for users, in `main`
+
+
+class Relation(NamedTuple):
+    script: str
+    kind: Kind
+
+    @property
+    def file_name(self) -> str:
+        return self.script.partition("/")[2]
+
+    @property
+    def name(self) -> str:
+        """As SQL refers to it."""
+        schema = "derived." if self.kind in (Kind.APPENDED, Kind.TABLE, Kind.VIEW) else ""
+        return schema + self.file_name
+
+
+MACROS = [
+    "macros/ids_and_times",
+    "macros/names",
+    "macros/sum_if_all_known",
+    "macros/combine_reports",
+    "macros/pair_side_by_side",
+]
+
+CONFIG = [
+    Relation("config/rules", Kind.TABLE),
+    Relation("config/words", Kind.TABLE),
+    Relation("config/settings", Kind.TABLE),
+]
+
+# Each rule reads the one before it, and gives the same columns. The first reads calls/ranked_reports.
+MERGE_RULES = [
+    Relation("calls/merged_by_nesting", Kind.CHUNK_TABLE),
+    Relation("calls/merged_by_response_id", Kind.CHUNK_TABLE),
+    Relation("calls/merged_with_late_usage", Kind.CHUNK_TABLE),
+    Relation("calls/merged_side_by_side", Kind.CHUNK_TABLE),
+]
+
+# Built only for the traces whose spans have changed, a chunk of whole traces at a time.
+PER_CHUNK = [
+    Relation("staging/chunk_traces", Kind.CHUNK_TABLE),
+    Relation("staging/chunk_span_rows", Kind.CHUNK_TABLE),
+    Relation("staging/chunk_descriptions", Kind.CHUNK_TABLE),
+    Relation("staging/chunk_spans", Kind.CHUNK_VIEW),
+    Relation("calls/reports", Kind.CHUNK_TABLE),
+    Relation("calls/report_nesting", Kind.CHUNK_TABLE),
+    Relation("calls/traces_to_merge", Kind.CHUNK_TABLE),
+    Relation("calls/ranked_reports", Kind.CHUNK_TABLE),
+    *MERGE_RULES,
+    Relation("calls/chunk_calls", Kind.CHUNK_VIEW),
+    Relation("traces/trace_roots", Kind.CHUNK_TABLE),
+    Relation("traces/trace_summaries", Kind.CHUNK_TABLE),
+    Relation("traces/trace_rules", Kind.CHUNK_TABLE),
+    Relation("traces/unit_subtrees", Kind.CHUNK_TABLE),
+    Relation("traces/part_spans", Kind.CHUNK_VIEW),
+    Relation("traces/unread_spans", Kind.CHUNK_TABLE),
+    Relation("calls/merged_calls", Kind.APPENDED),
+    Relation("traces/trace_parts", Kind.APPENDED),
+]
+
+# The rest is built from all that is stored. Python supplies an input between one list and the next.
+BEFORE_PRICES = [Relation("pricing/models_seen", Kind.VIEW)]
+
+PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
+
+UNITS = [
+    Relation("calls/emitter_habits", Kind.TABLE),
+    Relation("units/calling_roots", Kind.TABLE),
+    Relation("units/environments", Kind.VIEW),
+    Relation("units/trace_labels", Kind.VIEW),
+    Relation("units/named_parts", Kind.VIEW),
+    Relation("units/assigned_parts", Kind.TABLE),
+    Relation("calls/call_usage", Kind.VIEW),
+    Relation("pricing/priced_calls", Kind.VIEW),
+    Relation("units/unit_work", Kind.VIEW),
+    Relation("units/unit_usage", Kind.VIEW),
+    Relation("units/units", Kind.TABLE),
+    Relation("units/workload_shapes", Kind.VIEW),
+]
+
+AFTER_INFERENCE = [
+    Relation("units/workloads", Kind.TABLE),
+    Relation("units/patterned_units", Kind.VIEW),
+    Relation("units/unit_models", Kind.VIEW),
+    *(
+        Relation(f"views/{name}", Kind.PUBLIC_VIEW)
+        for name in (
+            *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
+            *("versions", "rollbacks", "calibration", "workload_health"),
+        )
+    ),
+]
+
+# Relations that depend on a window, and so are table macros.
+WINDOW_MACROS = ["calibration/window_units", "calibration/evidence"]
+
+ALL = [*CONFIG, *PER_CHUNK, *BEFORE_PRICES, *PRICES, *UNITS, *AFTER_INFERENCE]

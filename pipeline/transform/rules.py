@@ -1,0 +1,71 @@
+"""The config as tables, for SQL to join."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+from callshape.pipeline.core.globs import glob_regex
+from callshape.pipeline.ingest.extraction import built_in_key
+from callshape.schemas.config import Config, Workload
+from callshape.schemas.emitters import OMIT_ZERO_CACHE
+from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS
+from callshape.schemas.priors import PATTERNS
+
+# The parts of a rule that the per-chunk relations read. A change to one of them rebuilds every trace.
+PER_CHUNK_COLUMNS = ["service", "root", "exact", "attributes", "unit_span", "tools"]
+
+_COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
+    "name": pl.String,
+    "service": pl.String,
+    "root": pl.String,
+    "exact": pl.Boolean,
+    "attributes": pl.List(pl.String()),
+    "pattern": pl.String,
+    "cache": pl.String,
+    "calls": pl.String,
+    "unit_key": pl.String,
+    "key_column": pl.String,
+    "unit_span": pl.String,
+    "idle_minutes": pl.Int64,
+    "exclude": pl.Boolean,
+    "errors_kept": pl.Float64,
+    "rest_kept": pl.Float64,
+    "latency_bound_seconds": pl.Float64,
+    "models": pl.String,
+    "tools": pl.String,
+}
+
+
+def config_tables(config: Config) -> dict[str, pl.DataFrame]:
+    """The inputs of sql/config."""
+    vocabulary: dict[str, Mapping[str, str]] = {
+        "pattern": {spelt: p for p in PATTERNS for spelt in (p, p.replace("-", "_"))} | config.values.pattern,
+        "outcome": OUTCOME_WORDS | config.values.outcome,
+    }
+    words = {(field, word.lower()): meaning for field, words in vocabulary.items() for word, meaning in words.items()}
+    settings = {
+        "floor": config.floor,
+        "environments": None if config.environments is None else glob_regex(*map(str.lower, config.environments)),
+        "omit_zero_cache": OMIT_ZERO_CACHE,
+        "label_methods": list(METHODS),
+    }
+    return {
+        "config_rules": pl.DataFrame(list(map(_rule, config.workloads)), _COLUMNS).with_row_index("rule"),
+        "config_words": pl.DataFrame([(*k, v) for k, v in words.items()], ["field", "word", "meaning"], orient="row"),
+        "config_settings": pl.DataFrame([settings], schema_overrides={"floor": pl.Int32, "environments": pl.String}),
+    }
+
+
+def _rule(workload: Workload) -> dict[str, object]:
+    texts = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in workload.attributes.items()}
+    return workload.model_dump(include=set(_COLUMNS)) | {
+        "service": workload.service and glob_regex(workload.service, exact=workload.exact),
+        "root": None if workload.root is None else glob_regex(workload.root, exact=workload.exact),
+        "unit_span": workload.unit_span and glob_regex(workload.unit_span),
+        "attributes": [glob_regex(f"{key}={text}") for key, text in texts.items()],
+        "key_column": workload.unit_key and (built_in_key(workload.unit_key) or "attributes"),
+        "errors_kept": workload.sampling and workload.sampling.errors,
+        "rest_kept": workload.sampling and workload.sampling.rest,
+        "models": None if workload.models is None else glob_regex(*workload.models),
+        "tools": None if workload.tools is None else glob_regex(*workload.tools),
+    }

@@ -1,0 +1,28 @@
+"""What the webhook is sent. Every event has `event`, and a `text` that reads well in a chat."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from callshape.schemas.priors import Basis, Pattern
+from callshape.schemas.table import Contract
+
+
+class Failure(Contract):
+    event: Literal["failure"] = "failure"
+    text: str
+    source: str | None = Field(default=None, description="Present where the run went on without this source.")
+
+
+class BasisChange(Contract):
+    event: Literal["promotion", "demotion"]
+    text: str
+    org: str
+    version: int
+    window_days: int
+    pattern: Pattern
+    before: Basis = Field(serialization_alias="from")
+    after: Basis = Field(serialization_alias="to")
+
+
+Event = Failure | BasisChange

@@ -1,0 +1,63 @@
+"""What commands print with --json, beside the table and the feed. Fields may be added, and are never removed."""
+
+from datetime import datetime
+
+from callshape.schemas.priors import Basis, Pattern
+from callshape.schemas.table import Amount, Contract
+
+
+class Cost(Amount):
+    basis: Basis
+
+    def times(self, units: int) -> "Cost":
+        low, high = (None if end is None else end * units for end in (self.low, self.high))
+        return Cost(value=self.value * units, low=low, high=high, basis=self.basis)
+
+
+class Estimate(Contract):
+    """From `estimate`."""
+
+    pattern: Pattern
+    model: str
+    price_entry: str
+    version: int
+    input_tokens: float
+    output_tokens: float
+    cost_per_outcome_usd: Cost
+    cost_per_month_usd: Cost | None
+    rubric_cost_per_outcome_usd: Cost
+    inputs: dict[str, Basis]
+    notes: list[str]
+
+
+class Trial(Contract):
+    """From `backtest`: one version's forecast, and what the days after it cost."""
+
+    version: int
+    as_of: datetime
+    pattern: Pattern
+    forecast_usd: float | None  # None while the version's cost was below the floor
+    forecast_basis: Basis
+    rubric_usd: float | None
+    actual_usd: float
+    actual_n: int
+    is_complete: bool  # all of the days have passed
+
+
+class Move(Contract):
+    figure: str
+    before: float | None
+    after: float | None
+    before_basis: Basis
+    after_basis: Basis
+    workload: str | None  # the one that moved it most
+
+
+class Change(Contract):
+    """From `diff`: what moved in one row between two versions."""
+
+    pattern: Pattern
+    moves: list[Move]
+    cost_before_usd: float | None
+    cost_after_usd: float | None
+    causes_usd: dict[str, float]  # they add up to the change in cost

@@ -1,0 +1,2 @@
+-- Whether anything of an org was forgotten.
+select count(*) > 0 from store.tombstones where org = $org;

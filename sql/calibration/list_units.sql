@@ -1,0 +1,32 @@
+-- A window's units, for the figures. In a fixed order, so that sums of doubles come out the same on every run.
+select
+    org,
+    unit_id::blob as unit_id,
+    workload,
+    start_ns,
+    pattern,
+    pattern_source,
+    left_out,
+    earlier_model,
+    outcome,
+    outcome_source,
+    coalesce(weight, 1) as weight,
+    turns,
+    answered,
+    reruns,
+    retries,
+    call_count,
+    errored_calls,
+    first_input::integer as first_input,
+    last_input::integer as last_input,
+    max_input::integer as max_input,
+    input_tokens,
+    output_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    cost_usd::double as cost_usd,
+    embedding_usd::double as embedding_usd,
+    is_billed,
+    assumes_cache
+from derived.evidence($org, $as_of_ns::bigint, $days) as evidence
+order by evidence.unit_id;

@@ -1,0 +1,42 @@
+-- The units of a window, each with the cause, if any, for which it does not count there.
+create macro derived.window_units(the_org, as_of_ns, days) as table
+with thresholds as (
+    select derived.minutes(60) as root_wait_ns  -- how long after its last span a trace may still get its root
+),
+
+started as (
+    select
+        unit.* replace (coalesce(unit.left_out, case
+            when unit.is_keyed and unit.end_ns > as_of_ns - derived.minutes(rules.idle_minutes) then cause.pending()
+            when not unit.has_root and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) then cause.pending()
+        end) as left_out),
+        unit.left_out = cause.no_root() and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) as awaits_root
+    from derived.patterned_units as unit
+    left join derived.rules using (rule)
+    where unit.org = the_org
+        and unit.start_ns > as_of_ns::hugeint - derived.days(days)
+        and unit.start_ns <= as_of_ns
+        and unit.start_ns > 0
+),
+
+service_patterns as (
+    select service, pattern, case when bool_and(pattern_source = 'inferred') then 'inferred' else 'rule' end as pattern_source
+    from (
+        select unnest(services) as service, workloads.pattern, pattern_source
+        from derived.workloads
+        left join derived.rules using (rule)
+        where org = the_org and workload not like '%/(no root)' and rules.exclude is not true
+    )
+    group by service, pattern
+)
+
+-- A rootless trace could be of any workload of its service, so it counts against each.
+select
+    started.* exclude (awaits_root) replace (
+        case when awaits_root then cause.pending() else left_out end as left_out,
+        coalesce(started.pattern, service_patterns.pattern) as pattern,
+        coalesce(started.pattern_source, service_patterns.pattern_source) as pattern_source
+    )
+from started
+left join service_patterns
+    on service_patterns.service = case when started.left_out = cause.no_root() and started.pattern is null then started.service end;

@@ -1,0 +1,37 @@
+-- Calls, with their counts as they were reported. `span_id` is that of the fullest report.
+-- A refused call ended in an error without using anything.
+--
+-- Grain: one row for each call, or sum of calls
+-- Key: org, trace_id, span_id
+-- Inputs: chunk_calls, chunk_traces, unit_subtrees
+select
+    org,
+    trace_id,
+    coalesce(unit_subtrees.part_id, 0::ubigint) as part_id,
+    span_id,
+    start_ns,
+    end_ns,
+    kind,
+    provider,
+    coalesce(response_model, request_model) as model,
+    service,
+    scope,
+    scope_version,
+    api,
+    errored,
+    errored and not has_usage and not has_bad_count and emitter_usd is null as is_refused,
+    is_aggregate,
+    span_count,
+    dropped_attributes,
+    has_bad_count,
+    input_tokens,
+    cache_read_tokens,
+    cache_write_tokens,
+    output_tokens,
+    reasoning_tokens,
+    total_tokens,
+    billed_usd,
+    emitter_usd
+from chunk_calls
+join chunk_traces using (trace_no)
+left join unit_subtrees using (trace_no, span_id);

@@ -1,0 +1,44 @@
+-- A report is a span that tells of a model call, or of its usage. One call can have several: the merge rules combine them.
+-- `is_declared` means that the span's role says it is a call. `is_aggregate` means that it is a sum of unseen calls.
+--
+-- Grain: one row for each span that reports a call or a sum
+-- Key: trace_no, span_id
+-- Inputs: chunk_spans
+with calling_traces as (
+    select trace_no, bool_or(not is_embedding) as has_chat from chunk_spans where is_call group by trace_no
+)
+
+select
+    trace_no,
+    span_id,
+    start_ns,
+    end_ns,
+    case when is_embedding then 'embedding' else 'chat' end as kind,
+    is_call,
+    is_call and role is not null as is_declared,
+    -- Sums on agents and chains stand in only where the trace has no chat call of its own.
+    not is_call and coalesce(not has_chat and coalesce(chunk_spans.output_tokens, 0) > 0, true) as is_aggregate,
+    has_usage,
+    errored,
+    dropped_attributes,
+    coalesce(has_bad_count, false) as has_bad_count,
+    service,
+    scope,
+    scope_version,
+    api,
+    provider,
+    request_model,
+    response_model,
+    response_id,
+    case when greatest(input_tokens, cache_read_tokens, cache_write_tokens) > 0 then input_tokens end as input_tokens,
+    case when has_usage then cache_read_tokens end as cache_read_tokens,
+    case when has_usage then cache_write_tokens end as cache_write_tokens,
+    case when has_usage then output_tokens end as output_tokens,
+    reasoning_tokens,
+    total_tokens,
+    billed_usd,
+    nullif(emitter_usd, 0) as emitter_usd,  -- emitters write 0 for a model that they cannot price
+    1 as span_count
+from chunk_spans
+left join calling_traces using (trace_no)
+where is_call or (has_usage and (role is null or (is_aggregate and role in ('agent', 'chain'))));

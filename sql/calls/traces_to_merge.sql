@@ -1,0 +1,27 @@
+-- The traces in which two reports could be of one call. All others skip the merge rules, which are slow.
+-- A new merge rule needs its condition here.
+--
+-- Grain: one row for each such trace
+-- Key: trace_no
+-- Inputs: report_nesting, reports
+with nested as (
+    select trace_no from report_nesting
+),
+
+with_repeated_response_id as (
+    select trace_no from reports where response_id is not null group by trace_no, response_id having count(*) > 1
+),
+
+with_two_emitters_or_half_a_report as (
+    select trace_no
+    from reports
+    where not is_aggregate
+    group by trace_no
+    having min(scope) <> max(scope) or min(service) <> max(service) or not bool_and(is_call and (has_usage or errored))
+)
+
+select trace_no from nested
+union
+select trace_no from with_repeated_response_id
+union
+select trace_no from with_two_emitters_or_half_a_report;

@@ -1,0 +1,6 @@
+-- The config's [[workloads]]. Globs have become regular expressions.
+--
+-- Grain: one row for each rule, numbered in order
+-- Key: rule
+-- Inputs: config_rules
+select * from config_rules;

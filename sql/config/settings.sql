@@ -1,0 +1,6 @@
+-- The single settings that SQL needs.
+--
+-- Grain: one row
+-- Key: none
+-- Inputs: config_settings
+select floor, environments, omit_zero_cache, label_methods from config_settings;

@@ -1,1 +1,0 @@
-delete from store.sources where path in (from gone);

@@ -1,1 +1,0 @@
-select count(*) > 0 from store.tombstones where org = $org;

@@ -1,0 +1,11 @@
+-- Ids and times as people read them.
+create macro derived.hex(id) as replace(id::varchar, '-', '');
+create macro derived.span_hex(id) as lpad(lower(to_hex(id)), 16, '0');
+create macro derived.moment(ns) as make_timestamp(ns // 1000);
+
+-- Lengths of time, in nanoseconds.
+create macro derived.minutes(number) as number::bigint * 60000000000;
+create macro derived.days(number) as number::hugeint * 86400000000000;
+
+-- A span of a millisecond or less is no request to a provider: it only records something.
+create macro derived.is_instant(start_ns, end_ns) as end_ns - start_ns <= 1000000;

@@ -1,1 +1,0 @@
-select version, checked_on from model.price_data;

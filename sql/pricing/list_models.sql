@@ -1,0 +1,1 @@
+select provider, model from derived.models_seen order by provider, model;

@@ -1,3 +1,0 @@
-select count(*) from store.rollbacks where org = $org and released_at is null;
-
-update store.rollbacks set released_at = now() where org = $org and released_at is null;

@@ -1,4 +1,0 @@
-begin;
-update store.rollbacks set released_at = now() where org = $org and window_days = $days and released_at is null;
-insert into store.rollbacks values ($org, $days, $version, $reason, now(), null);
-commit;

@@ -1,1 +1,0 @@
-select org, version from store.versions order by org, version;

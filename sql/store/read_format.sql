@@ -1,0 +1,1 @@
+select text::integer from store.memory where key = 'format';

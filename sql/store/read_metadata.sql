@@ -1,0 +1,1 @@
+select text from store.metadata where key = $key;

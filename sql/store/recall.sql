@@ -1,1 +1,0 @@
-select text from store.memory where key = $key;

@@ -1,2 +1,0 @@
-delete from store.memory where key = $key;
-insert into store.memory values ($key, $text);

@@ -1,0 +1,2 @@
+delete from store.memory where key = 'format';
+insert into store.memory values ('format', $format);

@@ -1,0 +1,2 @@
+delete from store.metadata where key = $key;
+insert into store.metadata values ($key, $text);

@@ -1,0 +1,80 @@
+-- What each part of a trace did. Most traces are one part, whose `part_id` is 0. A rule's `unit_span` cuts further parts
+-- out of a trace, and part 0 is then what is left.
+--
+-- Grain: one row for each part of a trace
+-- Key: org, trace_id, part_id
+-- Inputs: chunk_calls, chunk_traces, part_spans, trace_rules, unit_subtrees, unread_spans
+with activity as (
+    select
+        trace_no,
+        part_id,
+        coalesce(bool_or(is_root), false) as has_root,
+        coalesce(min(start_ns) filter (is_root and start_ns > 0), min(start_ns) filter (start_ns > 0), 0) as start_ns,
+        coalesce(max(end_ns) filter (end_ns < epoch_ns(timestamp '2200-01-01')), 0) as end_ns,
+        bool_or(has_failed) filter (is_root) as root_failed,
+        max(end_ns) filter (role = 'agent' and has_failed) as agent_failed_ns,
+        max(retries) as retries,
+        count(*) filter (role = 'tool') as tool_count,
+        count(*) filter (is_undeclared_tool) as undeclared_tool_count,
+        count(*) filter (role in ('retrieval', 'embedding')) > 0 as has_retrieval,
+        bool_or(paused) as has_pause
+    from part_spans
+    group by trace_no, part_id
+),
+
+declared as (
+    select
+        trace_no,
+        part_id,
+        arg_max(outcome, (coalesce(is_root, false), end_ns, span_id)) as outcome,
+        arg_min(pattern, (start_ns, -end_ns, span_id)) filter (part_id <> 0) as pattern
+    from part_spans
+    where outcome is not null or (pattern is not null and part_id <> 0)
+    group by trace_no, part_id
+),
+
+calling as (
+    select trace_no, coalesce(part_id, 0::ubigint) as part_id, count(*) as call_count, max(start_ns) as last_call_ns
+    from chunk_calls
+    left join unit_subtrees using (trace_no, span_id)
+    group by all
+),
+
+-- A trace whose every span is in a subtree still has its own row.
+all_parts as (
+    select trace_no, part_id from activity union select trace_no, 0::ubigint from unit_subtrees
+)
+
+select
+    chunk_traces.org,
+    chunk_traces.trace_id,
+    part_id,
+    trace_no in (select trace_no from unit_subtrees) as is_split,
+    trace_rules.* exclude (trace_no, root_id, raw_root_name, pattern),
+    coalesce(declared.pattern, trace_rules.pattern) as pattern,
+    declared.outcome,
+    case
+        when not coalesce(activity.has_root, false) then 'unknown'
+        when activity.root_failed then 'failure'
+        -- No call started after an agent failed, so nothing recovered from it.
+        when activity.agent_failed_ns > coalesce(calling.last_call_ns, -1) then 'failure'
+        else 'success'
+    end as status_outcome,
+    coalesce(activity.has_root, false) as has_root,
+    coalesce(activity.start_ns, chunk_traces.first_ns) as start_ns,
+    coalesce(activity.end_ns, chunk_traces.last_ns) as end_ns,
+    activity.retries,
+    activity.tool_count::integer as tool_count,
+    activity.undeclared_tool_count::integer as undeclared_tool_count,
+    activity.has_retrieval,
+    activity.has_pause,
+    coalesce(calling.call_count, 0)::integer as call_count,
+    unread_spans.unread_count,
+    unread_spans.unread_name
+from all_parts
+join chunk_traces using (trace_no)
+join trace_rules using (trace_no)
+left join activity using (trace_no, part_id)
+left join declared using (trace_no, part_id)
+left join unread_spans using (trace_no, part_id)
+left join calling using (trace_no, part_id);

@@ -1,0 +1,1 @@
+select * from derived.workload_shapes order by org, workload;

@@ -1,0 +1,47 @@
+-- Each part with its rule and its default workload. A part without a root joins its service's workload, if there is only one.
+-- A part without a call joins the workload whose root has the same name.
+--
+-- Grain: one row for each part of a trace
+-- Key: org, trace_id, part_id
+-- Inputs: derived.calling_roots, derived.trace_parts
+with by_service as (
+    select org, service, count(distinct workload) as workload_count, min(workload) as workload, min(rule) as rule
+    from derived.calling_roots
+    group by org, service
+),
+
+by_root as (
+    select org, root_service, root_name, arg_max_null(columns(['workload', 'rule']), (part_count, workload))
+    from derived.calling_roots
+    group by org, root_service, root_name
+),
+
+rare_labels as (
+    select distinct org, service, label from derived.calling_roots where is_rare
+)
+
+select
+    part.* exclude (rule),
+    not part.has_root and not part.is_split and part.rule is null as is_orphan,
+    is_orphan and coalesce(by_service.workload_count > 1, false) as has_no_workload,
+    part.call_count = 0 and by_root.workload is not null as may_have_lost_calls,
+    part.call_count = 0 and part.outcome is not null and by_service.workload is null as is_uninstrumented,
+    case
+        when part.rule is not null then part.rule
+        when is_orphan and not has_no_workload then by_service.rule
+        when may_have_lost_calls then by_root.rule
+    end as rule,
+    case
+        when has_no_workload then part.service || '/(no root)'
+        when is_orphan and by_service.workload is not null then by_service.workload
+        when may_have_lost_calls then by_root.workload
+        when rare_labels.label is not null then part.service || '/*'
+        else part.service || '/' || coalesce(part.label, '(no root)')
+    end as default_workload
+from derived.trace_parts as part
+left join rare_labels using (org, service, label)
+left join by_service using (org, service)
+left join by_root
+    on by_root.org = part.org
+    and by_root.root_service is not distinct from part.root_service
+    and by_root.root_name = part.root_name;

@@ -1,0 +1,8 @@
+-- Each labelled trace's outcome, by the most trusted method that judged it.
+--
+-- Grain: one row for each labelled trace
+-- Key: org, trace_id
+-- Inputs: derived.settings, store.labels
+select org, trace_id, arg_min(outcome, list_position(settings.label_methods, method)) as outcome
+from store.labels, derived.settings
+group by org, trace_id;

@@ -1,0 +1,41 @@
+-- What each unit is, apart from its calls. The parts that share a `unit_key` become one unit here.
+-- A rerun is a trace that was made when all earlier ones of its unit had failed.
+--
+-- Grain: one row for each unit, or thing that is left out
+-- Key: org, unit_id
+-- Inputs: derived.assigned_parts
+with conversations as (
+    select
+        *,
+        coalesce(bool_and(outcome = 'failure') over (
+            partition by org, unit_id order by start_ns, trace_id rows between unbounded preceding and 1 preceding
+        ), false) as is_rerun
+    from derived.assigned_parts
+    where is_keyed
+),
+
+keyed_units as (
+    select
+        org,
+        unit_id,
+        true as is_keyed,
+        count(*) as trace_count,
+        -- The last trace decides these.
+        arg_max_null(columns([
+            'trace_id', 'workload', 'rule', 'service', 'outcome', 'outcome_source', 'left_out', 'has_root'
+        ]), (start_ns, trace_id)),
+        arg_max(columns(['declared_pattern', 'pattern_source']), (start_ns, trace_id)),
+        bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause'])),
+        min(columns(['weight', 'start_ns'])),
+        max(end_ns) as end_ns,
+        sum(tool_count)::integer as tool_count,
+        greatest(max(retries), count(*) filter (is_rerun))::integer as retries
+    from conversations
+    group by org, unit_id
+)
+
+select * exclude (part_id, unit_key, assumes_no_cache, is_split, conversation, session), 1 as trace_count
+from derived.assigned_parts
+where not is_keyed and left_out is distinct from cause.split()
+union all by name
+select * from keyed_units;

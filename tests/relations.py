@@ -1,0 +1,75 @@
+"""Reads the headers of the files in sql/, and runs one relation on literal rows."""
+
+import re
+from pathlib import Path
+
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.store.database import connect, query
+from callshape.pipeline.store.writer import migrate
+from callshape.pipeline.transform.build import build_derived
+from callshape.pipeline.transform.chunks import build_chunk
+from callshape.pipeline.transform.relations import ALL, PER_CHUNK, Kind
+from callshape.schemas.config import Config
+from callshape.sql import script
+
+FROM_PYTHON = {"planned_traces", "config_rules", "config_words", "config_settings", "found_prices", "inferred_patterns"}
+SECOND = 10**9
+
+
+def uuid(number):
+    return f"{number:032x}"
+
+
+DEFAULTS = {"org": "o", "trace_id": uuid(1), "unit_id": uuid(1), "trace_no": 1, "part_id": 0, "span_id": 1}
+DEFAULTS |= {"description_id": 1, "service": "app", "scope": "a", "scope_version": "", "api": "chat", "kind": "chat"}
+
+
+def header(relation, field):
+    listed = re.search(rf"^-- {field}: (.*)", script(relation.script), re.MULTILINE)[1]
+    return [] if listed == "none" else listed.split(", ")
+
+
+def inputs_read(text):
+    """The relations that a script names."""
+    body = re.sub(r"--.*|'[^']*'", "", text)
+    stored = set(re.findall(r"\bstore\.\w+\b(?!\()", body))
+    derived = set(re.findall(r"\bderived\.\w+", body)) & {relation.name for relation in ALL}
+    bare = set(re.findall(r"\b(?:from|join) (\w+)\b(?!\.)", body)) & ({r.name for r in PER_CHUNK} | FROM_PYTHON)
+    return stored | derived | bare
+
+
+def empty_relations():
+    """A database in which every relation is an empty table, so that a test can fill any of them."""
+    db = connect(":memory:", read_only=False)
+    migrate(db, Home(Path()))
+    build_derived(db, Config())
+    build_chunk(db, query(db, "staging/plan_chunks", chunk_spans=1))
+    names = [r.name for r in ALL if r.kind in (Kind.VIEW, Kind.CHUNK_VIEW)]
+    for number, name in enumerate(names):
+        db.execute(f"create temp table shape_{number} as from {name} limit 0")
+    for number, name in enumerate(names):
+        db.execute(f"drop view {name}; create table {name} as from shape_{number}")
+    return db
+
+
+def select(db, name, columns, **inputs):
+    """Runs a relation's script on literal rows, and returns these columns, sorted. `store_x` stands for store.x.
+
+    A column that a row leaves out is null, or false, or a default of DEFAULTS.
+    """
+    names = {relation.file_name: relation.name for relation in ALL if relation.kind is not Kind.PUBLIC_VIEW}
+    db.begin()
+    try:
+        for key, rows in inputs.items():
+            table = names.get(key) or key.replace("store_", "store.")
+            types = {column: kind for column, kind, *_ in db.sql(f"describe {table}").fetchall()}
+            defaults = {c: DEFAULTS.get(c, False if kind == "BOOLEAN" else None) for c, kind in types.items()}
+            db.execute(f"delete from {table}")
+            for row in rows:
+                full = {column: value for column, value in (defaults | row).items() if value is not None}
+                db.execute(
+                    f"insert into {table} ({', '.join(full)}) values ({', '.join('?' * len(full))})", [*full.values()]
+                )
+        return db.sql(f"select {columns} from ({script(name).rstrip().rstrip(';')}) order by all").fetchall()
+    finally:
+        db.rollback()

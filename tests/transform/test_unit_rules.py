@@ -1,0 +1,192 @@
+"""The rules from calls to units, each on literal rows and on both sides of its thresholds."""
+
+from decimal import Decimal
+
+import pytest
+from relations import SECOND, uuid
+
+pytestmark = pytest.mark.xdist_group("rules")
+
+
+@pytest.mark.parametrize(
+    ("spans", "root"),
+    [
+        ([{"span_id": 1, "start_ns": 5}, {"span_id": 2, "start_ns": 4}], [(2,)]),
+        ([{"span_id": 1, "parent_id": 9, "span_kind": 2}, {"span_id": 2, "parent_id": 1}], [(1,)]),
+        ([{"span_id": 1, "parent_id": 9, "has_remote_parent": True}], [(1,)]),
+        ([{"span_id": 1, "parent_id": 9, "span_kind": 1}], []),
+        ([{"span_id": 1, "parent_id": 9, "span_kind": 2}, {"span_id": 2, "parent_id": 8}], []),
+    ],
+)
+def test_the_root(on_rows, spans, root):
+    assert on_rows("traces/trace_roots", "span_id", chunk_span_rows=spans, chunk_spans=spans) == root
+
+
+def test_the_first_matching_rule_takes_a_trace(on_rows):
+    rules = [
+        {"rule": 0, "service": "app", "root": "GET", "exact": True, "attributes": []},
+        {"rule": 1, "service": "app", "attributes": ["tier=gold"]},
+        {"rule": 2, "service": "front", "root": "GET", "attributes": []},
+    ]
+    traces = [
+        {"trace_no": 1, "label": "GET", "attributes": ["tier=gold"]},
+        {"trace_no": 2, "label": "agent", "root_name": "GET", "attributes": ["tier=gold"]},
+        {"trace_no": 3, "label": "agent", "root_name": "GET", "root_service": "front"},
+        {"trace_no": 4, "label": "agent", "attributes": ["tier=free"]},
+    ]
+    assert on_rows("traces/trace_rules", "trace_no, rule", rules=rules, trace_summaries=traces) == [
+        (1, 0),
+        (2, 1),
+        (3, 2),
+        (4, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("counts", "habits"),
+    [
+        ({"input_tokens": 100, "cache_read_tokens": 100}, (False, False)),
+        ({"input_tokens": 100, "cache_read_tokens": 101}, (True, False)),
+        ({"input_tokens": 100, "cache_read_tokens": 50, "output_tokens": 10, "total_tokens": 160}, (True, False)),
+        ({"input_tokens": 100, "output_tokens": 10, "reasoning_tokens": 10}, (False, False)),
+        ({"input_tokens": 100, "output_tokens": 10, "reasoning_tokens": 11}, (False, True)),
+        ({"input_tokens": 100, "output_tokens": 10, "reasoning_tokens": 5, "total_tokens": 115}, (False, True)),
+    ],
+)
+def test_one_call_proves_a_habit(on_rows, counts, habits):
+    spans = [counts, {"input_tokens": 1000, "cache_read_tokens": 1, "output_tokens": 9}]
+    columns = "input_excludes_cache, output_excludes_reasoning"
+    assert on_rows("calls/emitter_habits", columns, store_spans=spans, store_descriptions=[{"name": "chat"}]) == [
+        habits
+    ]
+
+
+@pytest.mark.parametrize(
+    ("call", "habit", "part", "counts"),
+    [
+        ({}, {}, {}, (100, None, 10)),
+        ({}, {"reports_cache": True}, {}, (100, 0, 10)),
+        ({}, {}, {"assumes_no_cache": True}, (100, 0, 10)),
+        ({"dropped_attributes": True}, {"reports_cache": True}, {}, (100, None, 10)),
+        ({"cache_read_tokens": 40}, {"input_excludes_cache": True}, {}, (140, 40, 10)),
+        ({"reasoning_tokens": 5}, {"output_excludes_reasoning": True}, {}, (100, None, 15)),
+        ({"reasoning_tokens": 5, "total_tokens": 110}, {"output_excludes_reasoning": True}, {}, (100, None, 10)),
+    ],
+)
+def test_counts_are_made_comparable(on_rows, call, habit, part, counts):
+    inputs = {
+        "merged_calls": [{"input_tokens": 100, "output_tokens": 10} | call],
+        "emitter_habits": [habit],
+        "assigned_parts": [part],
+    }
+    assert on_rows("calls/call_usage", "input_tokens, cache_read_tokens, output_tokens", **inputs) == [counts]
+
+
+@pytest.mark.parametrize(
+    ("call", "cost"),
+    [
+        ({"input_tokens": 1000}, ("0.001", "list")),
+        ({"input_tokens": 1001}, ("0.002002", "list")),
+        ({"input_tokens": 2000, "is_aggregate": True}, (None, None)),
+        ({"cache_read_tokens": 1000}, ("0.0005", "list")),
+        ({"cache_read_tokens": None}, (None, None)),
+        ({"cache_write_tokens": None}, ("0.001", "list")),
+        ({"start_ns": 99}, ("0.001", "list")),
+        ({"start_ns": 100, "emitter_usd": 3}, ("3", "emitter")),
+        ({"billed_usd": 2}, ("2", "billed")),
+        ({"is_refused": True}, ("0", "refused")),
+    ],
+)
+def test_a_call_is_priced_in_its_tier_and_on_its_date(on_rows, call, cost):
+    price = {
+        "provider": "",
+        "model": "m",
+        "from_ns": 0,
+        "to_ns": 100,
+        "from_time_ns": 0,
+        "to_time_ns": SECOND,
+        "output": 0,
+        "per_call": 0,
+    }
+    tiers = [
+        price | {"above_tokens": -1, "up_to_tokens": 1000, "input": 1, "cache_read": 0.5, "cache_write": 1},
+        price | {"above_tokens": 1000, "up_to_tokens": 9999, "input": 2, "cache_read": 1, "cache_write": 2},
+    ]
+    usage = {"model": "m", "start_ns": 0, "input_tokens": 1000, "cache_read_tokens": 0, "cache_write_tokens": 0} | call
+    assert on_rows("pricing/priced_calls", "cost_usd, cost_source", call_usage=[usage], prices=tiers) == [
+        (cost[0] and Decimal(cost[0]), cost[1])
+    ]
+
+
+@pytest.mark.parametrize(("labels", "traces", "workload"), [(20, 2, "app/0"), (21, 2, "app/*"), (21, 3, "app/0")])
+def test_rare_labels_of_a_service_with_many_share_a_workload(on_rows, labels, traces, workload):
+    parts = [{"label": str(n), "has_root": True, "call_count": 1} for n in [*range(1, labels), *[0] * traces]]
+    assert on_rows("units/calling_roots", "label, workload", trace_parts=parts)[0] == ("0", workload)
+
+
+def test_production_counts_where_it_is_named(on_rows):
+    def counted(*names):
+        found = on_rows(
+            "units/environments", "environment, counts", trace_parts=[{"environment": name} for name in names]
+        )
+        return [name for name, counts in found if counts]
+
+    assert counted("dev", "pre-prod", "prod-eu", "product", "prod-shadow") == ["prod-eu"]
+    assert counted("dev", "staging") == ["dev", "staging"]
+
+
+def test_the_most_trusted_label_decides(on_rows):
+    labels = [{"method": "model jury", "outcome": "failure"}, {"method": "human", "outcome": "success"}]
+    assert on_rows("units/trace_labels", "outcome", store_labels=labels) == [("success",)]
+
+
+@pytest.mark.parametrize(
+    ("workloads", "found"), [(["app/a"], ("app/a", False)), (["app/a", "app/b"], ("app/(no root)", True))]
+)
+def test_a_part_without_a_root_joins_its_services_only_workload(on_rows, workloads, found):
+    inputs = {"trace_parts": [{"call_count": 1}], "calling_roots": [{"workload": name} for name in workloads]}
+    assert on_rows("units/named_parts", "default_workload, has_no_workload", **inputs) == [found]
+
+
+@pytest.mark.parametrize(
+    ("part", "rule", "cause"),
+    [
+        ({}, {}, None),
+        ({}, {"exclude": True}, "excluded"),
+        ({"call_count": 0}, {}, "no model call"),
+        ({"call_count": 0}, {"pattern": "deterministic-automation"}, None),
+        ({"call_count": 0, "outcome": "success"}, {}, None),
+        ({"is_split": True}, {}, "outside unit_span"),
+        ({"has_no_workload": True}, {}, "no root"),
+        ({"environment": "dev"}, {}, "environment"),
+    ],
+)
+def test_why_a_part_is_left_out(on_rows, part, rule, cause):
+    inputs = {
+        "named_parts": [{"call_count": 1, "rule": 0} | part],
+        "rules": [{"rule": 0} | rule],
+        "environments": [{"environment": "dev"}],
+    }
+    assert on_rows("units/assigned_parts", "left_out", **inputs) == [(cause,)]
+
+
+@pytest.mark.parametrize(("outcomes", "reruns"), [("ffs", 2), ("fsf", 1), ("sfs", 0)])
+def test_a_trace_is_a_rerun_when_all_earlier_ones_failed(on_rows, outcomes, reruns):
+    words = [{"f": "failure", "s": "success"}[letter] for letter in outcomes]
+    parts = [{"trace_id": uuid(n), "start_ns": n, "outcome": word, "is_keyed": True} for n, word in enumerate(words)]
+    assert on_rows("units/unit_work", "outcome, retries", assigned_parts=parts) == [(words[-1], reruns)]
+
+
+def test_a_sum_with_an_unknown_turn_is_unknown(on_rows):
+    calls = [
+        {"start_ns": 1, "input_tokens": 5, "output_tokens": 1},
+        {"start_ns": 2, "input_tokens": 7},
+        {"start_ns": 3, "is_refused": True},
+    ]
+    assert on_rows("units/unit_usage", "answered, input_sum, output_sum", priced_calls=calls) == [(2, 12, None)]
+
+
+@pytest.mark.parametrize(("emitter_usd", "disputed"), [(1.04, 0), (1.06, 1), (0.94, 1)])
+def test_an_emitters_cost_is_disputed_past_five_percent(on_rows, emitter_usd, disputed):
+    calls = [{"start_ns": 1, "list_usd": 1, "emitter_usd": emitter_usd}]
+    assert on_rows("units/unit_usage", "disputed_calls", priced_calls=calls) == [(disputed,)]
