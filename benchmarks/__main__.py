@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import forecasts, job, service, writer
+from benchmarks import changes, forecasts, job, service, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
@@ -18,6 +18,8 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "receiver": service.throughput,
     "kills": service.under_kills,
     "intervals": forecasts.interval_coverage,
+    "days": changes.coverage_over_days,
+    "changes": changes.change_detection,
     "held-out": forecasts.held_out_error,
 }
 

@@ -7,12 +7,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from callshape.pipeline.calibrate.figures import DEFINITIONS, observe
-from callshape.pipeline.calibrate.ladder import Standing
+from benchmarks.made_up_units import figure_of, made_up_traffic
+from callshape.pipeline.calibrate.evidence import weigh_evidence
+from callshape.pipeline.calibrate.units import Traffic
 from callshape.pipeline.calibrate.usage import usage
 from callshape.pipeline.pricing.formula import estimator_cost, mean_output, usage_cost
 from callshape.pipeline.publish.cost_matching import cost_matched_shape
-from callshape.schemas.priors import COST_FIGURE, PRIORS, SHAPE_FIGURES, Shape
+from callshape.schemas.priors import COST_FIGURE, FLOOR, PRIORS, SHAPE_FIGURES, Shape
 from callshape.schemas.table import Rates
 
 RUNS_VARIABLE = "CALLSHAPE_BENCHMARK_RUNS"
@@ -23,31 +24,30 @@ _GEMINI = Rates(entry="gemini-3-pro", input=2, cache_read=0.2, cache_write=2, ou
 
 def interval_coverage(scratch: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
-    for name, units, _ in _populations():
+    for name, (units, lines), _ in _populations():
         for figure in ("turns_per_outcome", COST_FIGURE):
-            definition, shares = DEFINITIONS[figure], []
-            truth = observe(definition, units).value or 0
+            truth, shares = figure_of(Traffic(units, lines), figure).observed or 0, []
             for n in (30, 100, 1000):
-                samples = (units[rng.integers(0, units.height, n)] for _ in range(_RESAMPLES))
-                intervals = [i for sample in samples if (i := observe(definition, sample).interval)]
-                shares.append(f"{np.mean([i.low <= truth <= i.high for i in intervals]):.1%} at {n}")
+                samples = (Traffic(units[rng.integers(0, len(units), n)], lines) for _ in range(_RESAMPLES))
+                found = (figure_of(sample, figure) for sample in samples)
+                holds = [f.low <= truth <= f.high for f in found if f.low is not None and f.high is not None]
+                shares.append(f"{np.mean(holds):.1%} at {n}")
             yield f"{name}, {figure}: {', '.join(shares)}"
 
 
 def held_out_error(scratch: Path) -> Iterator[str]:
     """Calibrates on a random half of the runs, and forecasts the other half's cost per success."""
-    for name, units, rates in _populations():
+    for name, (units, lines), rates in _populations():
         ways = ("estimate", "cost-matched feed", "plain feed", "bounded-agent priors", "autonomous-agent priors")
         errors: dict[str, list[float]] = {way: [] for way in ways}
         for seed in range(_SPLITS):
-            shuffled = units.sample(fraction=1, shuffle=True, seed=seed)
-            seen, unseen = shuffled[: units.height // 2], shuffled[units.height // 2 :]
-            used, bill = (
-                usage(Standing(seen, 1, "measured", None), rates),
-                observe(DEFINITIONS[COST_FIGURE], unseen).value,
-            )
+            halves = np.array_split(np.random.default_rng(seed).permutation(len(units)), 2)
+            seen, unseen = (Traffic(units[np.sort(half)], lines) for half in halves)
+            used = usage(weigh_evidence(seen, FLOOR), lambda *_: None, FLOOR)
+            bill = figure_of(unseen, COST_FIGURE).observed
             assert used and bill
-            shape = Shape(*(observe(DEFINITIONS[figure], seen).value or 0 for figure in SHAPE_FIGURES))
+            used = used.model_copy(update={"rates": rates})
+            shape = Shape(*(figure_of(seen, figure).observed or 0 for figure in SHAPE_FIGURES))
             shapes = (cost_matched_shape(shape, used), shape, PRIORS["bounded-agent"], PRIORS["autonomous-agent"])
             costs = [
                 usage_cost(used, rates),
@@ -58,7 +58,7 @@ def held_out_error(scratch: Path) -> Iterator[str]:
         yield f"{name}, median error: " + ", ".join(f"{way} {np.median(found):.0%}" for way, found in errors.items())
 
 
-def _populations() -> Iterator[tuple[str, pl.DataFrame, Rates]]:
+def _populations() -> Iterator[tuple[str, Traffic, Rates]]:
     if not (folder := os.environ.get(RUNS_VARIABLE)):
         yield "made-up runs", _units(_made_up_calls(), _GPT), _GPT
         return
@@ -75,8 +75,8 @@ def _made_up_calls() -> pl.DataFrame:
     return pl.DataFrame(calls, ["run", "success", "input_tokens", "cache_read_tokens", "output_tokens"], orient="row")
 
 
-def _units(calls: pl.DataFrame, rates: Rates) -> pl.DataFrame:
-    """One row a run, with the columns that calibration reads."""
+def _units(calls: pl.DataFrame, rates: Rates) -> Traffic:
+    """One unit a run."""
     inputs, cached, outputs = (pl.col(f"{kind}_tokens") for kind in ("input", "cache_read", "output"))
     units = calls.group_by("run", maintain_order=True).agg(
         inputs.sum(),
@@ -86,11 +86,10 @@ def _units(calls: pl.DataFrame, rates: Rates) -> pl.DataFrame:
         first_input=inputs.first(),
         last_input=inputs.last(),
         max_input=inputs.max(),
-        outcome=pl.when(pl.col("success").first() == 1).then(pl.lit("success")).otherwise(pl.lit("failure")),
+        success=pl.col("success").first(),
     )
-    return units.with_columns(
-        answered="turns",
+    units = units.with_columns(
         cost_usd=((inputs - cached) * rates.input + cached * rates.cache_read + outputs * rates.output) / 1e6,
-        weight=1.0,
-        **dict.fromkeys(["reruns", "retries", "cache_write_tokens", "embedding_usd"], 0),
+        cache_reads=cached,
     )
+    return made_up_traffic(**{column.name: column.to_numpy() for column in units})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.traffic import INPUTS, MILLION, requests, write_traffic
-from callshape.flows.order import Steps, run_steps
+from callshape.flows.order import Tasks, run_steps
 from callshape.pipeline.ingest import staging
 from callshape.pipeline.ingest.extraction import extraction_for
 from callshape.pipeline.ingest.sources.bookmarks import Bookmarks
@@ -33,5 +33,5 @@ def _seconds_apart(path: Path, scratch: Path) -> tuple[float, float]:
     decoding = time.process_time() - began
 
     began = time.perf_counter()
-    run_steps(job, Steps(), lambda *_: staging.collect(staged))
+    run_steps(job, Tasks(), lambda *_: staging.collect(staged))
     return decoding, time.perf_counter() - began

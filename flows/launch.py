@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from callshape.flows.environment import quiet_prefect
-from callshape.flows.order import Result, Steps, run_steps
+from callshape.flows.order import Result, Tasks, run_steps
 from callshape.pipeline.core.errors import CallshapeError
 from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.core.job import Job
@@ -14,7 +14,7 @@ from callshape.pipeline.store.writer import writer_lock
 
 def launch(job: Job, *, use_prefect: bool, load_only: bool = False) -> Result:
     if not use_prefect:
-        return run_steps(job, Steps(), load_only=load_only)
+        return run_steps(job, Tasks(), load_only=load_only)
     for path in job.paths:  # a mistyped path should not wait for a server to start
         if not is_remote(path):
             with suppress(OSError):

@@ -15,7 +15,7 @@ from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
 
 
-class Steps(NamedTuple):
+class Tasks(NamedTuple):
     """The functions that a run calls. By default the plain ones; tasks.py has the same ones as Prefect tasks."""
 
     load_inbox: Callable[[Store, Job], LoadSummary] = load_inbox
@@ -32,35 +32,38 @@ class Result(NamedTuple):
     published: list[Published]
 
 
-def run_steps(job: Job, step: Steps, decoder: Decoder | None = None, *, load_only: bool = False) -> Result:
-    """Loads, derives, calibrates and publishes. Readers see nothing of it until the one publish at the end."""
+def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_only: bool = False) -> Result:
+    """Loads, derives, calibrates and publishes. Readers see nothing of it until the one publish at the end.
+
+    With `load_only` no table is made, and only a new snapshot is published.
+    """
     with watched_run(job):
-        loaded = ingest(job, step, decoder)
-        step.derive(job)
+        loaded = ingest(job, tasks, decoder)
+        tasks.derive(job)
         drafts: DraftTables = {}
         if not load_only:
             with steps.store_of(job) as db:
                 for org in steps.orgs_of(db, job):
-                    drafts |= step.calibrate_org(db, job, org)
-        published = step.publish(job, drafts)
+                    drafts |= tasks.calibrate_org(db, job, org)
+        published = tasks.publish(job, drafts)
     changes = [event for version in published for event in webhook.basis_changes(version)]
     webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
     return Result(loaded, published)
 
 
-def ingest(job: Job, step: Steps, decoder: Decoder | None = None) -> LoadSummary:
+def ingest(job: Job, tasks: Tasks, decoder: Decoder | None = None) -> LoadSummary:
     decoder = decoder or steps.local_decoder(job)
     with steps.store_to_change(job) as db:
-        loaded = step.load_inbox(db, job)
+        loaded = tasks.load_inbox(db, job)
         for source in job.sources:
             try:
-                loaded += step.load_source(db, job, source, decoder)
+                loaded += tasks.load_source(db, job, source, decoder)
             except (OSError, UsageError) as error:
                 if job.paths and isinstance(error, UsageError):  # a mistyped argument, not a source that broke
                     raise
                 loaded += steps.record_bad_source(db, job, source, error)
         for org in steps.orgs_of(db, job):
-            loaded += step.reload_outdated(db, job, org, decoder)
-        step.apply_retention(db, job)
+            loaded += tasks.reload_outdated(db, job, org, decoder)
+        tasks.apply_retention(db, job)
     steps.log_summary(loaded)
     return loaded

@@ -8,7 +8,7 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 
-from callshape.flows.order import Steps
+from callshape.flows.order import Tasks
 from callshape.pipeline import steps
 from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest import load_files
@@ -78,10 +78,10 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     return published
 
 
-def tasks_for(job: Job) -> Steps:
+def tasks_for(job: Job) -> Tasks:
     # Standard input cannot be read twice.
     read = load_source.with_options(retries=0) if STDIN in job.paths else load_source
-    return Steps(load_inbox, read, reload_outdated, apply_retention, derive, calibrate_org, publish)
+    return Tasks(load_inbox, read, reload_outdated, apply_retention, derive, calibrate_org, publish)
 
 
 def _attach(table: Table) -> None:

@@ -29,9 +29,9 @@ def _amending(job: Job) -> Iterator[Database]:
         steps.publish(job, {})
 
 
-def import_labels(job: Job, org: str, labels: list[Label]) -> pl.DataFrame:
+def import_labels(job: Job, org: str, labels: list[Label], *, is_sample: bool) -> pl.DataFrame:
     with _amending(job) as db:
-        return store_labels(db, org, labels)
+        return store_labels(db, org, labels, is_sample=is_sample)
 
 
 def roll_back(job: Job, table: Table, reason: str | None) -> None:

@@ -10,7 +10,7 @@ from functools import partial
 from callshape.pipeline.admin.forget import is_erasure_pending, rewrite_without_forgotten
 from callshape.pipeline.admin.retention import expire
 from callshape.pipeline.admin.tokens import read_tokens
-from callshape.pipeline.calibrate.rows import calibrate
+from callshape.pipeline.calibrate.rows import Rows, calibrate
 from callshape.pipeline.calibrate.window import Window, resolve_as_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG
@@ -31,12 +31,11 @@ from callshape.pipeline.store.database import Database, execute, query
 from callshape.pipeline.store.writer import open_store
 from callshape.pipeline.transform.build import build_derived
 from callshape.schemas.names import unknown_name
-from callshape.schemas.table import Row
 
 log = logging.getLogger(__name__)
 
 Store = Database
-DraftTables = dict[Window, list[Row]]
+DraftTables = dict[Window, Rows]
 
 _PROBLEMS_SHOWN, _PROBLEMS_SHOWN_A_FILE, _WARNINGS_SHOWN = 100, 5, 20
 
@@ -112,7 +111,7 @@ def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
     windows = [Window(org, as_of, days) for days in job.windows]
     drafts = {window: calibrate(db, window, job.config) for window in windows}
     warnings = [finding for finding in findings(db, org, job.config) if finding.is_warning]
-    if not any(row.traces for row in drafts[windows[0]]):
+    if not any(row.traces for row in drafts[windows[0]].patterns):
         warnings.insert(0, why_empty(db, windows[0]))
     for warning in warnings[:_WARNINGS_SHOWN]:
         log.warning("%s%s.", "" if job.org else f"org {org}: ", warning)

@@ -66,6 +66,9 @@ class Section(BaseModel):
 class Sampling(Section):
     errors: Probability = Field(default=1, description="Share kept of the traces that hold an errored span.")
     rest: Probability = Field(default=1, description="Share kept of all others.")
+    whole_units: bool = Field(
+        default=False, description="The sampler keeps or drops all the traces of a `unit_key` unit together."
+    )
 
 
 class Workload(Section):
@@ -93,7 +96,9 @@ class Workload(Section):
         default=60, ge=0, le=1_000_000, description="A `unit_key` unit is pending until quiet for this long."
     )
     exclude: bool = Field(default=False, description="Leaves the workload out, as for load tests and evals.")
-    sampling: Sampling | None = Field(default=None, description="For traces whose tracestate gives no rate.")
+    sampling: Sampling | None = Field(
+        default=None, description="How its traces are sampled. A rate in the tracestate outranks these."
+    )
     latency_bound_seconds: float | None = Field(default=None, gt=0, description="For workload health.")
     models: Texts | None = Field(default=None, description="The models that it should call, for health.")
     tools: Texts | None = Field(default=None, description="The tools that it should call, for health.")

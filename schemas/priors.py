@@ -35,6 +35,7 @@ class Shape(NamedTuple):
 SHAPE_FIGURES = Shape._fields
 COST_FIGURE = "cost_per_outcome_usd"
 FIGURES = (*SHAPE_FIGURES, COST_FIGURE)
+OUTCOME_FIGURES = ("failure_rate", "retries_per_failure", COST_FIGURE)  # those that depend on which units succeeded
 
 # The rubric of ARK's estimator: github.com/aking-beep/ark, packages/core/src/calibration/.
 PRIORS: dict[Pattern, Shape] = {

@@ -18,6 +18,7 @@ class Estimate(Contract):
     """From `estimate`."""
 
     pattern: Pattern
+    workload: str | None = None
     model: str
     price_entry: str
     version: int
@@ -36,11 +37,14 @@ class Trial(Contract):
     version: int
     as_of: datetime
     pattern: Pattern
+    workload: str | None = None
     forecast_usd: float | None  # None while the version's cost was below the floor
     forecast_basis: Basis
     rubric_usd: float | None
     actual_usd: float
     actual_n: int
+    actual_basis: Basis
+    actual_coverage: float  # the share of those days' units whose cost is known
     is_complete: bool  # all of the days have passed
 
 
@@ -57,6 +61,7 @@ class Change(Contract):
     """From `diff`: what moved in one row between two versions."""
 
     pattern: Pattern
+    workload: str | None = None
     moves: list[Move]
     cost_before_usd: float | None
     cost_after_usd: float | None

@@ -5,8 +5,23 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from callshape.schemas.causes import ChangeCause
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS, SHAPE_FIGURES, Basis, Pattern, Shape
+
+Flag = Literal[
+    "low support",
+    "heavy tail",
+    "pooled",
+    "short burst",
+    "recent change",
+    "fragments",
+    "lower bound",
+    "labels not random",
+    "hidden units",
+]
+# The input sizes at which some model's price changes. Usage is kept by these steps, so that any model can price it.
+INPUT_SIZE_STEPS = [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288]
 
 
 class Contract(BaseModel):
@@ -24,14 +39,14 @@ class Figure(Contract):
     low: float | None = Field(description="Lower end of the 95% interval of `observed`.")
     high: float | None = Field(description="Upper end of that interval.")
     reason: str | None = Field(description="What would promote the figure, or why it is 0.")
-    flags: list[Literal["low support", "heavy tail", "pooled"]] = []
+    flags: list[Flag] = []
     more_traces: int | None = Field(default=None, description="Units that would narrow it to 10% each way.")
     workload_range: tuple[float, float] | None = Field(default=None, description="Least and most by workload.")
 
 
 class WorkloadShare(Contract):
     name: str
-    share: float = Field(description="Of the row's units.")
+    share: float = Field(description="Of the row's traffic in the window.")
     traces: int
     observed: dict[str, float | None] = Field(description="Each figure on this workload alone.")
 
@@ -59,6 +74,21 @@ class Amount(Contract):
     high: float | None
 
 
+class ModelUsage(Contract):
+    """What one success consumes of one model, in calls of one size."""
+
+    model: str
+    is_main: bool = Field(description="False for side calls, such as guardrails and workers.")
+    above_tokens: int = Field(description="Each of these calls has more input than this, up to the next step.")
+    calls: float
+    input_tokens: float
+    output_tokens: float
+    cache_read_tokens: float
+    cache_write_tokens: float
+    cost_usd: float | None = Field(description="As it ran; null if unpriced.")
+    rates: Rates | None = Field(description="The model's price for calls of this size.")
+
+
 class Usage(Contract):
     """What the chat calls behind one success consume, failed units' calls included."""
 
@@ -67,7 +97,7 @@ class Usage(Contract):
     calls: Amount
     input_tokens: Amount
     output_tokens: Amount
-    first_input_tokens: float = Field(description="Mean input of a unit's first turn.")
+    first_input_tokens: float = Field(description="Mean input of a unit's first turn on its main model.")
     carried_tokens: float = Field(description="`input_tokens` beyond `calls` x `first_input_tokens`.")
     mean_depth: float = Field(description="Turns that come before the average call in its unit.")
     max_input_tokens: int
@@ -75,7 +105,8 @@ class Usage(Contract):
     cache_read_share: float | None
     cache_write_share: float | None
     embedding_usd: float | None = Field(description="Spend on embeddings per success; null if unpriced.")
-    rates: Rates | None = Field(description="The price of the most used chat model.")
+    rates: Rates | None = Field(description="The price of the main model that takes most input.")
+    by_model: list[ModelUsage] = Field(default=[], description="The same calls, by model and size.")
 
 
 class Spend(Contract):
@@ -85,12 +116,22 @@ class Spend(Contract):
     p95_usd: float
     total_usd: float
     failures_usd: float
+    units: int | None = Field(default=None, description="How many units these amounts cover.")
+
+
+class Outlier(Contract):
+    """A workload that differs widely from the rest of its pattern."""
+
+    workload: str
+    figure: str
+    value: float
+    rest: float
 
 
 class Row(Contract):
     pattern: Pattern
     basis: Basis = Field(description="The weakest of the five shape figures.")
-    traces: int = Field(description="Units in the window.")
+    traces: int = Field(description="Units that count: those in the window and in their workload's current period.")
     p95_turns: int | None
     figures: dict[str, Figure]
     outcome_sources: dict[str, int] = Field(default={}, description="Units by where their outcome came from.")
@@ -104,6 +145,11 @@ class Row(Contract):
         default=None, description="Relative error of the estimator's formula on the five observed figures."
     )
     notes: list[str] = []
+    outliers: list[Outlier] = []
+
+    @property
+    def title(self) -> str:
+        return self.pattern
 
     @property
     def smallest_n(self) -> int:
@@ -113,6 +159,29 @@ class Row(Contract):
     def shape(self) -> Shape:
         values = [self.figures[name].value for name in SHAPE_FIGURES]
         return Shape(*(value for value in values if value is not None))
+
+
+class WorkloadChange(Contract):
+    since: datetime
+    cause: ChangeCause
+    before: float | str = Field(description="A model's name, or the level of what changed.")
+    after: float | str
+
+
+class Period(WorkloadChange):
+    """The units since a workload's last change of shape."""
+
+    units: int
+
+
+class WorkloadRow(Row):
+    name: str
+    period: Period | None = Field(default=None, description="Null if its shape did not change in the window.")
+    changes: list[WorkloadChange] = Field(default=[], description="All its changes in the window, oldest first.")
+
+    @property
+    def title(self) -> str:
+        return self.name
 
 
 class Table(Contract):
@@ -128,6 +197,19 @@ class Table(Contract):
     price_version: str
     price_date: date | None = Field(description="The newest date on which the price data was checked.")
     patterns: list[Row]
+    workloads: list[WorkloadRow] = Field(default=[], description="Those at the floor, and each pattern's 20 largest.")
+    workloads_omitted: int = Field(default=0, description="Smaller ones. They count in their patterns' rows.")
+
+    def rows_for(self, workload: str | None) -> list[Row]:
+        """Every pattern's row; or the row of one workload, if it has one."""
+        return self.patterns if workload is None else [row for row in self.workloads if row.name == workload]
+
+    def workload(self, name: str) -> WorkloadRow:
+        """The row of a workload. Raises KeyError, naming the nearest workload, if it has none."""
+        for row in self.workloads:
+            if row.name == name:
+                return row
+        raise KeyError(unknown_name("workload", name, [row.name for row in self.workloads]))
 
     def row(self, pattern: str) -> Row:
         """The row of a pattern. Raises KeyError, naming the nearest pattern, for any other name."""

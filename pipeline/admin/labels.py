@@ -65,11 +65,11 @@ def read_labels(path: Path, own_words: Mapping[str, str]) -> Labels:
     return labels
 
 
-def store_labels(db: Database, org: str, labels: list[Label]) -> pl.DataFrame:
+def store_labels(db: Database, org: str, labels: list[Label], *, is_sample: bool) -> pl.DataFrame:
     """Returns each label's line, whether its trace is stored, and the outcome that it replaced."""
     given = pl.DataFrame(labels, dict(zip(Label._fields, (str, str, str, int), strict=True)), orient="row")
     with transaction(db):
-        return query(db, "admin/store_labels", {"given": given}, org=org)
+        return query(db, "admin/store_labels", {"given": given}, org=org, is_sample=is_sample)
 
 
 def _label(line: int, cells: dict[str, str], words: Mapping[str, str]) -> Label | str:

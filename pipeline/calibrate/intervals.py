@@ -1,18 +1,19 @@
-"""95% intervals for a ratio of sums, with the unit as what is sampled."""
+"""95% intervals for a ratio of sums. They allow for chance in the units, and in the days."""
 
 import math
 from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values = NDArray[np.float64]
+from callshape.pipeline.calibrate.units import Integers, Values
+
 # A proportion is 0 or 1 for each unit; a share is anywhere between; a count is whole; a signed may be negative.
 Scale = Literal["proportion", "share", "count", "amount", "signed"]
 
-_Z = 1.959963984540054
+Z_95 = 1.959963984540054
+MIN_DAYS = 3  # to judge how much days differ
 _BOUNDED = ("proportion", "share")
-_TARGET = 0.1
+_TARGET = 0.1  # the share of the value, each way, for which `more_units` is given
 # The skewness of the estimate itself. Past this a few units carry it, and their like may not have been seen.
 _HEAVY_SKEW = 0.3
 
@@ -24,39 +25,74 @@ class Interval(NamedTuple):
     more_units: int | None  # to narrow it to a tenth of the value each way
 
 
-def ratio_interval(top: Values, bottom: Values, weight: Values, scale: Scale) -> Interval:
+def ratio_interval(
+    top: Values, bottom: Values, weight: Values, scale: Scale, days: Integers | None = None, judged: int | None = None
+) -> Interval:
+    """The wider, at each end, of the interval by unit and that by day.
+
+    `days` numbers each unit's day. `judged` is how many units were really observed, where others are estimated.
+    """
     total = float((weight * bottom).sum())
     value = float((weight * top).sum()) / total
-    # Kish: unequal weights tell less than their number suggests.
-    effective = float(weight.sum() ** 2 / (weight**2).sum())
-    support = int(np.count_nonzero(bottom))
     residuals = weight * (top - value * bottom) / total
-    squares = residuals**2
-    variance = float(squares.sum())
-    error = math.sqrt(variance * support / (support - 1))
-    varies = error > 1e-9 * abs(value) and error > 0
-    skew = float((squares * residuals).sum()) / variance**1.5 if varies else 0  # numpy is slow at cubes
-    if scale == "proportion":
-        # A sampler that keeps errors ties weight to outcome, which Kish does not see: take the wider.
-        low, high = _wilson(value, min(effective, value * (1 - value) / variance) if varies else effective)
-    elif varies:
-        low, high = _skew_corrected(value, error, skew, support, scale)
-    else:
-        low, high = _never_varied(value, min(effective, support), scale)
+    support = min(int(np.count_nonzero(bottom)), judged or len(top))
+    # Kish: unequal weights tell less than their number suggests.
+    effective = min(float(weight.sum() ** 2 / (weight**2).sum()), judged or len(top))
+    low, high, skew = _by_unit(value, residuals, effective, support, scale)
+    if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(bottom), days, scale)):
+        low, high = min(low, by_day[0]), max(high, by_day[1])
     width = (high - low) / 2
     more = max(0, math.ceil(len(top) * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
     return Interval(min(low, value), max(high, value), scale not in _BOUNDED and skew > _HEAVY_SKEW, more)
 
 
+def _by_unit(
+    value: float, residuals: Values, effective: float, support: int, scale: Scale
+) -> tuple[float, float, float]:
+    """The ends of the interval, and the skewness of the estimate."""
+    squares = residuals**2
+    variance = float(squares.sum())
+    error = math.sqrt(variance * support / (support - 1))
+    varies = _is_spread(error, value)
+    skew = float((squares * residuals).sum()) / variance**1.5 if varies else 0  # numpy is slow at cubes
+    if scale == "proportion":
+        # A sampler that keeps errors ties weight to outcome, which Kish does not see: take the wider.
+        spread = value * (1 - value)
+        return *_wilson(
+            min(max(value, 0), 1), min(effective, spread / variance) if varies and spread > 0 else effective
+        ), skew
+    if varies:
+        return *_skew_corrected(value, error, skew, support - 1, scale), skew
+    return *_never_varied(value, min(effective, support), scale), skew
+
+
+def _by_day(value: float, residuals: Values, sizes: Values, days: Integers, scale: Scale) -> tuple[float, float] | None:
+    """The interval with whole days as what is sampled, with the usual correction for few. None without enough days."""
+    days = days - days.min()
+    shares = np.bincount(days, sizes) / sizes.sum()
+    effective_days = 1 / float((shares**2).sum())
+    if effective_days <= MIN_DAYS - 1 + 1e-9:
+        return None
+    error = math.sqrt(float((np.bincount(days, residuals) ** 2 / (1 - shares)).sum()))
+    if not _is_spread(error, value):
+        return None
+    return _skew_corrected(value, error, 0, max(effective_days, MIN_DAYS) - 1, "share" if scale in _BOUNDED else scale)
+
+
+def _is_spread(error: float, value: float) -> bool:
+    """Whether the error is more than rounding."""
+    return error > 1e-9 * abs(value) and error > 1e-15
+
+
 def _wilson(rate: float, n: float) -> tuple[float, float]:
-    centre = (rate + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
-    width = _Z * math.sqrt(rate * (1 - rate) / n + _Z**2 / (4 * n**2)) / (1 + _Z**2 / n)
+    centre = (rate + Z_95**2 / (2 * n)) / (1 + Z_95**2 / n)
+    width = Z_95 * math.sqrt(rate * (1 - rate) / n + Z_95**2 / (4 * n**2)) / (1 + Z_95**2 / n)
     return max(0, centre - width), min(1, centre + width)
 
 
-def _skew_corrected(value: float, error: float, skew: float, support: int, scale: Scale) -> tuple[float, float]:
+def _skew_corrected(value: float, error: float, skew: float, degrees: float, scale: Scale) -> tuple[float, float]:
     """Hall's (1992) correction, and Student's t on a scale without bounds: the wider of the two at each end."""
-    t = _student(support - 1)
+    t = _student(degrees)
     low, high = value - error * _hall(t, skew), value - error * _hall(-t, skew)
     if scale == "signed":
         return min(low, value - t * error), max(high, value + t * error)
@@ -74,15 +110,15 @@ def _hall(quantile: float, skew: float) -> float:
     return 3 / skew * (math.cbrt(1 + skew * (quantile - skew / 6)) - 1)
 
 
-def _student(degrees: int) -> float:
-    """The 97.5% quantile, by Fisher's expansion (Abramowitz and Stegun 26.7.5): within 0.1% from 4 degrees."""
+def _student(degrees: float) -> float:
+    """The 97.5% quantile, by Fisher's expansion (Abramowitz and Stegun 26.7.5): within 1% from 2 degrees."""
     terms = (
-        (_Z**3 + _Z) / 4,
-        (5 * _Z**5 + 16 * _Z**3 + 3 * _Z) / 96,
-        (3 * _Z**7 + 19 * _Z**5 + 17 * _Z**3 - 15 * _Z) / 384,
-        (79 * _Z**9 + 776 * _Z**7 + 1482 * _Z**5 - 1920 * _Z**3 - 945 * _Z) / 92160,
+        (Z_95**3 + Z_95) / 4,
+        (5 * Z_95**5 + 16 * Z_95**3 + 3 * Z_95) / 96,
+        (3 * Z_95**7 + 19 * Z_95**5 + 17 * Z_95**3 - 15 * Z_95) / 384,
+        (79 * Z_95**9 + 776 * Z_95**7 + 1482 * Z_95**5 - 1920 * Z_95**3 - 945 * Z_95) / 92160,
     )
-    return _Z + sum(term / degrees ** (power + 1) for power, term in enumerate(terms))
+    return Z_95 + sum(term / math.pow(degrees, power + 1) for power, term in enumerate(terms))
 
 
 def _never_varied(value: float, n: float, scale: Scale) -> tuple[float, float]:

@@ -1,74 +1,146 @@
-"""What one success consumes. Cost is linear in these, so they keep the spread that mean turns lose."""
+"""What one success consumes. Cost is linear in these amounts, so they keep the spread that mean turns lose."""
 
-import polars as pl
+from collections.abc import Callable
 
-from callshape.pipeline.calibrate.figures import KNOWN_OUTCOME, SUCCEEDED, Definition, observe, quantile, rounded
-from callshape.pipeline.calibrate.ladder import Standing, standing
-from callshape.schemas.table import Amount, Rates, Spend, Usage
+import numpy as np
 
-col = pl.col
-_CAN_SHOW = KNOWN_OUTCOME & (col("turns") + col("input_tokens") + col("output_tokens")).is_not_null()
-_LACK = "lack an outcome or token counts"
+from callshape.pipeline.calibrate.evidence import Evidence
+from callshape.pipeline.calibrate.figures import Definition, Terms, quantile, rounded
+from callshape.pipeline.calibrate.ladder import Standing, observe, standing
+from callshape.pipeline.calibrate.units import Integers, ModelLines, Units, Values
+from callshape.pipeline.pricing.price_table import RateCard
+from callshape.schemas.priors import COST_FIGURE
+from callshape.schemas.table import Amount, ModelShare, ModelUsage, Spend, Usage
+
+MAX_NAMED = 20  # models in a row
+MAX_MODEL_LINES = 40  # in a row's usage; smaller ones are added up
+OTHER_MODELS = "(other models)"
 
 
-def usage_standing(candidates: pl.DataFrame, floor: int) -> Standing:
-    return standing(candidates, _CAN_SHOW, _LACK, floor)
+def _per_success(amount: Callable[[Units], Values]) -> Definition:
+    def terms(evidence: Evidence) -> Terms:
+        units = evidence.units
+        is_known = np.isfinite(units.turns + units.input_tokens + units.output_tokens)
+        return np.where(is_known, amount(units), np.nan), units.success
+
+    return Definition(terms, "amount", "lack an outcome or token counts", needs_usage=True)
 
 
-def usage(stand: Standing, rates: Rates | None) -> Usage | None:
-    units = stand.units
-    calls, inputs, outputs = (_per_success(units, name) for name in ("answered", "input_tokens", "output_tokens"))
-    first = _ratio(units, col("first_input").fill_null(0), col("answered") > 0)
+_CALLS, _INPUT, _OUTPUT = map(_per_success, (lambda u: u.answered, lambda u: u.input_tokens, lambda u: u.output_tokens))
+
+
+def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
+    stand = standing(evidence, COST_FIGURE, _INPUT, floor)
+    units, weight = evidence.units, np.zeros(len(evidence.units))
+    weight[stand.shown] = stand.weight
+
+    def ratio(top: Values, bottom: Values) -> float | None:
+        known = weight * np.isfinite(top + bottom)
+        total = np.nansum(known * bottom)
+        return rounded(np.nansum(known * top) / total) if total else None
+
+    calls, inputs, outputs = (_amount(evidence, definition, stand) for definition in (_CALLS, _INPUT, _OUTPUT))
+    first = ratio(units.first_input, np.sign(units.main_turns))
     if calls is None or inputs is None or outputs is None or first is None:
         return None
-    priced = units["embedding_usd"].null_count() == 0
+    with_counts = np.where(evidence.shows_cache, units.input_tokens - units.input_without_cache, np.nan)
+    by_model = _by_model(evidence, weight / np.nansum(weight * units.success), rate_card)
+    main = max(by_model, key=lambda line: (line.is_main, line.above_tokens == 0, line.input_tokens))
     return Usage(
         basis=stand.basis,
-        n=units.height,
+        n=stand.n,
         calls=calls,
         input_tokens=inputs,
         output_tokens=outputs,
         first_input_tokens=first,
         carried_tokens=round(inputs.value - calls.value * first, 3) + 0.0,
-        mean_depth=_ratio(units, col("answered").cast(pl.Float64) * (col("answered") - 1) / 2, col("answered")) or 0,
-        max_input_tokens=units.select(col("max_input").max()).item(),
-        success_rate=_ratio(units, SUCCEEDED, pl.lit(1)) or 0,
-        cache_read_share=_cache_share(units, "cache_read_tokens"),
-        cache_write_share=_cache_share(units, "cache_write_tokens"),
-        embedding_usd=_ratio(units, col("embedding_usd"), SUCCEEDED) if priced else None,
-        rates=rates,
+        mean_depth=ratio(units.answered * (units.answered - 1) / 2, units.answered) or 0,
+        max_input_tokens=int(np.nanmax(units.max_input[stand.shown])),
+        success_rate=ratio(units.success, np.ones(len(units))) or 0,
+        cache_read_share=ratio(units.cache_reads, with_counts),
+        cache_write_share=ratio(units.cache_writes, with_counts),
+        embedding_usd=None
+        if np.isnan(units.embedding_usd[stand.shown]).any()
+        else ratio(units.embedding_usd, units.success),
+        rates=main.rates,
+        by_model=by_model,
     )
 
 
-def spend(units: pl.DataFrame) -> Spend | None:
-    if units.is_empty():
-        return None
+def spend(evidence: Evidence, stand: Standing) -> Spend:
+    """What the units behind the cost figure cost, at their sampling weights."""
+    cost, weight, success = (
+        c[stand.shown] for c in (evidence.units.cost_usd, evidence.units.weight, evidence.units.success)
+    )
     return Spend(
-        p50_usd=quantile(units["cost_usd"], units["weight"], 0.5),
-        p95_usd=quantile(units["cost_usd"], units["weight"], 0.95),
-        total_usd=rounded(_sum(units, col("cost_usd"))),
-        failures_usd=rounded(_sum(units, col("cost_usd") * ~SUCCEEDED)),
+        p50_usd=quantile(cost, weight, 0.5),
+        p95_usd=quantile(cost, weight, 0.95),
+        total_usd=rounded((weight * cost).sum()),
+        failures_usd=rounded((weight * cost * (1 - success)).sum()),
+        units=len(cost),
     )
 
 
-def call_error_rate(units: pl.DataFrame) -> float | None:
-    return _ratio(units, col("errored_calls"), col("call_count"))
+def model_shares(evidence: Evidence) -> list[ModelShare]:
+    lines, unit_of_line = evidence.lines.of_units(evidence.units)
+    calls = np.bincount(lines.model.codes, lines.calls * (evidence.weight * evidence.units.counts)[unit_of_line])
+    used = sorted(
+        np.flatnonzero(calls).tolist(), key=lambda code: (-rounded(float(calls[code])), lines.model.names[code])
+    )
+    return [
+        ModelShare(
+            name=lines.model.names[code],
+            share=rounded(calls[code] / calls.sum()),
+            price_entry=min(lines.price_entry[lines.model.codes == code].tally(), default=None),
+        )
+        for code in used[:MAX_NAMED]
+    ]
 
 
-def _per_success(units: pl.DataFrame, name: str) -> Amount | None:
-    value, _, interval = observe(Definition(col(name), SUCCEEDED, _CAN_SHOW, "amount", _LACK), units)
-    low, high = interval[:2] if interval else (None, None)
+def _amount(evidence: Evidence, definition: Definition, stand: Standing) -> Amount | None:
+    value, _, interval = observe(evidence, definition, stand, by_labels=True)
+    low, high = map(rounded, interval[:2]) if interval else (None, None)
     return None if value is None else Amount(value=value, low=low, high=high)
 
 
-def _cache_share(units: pl.DataFrame, name: str) -> float | None:
-    return _ratio(units.drop_nulls(name), col(name), col("input_tokens"))
+def _by_model(evidence: Evidence, unit_weight: Values, rate_card: RateCard) -> list[ModelUsage]:
+    """`unit_weight` is each unit's share of one success."""
+    lines, unit_of_line = evidence.lines.of_units(evidence.units)
+    chosen = lines.kind.is_in("chat") & (unit_weight[unit_of_line] > 0)
+    lines, weight = lines[chosen], unit_weight[unit_of_line[chosen]]
+    key = lines.model.codes.astype(np.int64) * len(lines.provider.names) + lines.provider.codes
+    _, examples, group = np.unique(
+        (key * 2**20 + lines.above_tokens) * 2 + lines.is_main, return_index=True, return_inverse=True
+    )
+    largest = np.argsort(-np.bincount(group, weight * lines.input_tokens), kind="stable")
+    found = []
+    for number in largest[:MAX_MODEL_LINES]:
+        example = examples[number]
+        provider, model = (column.names[column.codes[example]] for column in (lines.provider, lines.model))
+        above_tokens = int(lines.above_tokens[example])
+        line = _summed(lines, weight, np.flatnonzero(group == number), model, bool(lines.is_main[example]))
+        found.append(
+            line.model_copy(update={"above_tokens": above_tokens, "rates": rate_card(provider, model, above_tokens)})
+        )
+    for is_main in (True, False):
+        if len(rest := np.flatnonzero(np.isin(group, largest[MAX_MODEL_LINES:]) & (lines.is_main == is_main))):
+            found.append(_summed(lines, weight, rest, OTHER_MODELS, is_main))
+    return found
 
 
-def _sum(units: pl.DataFrame, values: pl.Expr) -> float:
-    return float(units.select(col("weight") * values).to_series().to_numpy().sum())
+def _summed(lines: ModelLines, weight: Values, chosen: Integers, model: str, is_main: bool) -> ModelUsage:
+    def total(values: Values) -> float:
+        return rounded((weight[chosen] * values[chosen]).sum())
 
-
-def _ratio(units: pl.DataFrame, top: pl.Expr, bottom: pl.Expr) -> float | None:
-    total = _sum(units, bottom)
-    return rounded(_sum(units, top) / total) if total else None
+    return ModelUsage(
+        model=model,
+        is_main=is_main,
+        above_tokens=0,
+        calls=total(lines.calls),
+        input_tokens=total(lines.input_tokens),
+        output_tokens=total(lines.output_tokens),
+        cache_read_tokens=total(lines.cache_reads),
+        cache_write_tokens=total(lines.cache_writes),
+        cost_usd=None if np.isnan(cost := total(lines.cost_usd)) else cost,
+        rates=None,
+    )

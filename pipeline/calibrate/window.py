@@ -3,11 +3,8 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-import polars as pl
-
 from callshape.pipeline.core.clock import moment_of, nanoseconds
-from callshape.pipeline.store.database import Database, query, value
-from callshape.schemas.causes import LeftOut
+from callshape.pipeline.store.database import Database, value
 from callshape.schemas.table import Table
 
 AsOf = datetime | Literal["latest"] | None
@@ -29,16 +26,6 @@ def resolve_as_of(db: Database, org: str, as_of: AsOf) -> datetime:
         return as_of
     newest = value(db, "calibration/latest", org=org, now_ns=nanoseconds(now)) if as_of == "latest" else None
     return moment_of(newest) if newest else now
-
-
-def window_units(db: Database, window: Window, *, of_any_model: bool = False) -> pl.DataFrame:
-    """`of_any_model` keeps the units from before a change of model: they are no evidence, but they were paid for."""
-    # Categories, because a month can hold millions of units and each figure filters a copy of them.
-    units = query(db, "calibration/list_units", **window.parameters).cast({pl.String: pl.Categorical})
-    if of_any_model:
-        cause = pl.when(pl.col("left_out") != LeftOut.EARLIER_MODEL.value).then("left_out")
-        return units.with_columns(cause, earlier_model=pl.lit(None, pl.Categorical))
-    return units
 
 
 def window_of(table: Table) -> Window:

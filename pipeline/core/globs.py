@@ -6,7 +6,7 @@ import re
 def glob_regex(*globs: str, exact: bool = False) -> str:
     """A regex for any of the globs, which both Python and DuckDB read.
 
-    Only * and ? are special, because route names are full of brackets. With `exact`, nothing is.
+    Only * and ? are special: brackets are plain, as in the span name `GET /users/[id]`. With `exact`, nothing is.
     """
     wildcards = {} if exact else {"*": ".*", "?": "."}
     options = (re.sub(r"[*?\\.+^$|()\[\]{}]", lambda m: wildcards.get(m[0], "\\" + m[0]), g) for g in globs)

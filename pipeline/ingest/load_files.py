@@ -9,7 +9,7 @@ from callshape.pipeline.ingest.batch import SpanBatch
 from callshape.pipeline.ingest.extraction import Extraction, extraction_for
 from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks
-from callshape.pipeline.ingest.sources.listing import FileToRead, find_files, look_up
+from callshape.pipeline.ingest.sources.listing import FileToRead, file_if_present, find_files
 from callshape.pipeline.store.database import Database, fetch, query
 
 Decoder = Callable[[list[FileToRead], Bookmarks, Extraction], Iterable[SpanBatch]]
@@ -23,24 +23,25 @@ def load_source(db: Database, job: Job, source: SourceToRead, decoder: Decoder) 
     """Loads what is new in a source. Raises UsageError if it is missing, and OSError if it cannot be listed."""
     listings = [find_files(path, job.home.path) for path in source.paths]
     files = {file.path: file for listing in listings for file in listing.files}.values()
-    unlisted = [problem for listing in listings for problem in listing.problems]
-    if not job.paths and not unlisted and not any(file.size for file in files):
+    listing_problems = [problem for listing in listings for problem in listing.problems]
+    is_from_config = not job.paths
+    if is_from_config and not listing_problems and not any(file.size for file in files):
         raise EmptySourceError("it is empty; check that the exporter writes there")
-    summary = _load_news(db, job, source.org, [FileToRead(file, source.pattern) for file in files], decoder)
-    return summary + load(db, job, source.org, [SpanBatch(problems=unlisted)])
+    summary = _load_changed(db, job, source.org, [FileToRead(file, source.pattern) for file in files], decoder)
+    return summary + load(db, job, source.org, [SpanBatch(problems=listing_problems)])
 
 
 def reload_outdated(db: Database, job: Job, org: str, decoder: Decoder) -> LoadSummary:
     """Reads known files again where a newer reader, or a config that names more attributes, could get more."""
     extraction_id = extraction_for(job.config).id
     paths = query(db, "ingest/outdated_files", org=org, extraction_id=extraction_id, days=job.retention_days)["path"]
-    files = [FileToRead(file, None) for file in map(look_up, paths) if file]
-    return _load_news(db, job, org, files, decoder) if files else LoadSummary()
+    files = [FileToRead(file, pattern=None) for file in map(file_if_present, paths) if file]
+    return _load_changed(db, job, org, files, decoder) if files else LoadSummary()
 
 
-def _load_news(db: Database, job: Job, org: str, files: list[FileToRead], decoder: Decoder) -> LoadSummary:
+def _load_changed(db: Database, job: Job, org: str, files: list[FileToRead], decoder: Decoder) -> LoadSummary:
     extraction, known = extraction_for(job.config), Bookmarks(fetch(db, Bookmark, "ingest/bookmarks", org=org))
-    if not (changed := [file for file in files if known.has_news(file, extraction.id)]):
+    if not (changed := [file for file in files if known.needs_reading(file, extraction.id)]):
         return LoadSummary()
     with progress("Reading traces", sum(file.size for file, _ in changed) or None) as advance:
         batches = _with_progress(decoder(changed, known, extraction), advance)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from callshape.schemas.priors import Shape
-from callshape.schemas.table import Rates, Usage
+from callshape.schemas.table import ModelUsage, Rates, Usage
 
 MAX_FAILURE_RATE = 0.95
 # Stands in for a model without a price, where two of its costs are only compared.
@@ -51,3 +51,27 @@ def plain_feed_error(shape: Sequence[float], usage: Usage) -> float | None:
     if not (truth := usage_cost(usage, rates)):
         return None
     return estimator_cost(Shape(*shape), usage.first_input_tokens, mean_output(usage), rates) / truth - 1
+
+
+def line_cost(line: ModelUsage, rates: Rates) -> float:
+    read, write = (tokens / (line.input_tokens or 1) for tokens in (line.cache_read_tokens, line.cache_write_tokens))
+    return token_cost(rates, line.calls, line.input_tokens, line.output_tokens, read, write)
+
+
+def model_lines(usage: Usage) -> list[ModelUsage]:
+    """The usage by model. A version of format 1 has none, and is taken to have run on its main model alone."""
+    inputs = usage.input_tokens.value
+    return usage.by_model or [
+        ModelUsage(
+            model=usage.rates.entry if usage.rates else "(unnamed)",
+            is_main=True,
+            above_tokens=0,
+            calls=usage.calls.value,
+            input_tokens=inputs,
+            output_tokens=usage.output_tokens.value,
+            cache_read_tokens=inputs * (usage.cache_read_share or 0),
+            cache_write_tokens=inputs * (usage.cache_write_share or 0),
+            cost_usd=usage_cost(usage, usage.rates) if usage.rates else None,
+            rates=usage.rates,
+        )
+    ]

@@ -9,12 +9,11 @@ from typing import NamedTuple
 from genai_prices import types
 from genai_prices.data_snapshot import get_snapshot
 
-from callshape.pipeline.core.clock import EPOCH, moment_of, nanoseconds
+from callshape.pipeline.core.clock import DAY_NS, EPOCH, moment_of, nanoseconds
 from callshape.pipeline.core.globs import glob_regex
 from callshape.schemas.config import Price
 from callshape.schemas.table import Rates
 
-_DAY_NS = 86_400 * 10**9
 _FOR_EVER = 2**63 - 1
 
 # Names from the conventions and from emitters that genai-prices misses or misreads.
@@ -53,7 +52,7 @@ def rates_at(rows: Sequence[PriceRow], moment: datetime, input_tokens: float) ->
         row
         for row in rows
         if row.from_ns <= time_ns < row.to_ns
-        and row.from_time_ns <= time_ns % _DAY_NS < row.to_time_ns
+        and row.from_time_ns <= time_ns % DAY_NS < row.to_time_ns
         and row.above_tokens < max(0, input_tokens) <= row.up_to_tokens
     )
     return next(matching, rows[0]).rates
@@ -70,7 +69,7 @@ def price_rows(provider: str, model: str, own: Sequence[Price]) -> list[PriceRow
             cache_write=override.input if override.cache_write is None else override.cache_write,
             output=override.output,
         )
-        return [PriceRow(0, _FOR_EVER, 0, _DAY_NS, -1, _FOR_EVER, rates)]
+        return [PriceRow(0, _FOR_EVER, 0, DAY_NS, -1, _FOR_EVER, rates)]
     if not (listed := _find(provider.lower(), model.lower())):
         return []
     discount = (override and override.discount) or 0
@@ -110,12 +109,12 @@ def _is_same_model(match: types.MatchLogic, name: str) -> bool:
 
 
 def _rows(model: types.ModelInfo, entry: str, factor: float) -> Iterator[PriceRow]:
-    dates, times = {0, _FOR_EVER}, {0, _DAY_NS}
+    dates, times = {0, _FOR_EVER}, {0, DAY_NS}
     for conditional in model.prices if isinstance(model.prices, list) else []:
         if isinstance(limit := conditional.constraint, types.StartDateConstraint):
             dates.add(_nanoseconds(limit.start_date, time()))
         elif limit:
-            times |= {_nanoseconds(EPOCH.date(), edge) % _DAY_NS for edge in (limit.start_time, limit.end_time)}
+            times |= {_nanoseconds(EPOCH.date(), edge) % DAY_NS for edge in (limit.start_time, limit.end_time)}
     for days, hours in product(pairwise(sorted(dates)), pairwise(sorted(times))):
         price = model.get_prices(moment_of(days[0] + hours[0]))
         if price.input_mtok is None:

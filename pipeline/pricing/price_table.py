@@ -1,14 +1,18 @@
 """The prices of every model seen, as a table for sql/pricing to join."""
 
 import hashlib
-from collections.abc import Sequence
-from datetime import date
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from datetime import date, datetime
 from importlib.metadata import version
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import polars as pl
 
+from callshape.pipeline.core.clock import nanoseconds
+from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Price
+from callshape.schemas.table import Rates
 
 LOOKUP_VERSION = 1  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
 # The newest date on which a release of genai-prices says that it checked a price. The package has no such field.
@@ -49,3 +53,20 @@ def price_table(models: pl.DataFrame, own: Sequence[Price]) -> pl.DataFrame:
         for row in price_rows(provider, model, own)
     ]
     return pl.DataFrame(found, _COLUMNS)
+
+
+# Gives the rates of a provider and a model, for calls with more input than a size. None for an unpriced model.
+RateCard = Callable[[str, str, int], Rates | None]
+
+
+def rate_card(db: Database, as_of: datetime) -> RateCard:
+    """The stored rates of every model, on one date."""
+    tiers: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+    for tier in query(db, "pricing/list_rates", as_of_ns=nanoseconds(as_of)).iter_rows(named=True):
+        tiers[tier["provider"], tier["model"]].append(tier)
+
+    def rates(provider: str, model: str, above_tokens: int) -> Rates | None:
+        reached = [tier for tier in tiers.get((provider, model), []) if tier["above_tokens"] <= above_tokens]
+        return Rates.model_validate(reached[-1]) if reached else None
+
+    return rates

@@ -8,7 +8,7 @@ import polars as pl
 from callshape.pipeline.core.home import Home, durably, write_durably
 from callshape.pipeline.ingest.sources.inbox import delete_segments, list_segments
 from callshape.pipeline.publish.feed import make_feed
-from callshape.pipeline.publish.versions import figures_frame
+from callshape.pipeline.publish.versions import figures_frame, workload_figures_frame
 from callshape.pipeline.store.catalog import Org, Pointer, Served, read_pointer
 from callshape.pipeline.store.database import Database, fetch, query, value
 from callshape.pipeline.store.snapshots import retire_snapshots, take_snapshot
@@ -57,8 +57,9 @@ def release(db: Database, home: Home) -> None:
 def _write_version(home: Home, document: str) -> None:
     table = Table.model_validate_json(document)
     folder = home.version(table.org, table.version)
-    with durably(folder / "table.parquet") as draft:
-        figures_frame(table).write_parquet(draft)
+    for name, frame in (("table", figures_frame(table)), ("workloads", workload_figures_frame(table))):
+        with durably(folder / f"{name}.parquet") as draft:
+            frame.write_parquet(draft)
     write_durably(folder / "feed.json", make_feed(table).to_json().encode())
     write_durably(folder / "table.json", document.encode())  # last, since it marks the folder complete
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from callshape.pipeline.calibrate.rows import Rows
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
 from callshape.pipeline.core.job import Job
@@ -28,12 +29,16 @@ class Published(NamedTuple):
     before: Table | None  # the same, where the run only confirmed it
 
 
-def record_version(db: Database, window: Window, found: list[Row], job: Job) -> Published:
+def record_version(db: Database, window: Window, found: Rows, job: Job) -> Published:
     """Stores the rows as a new version, or confirms the last one if it has the same rows."""
     document = value(db, "publish/last_document", org=window.org, days=window.days)
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
-        table = before if before and before.patterns == found else _new_version(db, window, found, job.config)
+        table = (
+            before
+            if before and (before.patterns, before.workloads, before.workloads_omitted) == found
+            else _new_version(db, window, found, job.config)
+        )
         execute(
             db,
             "publish/confirm",
@@ -46,15 +51,26 @@ def record_version(db: Database, window: Window, found: list[Row], job: Job) -> 
 
 
 def figures_frame(table: Table) -> pl.DataFrame:
+    """One row for each pattern and figure."""
+    return pl.DataFrame([figure for row in table.patterns for figure in _figures(table, row)], _FIGURE_COLUMNS)
+
+
+def workload_figures_frame(table: Table) -> pl.DataFrame:
+    """One row for each workload and figure."""
     figures = [
-        {"org": table.org, "version": table.version, "pattern": row.pattern, "figure": name, **figure.model_dump()}
-        for row in table.patterns
-        for name, figure in row.figures.items()
+        figure | {"workload": row.name, "period_start": row.period and row.period.since.replace(tzinfo=None)}
+        for row in table.workloads
+        for figure in _figures(table, row)
     ]
-    return pl.DataFrame(figures, _FIGURE_COLUMNS)
+    return pl.DataFrame(figures, {**_FIGURE_COLUMNS, "workload": pl.String, "period_start": pl.Datetime("us")})
 
 
-def _new_version(db: Database, window: Window, found: list[Row], config: Config) -> Table:
+def _figures(table: Table, row: Row) -> list[dict[str, object]]:
+    shared = {"org": table.org, "version": table.version, "pattern": row.pattern}
+    return [{**shared, "figure": name, **dict(figure)} for name, figure in row.figures.items()]
+
+
+def _new_version(db: Database, window: Window, found: Rows, config: Config) -> Table:
     prices = price_data()
     table = Table(
         version=value(db, "publish/next_version", org=window.org),
@@ -67,10 +83,9 @@ def _new_version(db: Database, window: Window, found: list[Row], config: Config)
         program_version=package_version("callshape"),
         price_version=prices.version,
         price_date=prices.checked_on,
-        patterns=found,
+        **found._asdict(),
     )
+    frames = {"figures": figures_frame(table), "workload_figures": workload_figures_frame(table)}
     header = table.model_dump(include={"org", "version", "window_days", "as_of", "generated_at"})
-    execute(
-        db, "publish/add_version", {"figures": figures_frame(table)}, **header, document=table.model_dump_json(indent=2)
-    )
+    execute(db, "publish/add_version", frames, **header, document=table.model_dump_json(indent=2))
     return table

@@ -2,9 +2,13 @@
 
 from typing import NamedTuple
 
+import polars as pl
+
 from callshape.pipeline.calibrate.window import window_of
-from callshape.pipeline.store.database import Database, fetch
-from callshape.schemas.table import Table
+from callshape.pipeline.core.clock import nanoseconds
+from callshape.pipeline.store.database import Database, Inputs, fetch
+from callshape.schemas.causes import left_out_by
+from callshape.schemas.table import Row, Table, WorkloadRow
 
 
 class UnitGroup(NamedTuple):
@@ -53,16 +57,17 @@ class Turn(NamedTuple):
     mean_input: float | None  # at this turn
 
 
-def unit_groups(db: Database, table: Table, pattern: str) -> list[UnitGroup]:
-    return fetch(db, UnitGroup, "review/left_out", **window_of(table).parameters, pattern=pattern)
+def unit_groups(db: Database, table: Table, row: Row) -> list[UnitGroup]:
+    return fetch(db, UnitGroup, "review/left_out", _periods(table), **window_of(table).parameters, **_subject(row))
 
 
-def costliest_units(db: Database, table: Table, pattern: str) -> list[CostlyUnit]:
-    return fetch(db, CostlyUnit, "review/costliest_units", **window_of(table).parameters, pattern=pattern)
+def costliest_units(db: Database, table: Table, row: Row) -> list[CostlyUnit]:
+    parameters = window_of(table).parameters | _subject(row)
+    return fetch(db, CostlyUnit, "review/costliest_units", _periods(table), **parameters)
 
 
 def turns(db: Database, table: Table) -> list[Turn]:
-    return fetch(db, Turn, "review/turns", **window_of(table).parameters)
+    return fetch(db, Turn, "review/turns", _periods(table), **window_of(table).parameters)
 
 
 def trace_units(db: Database, org: str, trace_id: str) -> list[TraceUnit]:
@@ -71,3 +76,19 @@ def trace_units(db: Database, org: str, trace_id: str) -> list[TraceUnit]:
 
 def trace_calls(db: Database, org: str, trace_id: str) -> list[TraceCall]:
     return fetch(db, TraceCall, "review/trace_calls", org=org, trace_id=trace_id)
+
+
+def _subject(row: Row) -> dict[str, object]:
+    if isinstance(row, WorkloadRow):
+        return {"pattern": None, "workload": row.name}
+    return {"pattern": row.pattern, "workload": None}
+
+
+def _periods(table: Table) -> Inputs:
+    """From when on each workload's units count in this table."""
+    periods = [
+        (row.name, nanoseconds(row.period.since), str(left_out_by(row.period.cause)))
+        for row in table.workloads
+        if row.period and row.period.units >= table.floor
+    ]
+    return {"periods": pl.DataFrame(periods, {"workload": str, "since_ns": int, "cause": str}, orient="row")}

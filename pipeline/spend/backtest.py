@@ -2,49 +2,56 @@
 
 from datetime import UTC, datetime, timedelta
 
-import polars as pl
-
 from callshape.pipeline.calibrate import ladder
-from callshape.pipeline.calibrate.window import Window, window_units
+from callshape.pipeline.calibrate.evidence import weigh_evidence
+from callshape.pipeline.calibrate.hidden import scenarios
+from callshape.pipeline.calibrate.units import Traffic, load_traffic
+from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import nanoseconds
 from callshape.pipeline.pricing.formula import comparison_rates, estimator_cost, mean_output, usage_cost
 from callshape.pipeline.store.database import Database
-from callshape.schemas.priors import COST_FIGURE, PATTERNS, PRIORS, Pattern
+from callshape.schemas.priors import COST_FIGURE, PRIORS
 from callshape.schemas.results import Trial
-from callshape.schemas.table import Figure, Row, Table
+from callshape.schemas.table import Figure, Row, Table, WorkloadRow
 
 
-def backtest(db: Database, tables: list[Table], days: int) -> list[Trial]:
-    """Forecasts come from the immutable versions alone, so nothing later can reach them."""
+def backtest(db: Database, tables: list[Table], days: int, workload: str | None = None) -> list[Trial]:
+    """Each pattern's trials, or one workload's. Forecasts come from the versions alone, which never change."""
     trials = []
     for table in tables:
         until = table.as_of + timedelta(days=days)
-        for pattern, actual in costs_after(db, table, Window(table.org, until, days)).items():
-            row = table.row(pattern)
-            if row.traces and actual.observed is not None:
+        rows = [row for row in table.rows_for(workload) if row.traces]
+        for row, actual in zip(rows, costs_after(db, table, Window(table.org, until, days), rows), strict=True):
+            if actual.observed is not None:
                 trials.append(
                     Trial(
                         version=table.version,
                         as_of=table.as_of,
-                        pattern=pattern,
+                        pattern=row.pattern,
+                        workload=workload,
                         forecast_usd=row.figures[COST_FIGURE].value,
                         forecast_basis=row.figures[COST_FIGURE].basis,
                         rubric_usd=rubric_cost(row),
                         actual_usd=actual.observed,
                         actual_n=actual.n,
+                        actual_basis=actual.basis,
+                        actual_coverage=actual.coverage or 0,
                         is_complete=until <= datetime.now(UTC),
                     )
                 )
     return trials
 
 
-def costs_after(db: Database, table: Table, window: Window) -> dict[Pattern, Figure]:
-    """The cost per outcome of those of a window's units that are newer than the table."""
-    units = window_units(db, window, of_any_model=True).filter(
-        ladder.COUNTS, pl.col("start_ns") > nanoseconds(table.as_of)
-    )
-    standings = {p: ladder.figure_standing(COST_FIGURE, units.filter(pattern=p), table.floor) for p in PATTERNS}
-    return {pattern: ladder.figure(COST_FIGURE, pattern, stand) for pattern, stand in standings.items()}
+def costs_after(db: Database, table: Table, window: Window, rows: list[Row]) -> list[Figure]:
+    """For each row, the cost per outcome of those of a window's units that are newer than the table."""
+    units, lines = load_traffic(db, window)
+    evidence = weigh_evidence(Traffic(units[units.start_ns > nanoseconds(table.as_of)], lines), table.floor)
+    costs = []
+    for row in rows:
+        names = evidence.units.workload if isinstance(row, WorkloadRow) else evidence.units.pattern
+        own = evidence[names.is_in(row.title)]
+        costs.append(ladder.calibrated_figure(own, scenarios(own), COST_FIGURE, row.pattern, table.floor))
+    return costs
 
 
 def rubric_cost(row: Row) -> float | None:

@@ -1,63 +1,78 @@
-"""Cost per successful outcome for a pattern on a model, from a published table alone."""
+"""Cost per successful outcome of a pattern or a workload, as it runs or on another model, from a published table."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from callshape.pipeline.core.errors import UsageError
-from callshape.pipeline.pricing.formula import estimator_cost, mean_output, token_cost
-from callshape.pipeline.pricing.lookup import price_rows, rates_at
+from callshape.pipeline.pricing.formula import estimator_cost, line_cost, model_lines
+from callshape.pipeline.pricing.lookup import PriceRow, price_rows, rates_at
 from callshape.schemas.config import Price
-from callshape.schemas.priors import PRIORS, Basis, Pattern, weakest
+from callshape.schemas.priors import COST_FIGURE, PRIORS, Basis, weakest
 from callshape.schemas.results import Cost, Estimate
-from callshape.schemas.table import Rates, Row, Table, Usage
+from callshape.schemas.table import ModelUsage, Rates, Row, Table, Usage, WorkloadRow
+
+
+class _Question(NamedTuple):
+    table: Table
+    row: Row
+    tiers: list[PriceRow]  # of the model that replaces the main one; empty for the row as it runs
+    first_input: float  # of the main model's first turn
+    output: float  # of each of its turns
 
 
 def estimate(
     table: Table,
-    pattern: Pattern,
-    model: str,
+    row: Row,
+    model: str | None,
     prices: Sequence[Price],
     *,
     input_tokens: float | None = None,
     output_tokens: float | None = None,
     units: int | None = None,
 ) -> Estimate:
-    """`input_tokens` is a first turn's, `output_tokens` each turn's, and `units` the successes in a month."""
-    row = table.row(pattern)
+    """`model` replaces the main model, and the token counts are that model's. `units` is the successes in a month."""
     usage = row.usage
+    main = [line for line in model_lines(usage) if line.is_main] if usage else []
     if usage:
         input_tokens = usage.first_input_tokens if input_tokens is None else input_tokens
-        output_tokens = mean_output(usage) if output_tokens is None else output_tokens
+        output_tokens = _mean_output(main) if output_tokens is None else output_tokens
     if input_tokens is None or output_tokens is None:
-        raise UsageError(f"no token counts were observed for {pattern}: give --input-tokens and --output-tokens")
-    if not (tiers := price_rows("", model, prices)):
+        raise UsageError(f"no token counts were observed for {row.title}: give --input-tokens and --output-tokens")
+    tiers = price_rows("", model, prices) if model else []
+    if model and not tiers:
         raise UsageError(f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config")
+    rates = rates_at(tiers, table.as_of, input_tokens) if model else usage and usage.rates
+    if not rates or (not model and any(line.cost_usd is None for line in main)):
+        raise UsageError(f"{row.title} runs on no model with a known price: give --model, or add it under [[prices]]")
 
-    mean_input = input_tokens + (usage.carried_tokens / usage.calls.value if usage else 0)
-    rates = rates_at(tiers, table.as_of, mean_input)
-    prior = estimator_cost(PRIORS[pattern], input_tokens, output_tokens, rates)
-    rubric = Cost(value=prior, low=None, high=None, basis="heuristic")
+    rubric = Cost(
+        value=estimator_cost(PRIORS[row.pattern], input_tokens, output_tokens, rates),
+        low=None,
+        high=None,
+        basis="heuristic",
+    )
     inputs: dict[str, Basis] = {"call shape": usage.basis if usage else "heuristic"}
-    notes = []
     if usage and usage.basis != "heuristic":
         inputs["cache hit rate"] = row.figures["cache_hit_rate"].basis
         # The ladder ranks any cost at list prices as calibrated.
-        basis = weakest("calibrated", *inputs.values())
-        cost = _observed_cost(row, usage, rates, input_tokens, output_tokens, basis)
-        notes += _caveats(row, usage, rates != rates_at(tiers, table.as_of, usage.max_input_tokens))
+        question = _Question(table, row, tiers, input_tokens, output_tokens)
+        cost, notes = _observed_cost(question, usage, weakest("calibrated", *inputs.values()))
     elif row.basis != "heuristic" and any("pooled" in figure.flags for figure in row.figures.values()):
         inputs["call shape"] = row.basis
-        value = estimator_cost(row.shape, input_tokens, output_tokens, rates)
-        cost = Cost(value=value, low=None, high=None, basis="calibrated")
-        notes.append("This is the estimator's formula on figures pooled from other orgs.")
+        cost = Cost(
+            value=estimator_cost(row.shape, input_tokens, output_tokens, rates), low=None, high=None, basis="calibrated"
+        )
+        notes = ["This is the estimator's formula on figures pooled from other orgs."]
     else:
         cost = rubric
-        notes.append(
+        notes = [
             f"{usage.n if usage else 0} of {table.floor} traces show successes and token counts, so this is "
             "a guess: the estimator's formula on its priors."
-        )
+        ]
     return Estimate(
-        pattern=pattern,
-        model=model,
+        pattern=row.pattern,
+        workload=row.name if isinstance(row, WorkloadRow) else None,
+        model=model or ", ".join(dict.fromkeys(line.model for line in main)),
         price_entry=rates.entry,
         version=table.version,
         input_tokens=input_tokens,
@@ -70,32 +85,59 @@ def estimate(
     )
 
 
-def _observed_cost(row: Row, usage: Usage, rates: Rates, first_input: float, output: float, basis: Basis) -> Cost:
-    """The ends of the interval move all three amounts together, which errs on the wide side."""
-    cache = row.figures["cache_hit_rate"]
-    is_seen = cache.basis != "heuristic" and usage.cache_read_share is not None
-    read = (usage.cache_read_share if is_seen else cache.value) or 0
-    write = min((usage.cache_write_share if is_seen else 0) or 0, 1 - read)
-    observed_output = mean_output(usage)
-
-    def cost(calls: float, inputs: float, outputs: float) -> float:
-        inputs = max(0, inputs + calls * (first_input - usage.first_input_tokens))
-        outputs = outputs * output / observed_output if observed_output else calls * output
-        return token_cost(rates, calls, inputs, outputs, read, write) + (usage.embedding_usd or 0)
-
-    amounts = (usage.calls, usage.input_tokens, usage.output_tokens)
-    value = cost(*(amount.value for amount in amounts))
-    lows, highs = ([end for a in amounts if (end := getattr(a, side)) is not None] for side in ("low", "high"))
-    if basis == "heuristic" or not lows:  # an interval around a guess would look like a measurement
-        return Cost(value=value, low=None, high=None, basis=basis)
-    ends = (value, cost(*lows), cost(*highs))
-    return Cost(value=value, low=min(ends), high=max(ends), basis=basis)
+def _mean_output(lines: list[ModelUsage]) -> float:
+    return sum(line.output_tokens for line in lines) / (sum(line.calls for line in lines) or 1)
 
 
-def _caveats(row: Row, usage: Usage, crosses_a_tier: bool) -> list[str]:
-    caveats = {
+def _observed_cost(question: _Question, usage: Usage, basis: Basis) -> tuple[Cost, list[str]]:
+    row, lines = question.row, model_lines(usage)
+    main, side = [line for line in lines if line.is_main], [line for line in lines if not line.is_main]
+    asked = [_as_asked(line, question, usage, _mean_output(main)) for line in main]
+    side_usd = sum(line.cost_usd or 0 for line in side)
+    value = sum(usd for usd, _ in asked) + side_usd + (usage.embedding_usd or 0)
+    unpriced = sorted({line.model for line in side if line.cost_usd is None})
+    side_models = ", ".join(dict.fromkeys(line.model for line in side))
+    figure = row.figures[COST_FIGURE]
+    applies = {
         "The cache hit rate is the prior, so this is a guess.": row.figures["cache_hit_rate"].basis == "heuristic",
         "Embedding calls are unpriced, and are not in this figure.": usage.embedding_usd is None,
-        "The longest calls reach a dearer price tier; all are priced at the average call's.": crosses_a_tier,
+        f"Side calls to {', '.join(unpriced)} are unpriced, and are not in this figure.": unpriced,
+        f"Side calls to {side_models} stay at their own prices: {side_usd / (value or 1):.0%} of this cost.": side_usd,
+        "This provider bills cache writes, so input that is not read from the cache is priced as written to it.": any(
+            adds_writes for _, adds_writes in asked
+        ),
+        f"The observed cost is in doubt: {figure.reason}.": {*figure.flags}
+        - {"heavy tail", "short burst", "low support"},
     }
-    return [caveat for caveat, applies in caveats.items() if applies] + row.notes
+    notes = [note for note, is_true in applies.items() if is_true] + row.notes
+    # The interval is the observed cost's, in proportion. Around a guess, one would look like a measurement.
+    low, middle, high = figure.low, figure.observed, figure.high
+    if figure.basis == "heuristic":
+        low, middle, high = usage.input_tokens.low, usage.input_tokens.value, usage.input_tokens.high
+    if basis == "heuristic" or unpriced or low is None or high is None or not middle:
+        return Cost(value=value, low=None, high=None, basis=basis), notes
+    return Cost(value=value, low=value * low / middle, high=value * high / middle, basis=basis), notes
+
+
+def _as_asked(line: ModelUsage, question: _Question, usage: Usage, mean_output: float) -> tuple[float, bool]:
+    """What one of the main model's lines costs at the asked sizes and prices, and whether cache writes were added."""
+    inputs = max(0, line.input_tokens + line.calls * (question.first_input - usage.first_input_tokens))
+    outputs = line.output_tokens * question.output / mean_output if mean_output else line.calls * question.output
+    cache = question.row.figures["cache_hit_rate"]
+    read, write = (tokens / (line.input_tokens or 1) for tokens in (line.cache_read_tokens, line.cache_write_tokens))
+    if cache.basis == "heuristic" or usage.cache_read_share is None:
+        read, write = cache.value or 0, 0
+    rates: Rates | None = (
+        rates_at(question.tiers, question.table.as_of, inputs / line.calls) if question.tiers else line.rates
+    )
+    if not rates:  # billed, but without a list price
+        return (line.cost_usd or 0) * (inputs + outputs) / (line.input_tokens + line.output_tokens or 1), False
+    had_free_writes = not line.rates or line.rates.cache_write <= line.rates.input
+    adds_writes = bool(question.tiers and read and not write and had_free_writes and rates.cache_write > rates.input)
+    sizes = {"input_tokens": inputs, "output_tokens": outputs, "cache_read_tokens": read * inputs}
+    asked = line.model_copy(update=sizes | {"cache_write_tokens": (1 - read if adds_writes else write) * inputs})
+    # As it runs, it keeps the ratio of what was billed to the list price.
+    factor = (
+        line.cost_usd / listed if not question.tiers and line.cost_usd and (listed := line_cost(line, rates)) else 1
+    )
+    return factor * line_cost(asked, rates), adds_writes

@@ -54,9 +54,10 @@ def query(db: Database, name: str, inputs: Inputs | None = None, /, **parameters
 def fetch(
     db: Database, row_type: type[RowT], name: str, inputs: Inputs | None = None, /, **parameters: object
 ) -> list[RowT]:
-    """A script's rows as a NamedTuple or a Pydantic model, whose fields name the columns to take."""
+    """A script's rows as a NamedTuple or a Pydantic model, whose fields without a default must be columns."""
     fields = getattr(row_type, "_fields", None) or list(getattr(row_type, "model_fields", ()))
-    return [row_type(**row) for row in execute(db, name, inputs, **parameters).select(fields).to_pylist()]
+    found = execute(db, name, inputs, **parameters)
+    return [row_type(**row) for row in found.select([f for f in fields if f in found.column_names]).to_pylist()]
 
 
 def value(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> Any:

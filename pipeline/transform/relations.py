@@ -32,6 +32,7 @@ MACROS = [
     "macros/ids_and_times",
     "macros/names",
     "macros/sum_if_all_known",
+    "macros/in_periods",
     "macros/combine_reports",
     "macros/pair_side_by_side",
 ]
@@ -83,10 +84,13 @@ UNITS = [
     Relation("units/environments", Kind.VIEW),
     Relation("units/trace_labels", Kind.VIEW),
     Relation("units/named_parts", Kind.VIEW),
+    Relation("units/described_parts", Kind.VIEW),
     Relation("units/assigned_parts", Kind.TABLE),
     Relation("calls/call_usage", Kind.VIEW),
     Relation("pricing/priced_calls", Kind.VIEW),
     Relation("units/unit_work", Kind.VIEW),
+    Relation("units/unit_models", Kind.TABLE),
+    Relation("units/main_models", Kind.VIEW),
     Relation("units/unit_usage", Kind.VIEW),
     Relation("units/units", Kind.TABLE),
     Relation("units/workload_shapes", Kind.VIEW),
@@ -95,17 +99,16 @@ UNITS = [
 AFTER_INFERENCE = [
     Relation("units/workloads", Kind.TABLE),
     Relation("units/patterned_units", Kind.VIEW),
-    Relation("units/unit_models", Kind.VIEW),
     *(
         Relation(f"views/{name}", Kind.PUBLIC_VIEW)
         for name in (
             *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
-            *("versions", "rollbacks", "calibration", "workload_health"),
+            *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
         )
     ),
 ]
 
 # Relations that depend on a window, and so are table macros.
-WINDOW_MACROS = ["calibration/window_units", "calibration/evidence"]
+WINDOW_MACROS = ["calibration/window_units"]
 
 ALL = [*CONFIG, *PER_CHUNK, *BEFORE_PRICES, *PRICES, *UNITS, *AFTER_INFERENCE]

@@ -6,10 +6,11 @@ import polars as pl
 
 from callshape.pipeline.core.globs import glob_regex
 from callshape.pipeline.ingest.extraction import built_in_key
-from callshape.schemas.config import Config, Workload
+from callshape.schemas.config import Config, Sampling, Workload
 from callshape.schemas.emitters import OMIT_ZERO_CACHE
 from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS
 from callshape.schemas.priors import PATTERNS
+from callshape.schemas.table import INPUT_SIZE_STEPS
 
 # The parts of a rule that the per-chunk relations read. A change to one of them rebuilds every trace.
 PER_CHUNK_COLUMNS = ["service", "root", "exact", "attributes", "unit_span", "tools"]
@@ -30,6 +31,7 @@ _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "exclude": pl.Boolean,
     "errors_kept": pl.Float64,
     "rest_kept": pl.Float64,
+    "keeps_whole_units": pl.Boolean,
     "latency_bound_seconds": pl.Float64,
     "models": pl.String,
     "tools": pl.String,
@@ -45,6 +47,7 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
     words = {(field, word.lower()): meaning for field, words in vocabulary.items() for word, meaning in words.items()}
     settings = {
         "floor": config.floor,
+        "input_size_steps": INPUT_SIZE_STEPS,
         "environments": None if config.environments is None else glob_regex(*map(str.lower, config.environments)),
         "omit_zero_cache": OMIT_ZERO_CACHE,
         "label_methods": list(METHODS),
@@ -58,14 +61,17 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
 
 def _rule(workload: Workload) -> dict[str, object]:
     texts = {key: str(v).lower() if isinstance(v, bool) else str(v) for key, v in workload.attributes.items()}
+    sampling = workload.sampling or Sampling()
+    gives_rates = sampling != Sampling(whole_units=sampling.whole_units)
     return workload.model_dump(include=set(_COLUMNS)) | {
         "service": workload.service and glob_regex(workload.service, exact=workload.exact),
         "root": None if workload.root is None else glob_regex(workload.root, exact=workload.exact),
         "unit_span": workload.unit_span and glob_regex(workload.unit_span),
         "attributes": [glob_regex(f"{key}={text}") for key, text in texts.items()],
         "key_column": workload.unit_key and (built_in_key(workload.unit_key) or "attributes"),
-        "errors_kept": workload.sampling and workload.sampling.errors,
-        "rest_kept": workload.sampling and workload.sampling.rest,
+        "errors_kept": sampling.errors if gives_rates else None,
+        "rest_kept": sampling.rest if gives_rates else None,
+        "keeps_whole_units": sampling.whole_units,
         "models": None if workload.models is None else glob_regex(*workload.models),
         "tools": None if workload.tools is None else glob_regex(*workload.tools),
     }

@@ -17,7 +17,7 @@ left join stored using (trace_id, method);
 
 delete from store.labels where org = $org and (trace_id, method) in (select trace_id, method from arriving);
 
-insert into store.labels select $org, trace_id, method, outcome, now() from arriving;
+insert into store.labels select $org, trace_id, method, outcome, now(), $is_sample from arriving;
 
 select
     line,

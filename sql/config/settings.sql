@@ -3,4 +3,4 @@
 -- Grain: one row
 -- Key: none
 -- Inputs: config_settings
-select floor, environments, omit_zero_cache, label_methods from config_settings;
+select floor, input_size_steps, environments, omit_zero_cache, label_methods from config_settings;

@@ -1,3 +1,3 @@
--- The sum of `amount` over the rows where `applies`. Null if any of those is null: a sum with an unknown part is unknown.
-create macro derived.sum_if_all_known(amount, applies) as
-    case when count(*) filter (applies and amount is null) = 0 then coalesce(sum(amount) filter (applies), 0) end;
+-- The sum of `amount` over the rows where `applies`. Null if any of those rows has `unknown_parts`.
+create macro derived.sum_if_all_known(amount, unknown_parts, applies) as
+    case when count(*) filter (applies and unknown_parts > 0) = 0 then coalesce(sum(amount) filter (applies), 0) end;

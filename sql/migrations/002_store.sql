@@ -33,3 +33,8 @@ alter table store.sources rename column reading_id to extraction_id;
 create table store.metadata (key varchar not null, text varchar);
 insert into store.metadata select key, text from store.memory where key = 'erasing';
 delete from store.memory where key <> 'format';
+
+-- True for labels that were drawn at random.
+alter table store.labels add column is_sample boolean default false;
+
+create table store.workload_figures as select *, null::varchar as workload, null::timestamp as period_start from store.figures limit 0;

@@ -14,7 +14,11 @@ with at_list_prices as (
         case when price.cache_write = price.input then 0 else cache_write_tokens * (price.cache_write - price.input) end / 1e6
             as write_premium_usd,
         case when kind = 'embedding' or price.output = 0 then 0 else output_tokens * price.output end as output_micro_usd,
-        (input_tokens * price.input + output_micro_usd) / 1e6 - read_saving_usd + write_premium_usd + price.per_call as list_usd
+        (input_tokens * price.input + output_micro_usd) / 1e6 - read_saving_usd + write_premium_usd + price.per_call as list_usd,
+        -- For a call without cache counts: its cost if nothing was cached, and how far caching could move that.
+        (input_tokens * price.input + output_micro_usd) / 1e6 + price.per_call as uncached_usd,
+        input_tokens * greatest(price.input - price.cache_read, 0) / 1e6 as most_saving_usd,
+        input_tokens * greatest(price.cache_write - price.input, 0) / 1e6 as most_premium_usd
     from derived.call_usage as call
     left join derived.prices as price
         on price.provider = coalesce(call.provider, '')

@@ -1,10 +1,9 @@
--- A pattern's units in a window, by workload and by why they do not count.
-select
-    coalesce(left_out, 'counted') as cause,
-    workload,
-    count(*) as number,
-    derived.hex(min(trace_id)) as example
-from derived.evidence($org, $as_of_ns::bigint, $days)
-where pattern = $pattern
+-- The units of a pattern or a workload in a window, by workload and by why they do not count.
+with chosen as (
+    from derived.window_units($org, $as_of_ns::bigint, $days) where pattern = $pattern::varchar or workload = $workload::varchar
+)
+
+select coalesce(left_out, 'counted') as cause, workload, count(*) as number, derived.hex(min(trace_id)) as example
+from derived.in_periods(chosen, periods)
 group by left_out, workload
 order by left_out nulls first, number desc, workload;

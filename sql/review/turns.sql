@@ -1,6 +1,10 @@
--- For the report: how many units take each number of turns, and the mean input at each turn.
-with counted as materialized (
-    select org, unit_id, pattern, turns from derived.evidence($org, $as_of_ns::bigint, $days) where left_out is null
+-- For the report: how many units take each number of turns, and the mean input at each turn of the main model.
+with in_window as (
+    from derived.window_units($org, $as_of_ns::bigint, $days)
+),
+
+counted as materialized (
+    select org, unit_id, pattern, turns, main_family from derived.in_periods(in_window, periods) where left_out is null
 ),
 
 spread as (
@@ -9,9 +13,10 @@ spread as (
 
 numbered as (
     select pattern, input_tokens, row_number() over (partition by unit_id order by start_ns, span_id) as turn
-    from derived.priced_calls
+    from derived.call_usage as call
     join counted using (org, unit_id)
-    where kind = 'chat' and not is_refused and not is_aggregate
+    left join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
+    where family is not distinct from main_family and kind = 'chat' and not is_refused and not is_aggregate
 ),
 
 context as (

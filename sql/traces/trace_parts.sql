@@ -33,11 +33,42 @@ declared as (
     group by trace_no, part_id
 ),
 
-calling as (
-    select trace_no, coalesce(part_id, 0::ubigint) as part_id, count(*) as call_count, max(start_ns) as last_call_ns
+calls_by_model as (
+    select
+        trace_no,
+        coalesce(part_id, 0::ubigint) as part_id,
+        kind,
+        coalesce(response_model, request_model) as model,
+        count(*) as call_count,
+        -- With the cache, since some emitters leave it out of the input.
+        coalesce(sum(greatest(input_tokens, coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0))), 0) as input_tokens,
+        max(start_ns) as last_call_ns
     from chunk_calls
     left join unit_subtrees using (trace_no, span_id)
     group by all
+),
+
+model_families as (
+    select model, derived.family(model) as family from (select distinct model from calls_by_model)
+),
+
+calls_by_family as (
+    select trace_no, part_id, kind, family, sum(columns(['call_count', 'input_tokens'])), max(last_call_ns) as last_call_ns
+    from calls_by_model
+    left join model_families using (model)
+    group by trace_no, part_id, kind, family
+),
+
+calling as (
+    select
+        trace_no,
+        part_id,
+        sum(call_count) as call_count,
+        bool_or(kind = 'chat') as has_chat,
+        -- The main model is the one that takes most of the input.
+        arg_max(last_call_ns, (kind = 'chat', input_tokens, last_call_ns)) as last_main_call_ns
+    from calls_by_family
+    group by trace_no, part_id
 ),
 
 -- A trace whose every span is in a subtree still has its own row.
@@ -56,8 +87,8 @@ select
     case
         when not coalesce(activity.has_root, false) then 'unknown'
         when activity.root_failed then 'failure'
-        -- No call started after an agent failed, so nothing recovered from it.
-        when activity.agent_failed_ns > coalesce(calling.last_call_ns, -1) then 'failure'
+        -- The main model was not called after an agent failed, so nothing recovered from it.
+        when activity.agent_failed_ns > coalesce(calling.last_main_call_ns, -1) then 'failure'
         else 'success'
     end as status_outcome,
     coalesce(activity.has_root, false) as has_root,
@@ -69,6 +100,7 @@ select
     activity.has_retrieval,
     activity.has_pause,
     coalesce(calling.call_count, 0)::integer as call_count,
+    coalesce(calling.has_chat, false) as has_chat,
     unread_spans.unread_count,
     unread_spans.unread_name
 from all_parts

@@ -1,56 +1,41 @@
--- Each part with its workload, unit, declared pattern, outcome and weight, and the cause if it is left out.
+-- Each part with its unit, and the cause if it is left out. A part is a trace, or a subtree of one: see traces/trace_parts.sql.
 -- `is_work` is false for what is no unit, such as a health check. `is_keyed` parts share their unit with other traces.
+-- `part_id` is 0 for a whole trace. The `cause` macros are the texts in schemas/causes.py.
 --
 -- Grain: one row for each part of a trace
 -- Key: org, trace_id, part_id
--- Inputs: derived.environments, derived.named_parts, derived.rules, derived.trace_labels, derived.words, store.extractions, store.file_patterns
-with described as (
+-- Inputs: derived.described_parts
+with classified as (
     select
-        part.* exclude (pattern, outcome, weight),
-        coalesce(rules.name, default_workload) as workload,
-        coalesce(rules.pattern, patterns.meaning, file_patterns.pattern) as declared_pattern,
-        case
-            when rules.pattern is not null then 'rule'
-            when patterns.meaning is not null then 'attribute'
-            when file_patterns.pattern is not null then 'flag'
-        end as pattern_source,
-        coalesce(trace_labels.outcome, outcomes.meaning, case when part.outcome is null then status_outcome else 'unknown' end) as outcome,
-        case
-            when trace_labels.outcome is not null then 'label'
-            when part.outcome is not null then 'attribute'
-            when has_root then 'status'
-        end as outcome_source,
-        coalesce(part.weight, 1 / case when has_error then rules.errors_kept else rules.rest_kept end) as weight,
-        case rules.key_column
-            when 'conversation' then conversation::varchar
-            when 'session' then session::varchar
-            when 'attributes' then split_part(
-                list_min(list_filter(part.attributes, lambda pair: starts_with(pair, rules.unit_key || '#'))), '#', -1
-            )
-        end as unit_key,
+        *,
+        is_split and part_id = 0 as is_remainder,  -- what is left of a trace once its unit_span subtrees are cut out
         declared_pattern is distinct from 'deterministic-automation' as needs_calls,
-        -- Work that is declared to use a model, in a service that never shows a call, is not free.
+        -- It failed before its first call. Where successes often lack calls too, it more likely lost them.
+        may_have_lost_calls and status_outcome = 'failure' and not is_remainder
+            and (calls_are_optional or not often_lacks_calls) as failed_before_calling,
+        -- Others of its kind make calls, or it is declared to use a model in a service that never shows a call.
+        -- Its cost is then unknown, not 0.
         (may_have_lost_calls or (is_uninstrumented and declared_pattern is not null))
-            and needs_calls and rules.calls is null and not (is_split and part_id = 0) as lost_calls,
+            and needs_calls and not (calls_are_optional or is_remainder or failed_before_calling) as lost_calls,
+        call_count > 0 or not needs_calls or states_outcome or failed_before_calling as is_work
+    from derived.described_parts
+),
+
+with_causes as (
+    select
+        *,
         case
-            when is_split and part_id = 0 then case when call_count > 0 then cause.outside_unit_span() else cause.split() end
-            when call_count = 0 and needs_calls and part.outcome is null and not lost_calls then cause.no_model_call()
-            when rules.exclude then cause.excluded()
-            when not environments.counts then cause.environment()
-            when has_no_workload or (is_orphan and rules.unit_span is not null) then cause.no_root()
-            when rules.key_column = 'attributes' and not list_contains(extractions.extras, rules.unit_key || '#')
-                then cause.stored_without_unit_key()
-        end as left_out,
-        call_count > 0 or not needs_calls or part.outcome is not null as is_work,
-        rules.cache is not null as assumes_no_cache
-    from derived.named_parts as part
-    left join derived.rules using (rule)
-    left join derived.words as patterns on patterns.field = 'pattern' and patterns.word = lower(part.pattern)
-    left join derived.words as outcomes on outcomes.field = 'outcome' and outcomes.word = lower(part.outcome)
-    left join store.file_patterns using (org, trace_id)
-    left join derived.trace_labels using (org, trace_id)
-    left join derived.environments using (org, environment)
-    left join store.extractions using (extraction_id)
+            when is_remainder and call_count > 0 then cause.outside_unit_span()
+            when is_remainder then cause.split()
+            when not is_work and not lost_calls then cause.no_model_call()
+            when is_excluded then cause.excluded()
+            when not environment_counts then cause.environment()
+            -- With a key, an embedding is one step of its conversation.
+            when is_embedding_job and unit_key is null then cause.only_embeds()
+            when has_no_workload or (is_orphan and should_be_split) then cause.no_root()
+            when was_stored_without_key then cause.stored_without_unit_key()
+        end as left_out
+    from classified
 )
 
 select
@@ -59,6 +44,7 @@ select
     part_id,
     unit_key is not null and left_out is distinct from cause.no_model_call() as is_keyed,
     case
+        -- Parts that are left out form a unit apart from those that count.
         when is_keyed then md5(concat_ws('/', workload, left_out, unit_key))::uuid
         when part_id <> 0 then md5(trace_id::varchar || part_id)::uuid
         else trace_id
@@ -70,7 +56,10 @@ select
     declared_pattern,
     pattern_source,
     outcome,
+    own_outcome,
     outcome_source,
+    is_in_label_sample,
+    is_keyed and is_sampled_by_trace as is_fragment,
     left_out,
     is_work,
     lost_calls,
@@ -86,4 +75,4 @@ select
     is_split,
     conversation,
     session
-from described;
+from with_causes;

@@ -11,7 +11,7 @@ with thresholds as (
 ),
 
 kinds as (
-    select org, service, root_service, root_name, label, rule, count(*) as part_count
+    select org, service, root_service, root_name, label, rule, count(*) as part_count, not bool_or(has_chat) as only_embeds
     from derived.trace_parts
     where (has_root or is_split) and call_count > 0
     group by all

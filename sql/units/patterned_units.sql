@@ -8,13 +8,13 @@ select
     case
         when unit.declared_pattern is not null then unit.declared_pattern
         when unit.left_out = cause.no_root() then null
-        when unit.has_root and unit.is_work then workloads.inferred_pattern
+        when unit.has_root and unit.call_count > 0 then workloads.inferred_pattern
         else workloads.pattern
     end as pattern,
     case
         when unit.declared_pattern is not null then unit.pattern_source
         when unit.left_out = cause.no_root() then null
-        when unit.has_root and unit.is_work then 'inferred'
+        when unit.has_root and unit.call_count > 0 then 'inferred'
         else workloads.pattern_source
     end as pattern_source
 from derived.units as unit

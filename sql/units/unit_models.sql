@@ -1,11 +1,66 @@
--- The models that answered each unit's calls.
+-- What each unit's calls add up to on each model. Sums are of what is known, and the `calls_without` columns count the rest.
+-- `above_tokens` is the size step of the calls' input, which lets `estimate` price them in any model's tiers.
+-- A refused call belongs to the model that was asked for.
 --
--- Grain: one row for each unit, kind of call, provider and model
--- Key: org, unit_id, kind, provider, model
--- Inputs: derived.assigned_parts, derived.known_models, derived.merged_calls
-select org, unit_id, family, kind, coalesce(call.provider, '') as provider, call.model, price_entry, count(*) as calls
-from derived.merged_calls as call
-join derived.assigned_parts using (org, trace_id, part_id)
-left join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
-where not is_refused
-group by all;
+-- Grain: one row for each unit, kind of call, provider, model and size step
+-- Key: org, unit_id, kind, provider, model, above_tokens
+-- Inputs: derived.known_models, derived.priced_calls, derived.settings
+with thresholds as (
+    select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
+),
+
+prepared as (
+    select
+        priced_calls.* replace (coalesce(provider, '') as provider),
+        not is_refused as is_answered,
+        (start_ns::hugeint << 64) + span_id as call_order,
+        case
+            when is_aggregate or coalesce(input_tokens, 0) <= settings.input_size_steps[1] then 0
+            else list_max(list_filter(settings.input_size_steps, lambda step: step < input_tokens))
+        end::integer as above_tokens,
+        cost_usd is null and uncached_usd is not null as lacks_only_cache,
+        cost_usd is null and uncached_usd is null as is_unpriced
+    from derived.priced_calls, derived.settings
+),
+
+summed as (
+    select
+        org,
+        unit_id,
+        workload,
+        kind,
+        provider,
+        model,
+        above_tokens,
+        count(*) filter (is_answered)::integer as calls,
+        count(*) filter (is_refused)::integer as refused_calls,
+        count(*) filter (errored)::integer as errored_calls,
+        bool_or(is_aggregate) as has_aggregate,
+        bool_or(assumes_cache) as assumes_cache,
+        min(call_order) filter (is_answered) as first_order,
+        max(call_order) filter (is_answered) as last_order,
+        arg_min_null(input_tokens, call_order) filter (is_answered)::integer as first_input,
+        arg_max_null(input_tokens, call_order) filter (is_answered)::integer as last_input,
+        max(input_tokens)::integer as max_input,
+        coalesce(sum(columns(['input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens'])), 0)::bigint,
+        count(*) filter (is_answered and input_tokens is null)::integer as calls_without_input,
+        count(*) filter (is_answered and output_tokens is null)::integer as calls_without_output,
+        count(*) filter (is_answered and cache_read_tokens is null)::integer as calls_without_cache,
+        count(*) filter (cost_usd is null)::integer as calls_without_cost,
+        coalesce(sum(input_tokens) filter (cache_read_tokens is null), 0)::bigint as input_without_cache,
+        count(*) filter (is_unpriced)::integer as unpriced_calls,
+        coalesce(sum(input_tokens) filter (is_unpriced), 0)::bigint as unpriced_input,
+        -- Calls that lack only their cache counts are in this at the uncached rate.
+        coalesce(sum(coalesce(cost_usd, uncached_usd::decimal(28, 12))), 0)::decimal(28, 12) as priced_usd,
+        coalesce(sum(most_saving_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_saving_usd,
+        coalesce(sum(most_premium_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_premium_usd,
+        count(*) filter (cost_source not in ('billed', 'refused') or cost_source is null) = 0 as is_billed,
+        count(*) filter (abs(emitter_usd - list_usd) > disputed_gap * list_usd)::integer as disputed_calls,
+        count(*) filter (dropped_attributes)::integer as clipped_calls
+    from prepared, thresholds
+    group by org, unit_id, workload, kind, provider, model, above_tokens
+)
+
+select summed.*, known_models.family, known_models.price_entry
+from summed
+left join derived.known_models using (provider, model);

@@ -1,38 +1,46 @@
--- What each unit's calls add up to. A turn is a chat call that was not refused.
+-- What each unit's calls add up to. A turn is a chat call that was not refused. A `_sum` with an unknown part is null.
 --
 -- Grain: one row for each unit that has a call
 -- Key: org, unit_id
--- Inputs: derived.priced_calls
-with thresholds as (
-    select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
-),
-
-ordered_calls as (
-    select *, kind = 'chat' and not is_refused as is_turn, (start_ns::hugeint << 64) + span_id as turn_order
-    from derived.priced_calls
+-- Inputs: derived.main_models, derived.unit_models
+with lines as (
+    select
+        line.*,
+        line.kind = 'chat' as is_chat,
+        is_chat and line.family is not distinct from main.family as is_main,
+        main.family as main_family,
+        main.model as main_model
+    from derived.unit_models as line
+    left join derived.main_models as main using (org, unit_id)
 )
 
 select
     org,
     unit_id,
-    count(*)::integer as call_count,
-    count(*) filter (errored)::integer as errored_calls,
-    count(*) filter (kind = 'chat')::integer as chat_calls,
-    count(*) filter (is_turn)::integer as answered,
-    bool_or(is_aggregate) as has_aggregate,
-    bool_or(assumes_cache) as assumes_cache,
-    min(start_ns) filter (is_turn) as first_turn_ns,
-    arg_min_null(input_tokens, turn_order) filter (is_turn) as first_input,
-    arg_max_null(input_tokens, turn_order) filter (is_turn) as last_input,
-    max(input_tokens) filter (is_turn) as max_input,
-    derived.sum_if_all_known(input_tokens, is_turn)::bigint as input_sum,
-    derived.sum_if_all_known(output_tokens, is_turn)::bigint as output_sum,
-    derived.sum_if_all_known(cache_read_tokens, is_turn)::bigint as read_sum,
-    derived.sum_if_all_known(cache_write_tokens, is_turn)::bigint as write_sum,
-    derived.sum_if_all_known(cost_usd, true) as cost_sum,
-    derived.sum_if_all_known(cost_usd, kind = 'embedding') as embedding_sum,
-    count(*) filter (cost_source in ('list', 'emitter')) = 0 as is_billed,
-    count(*) filter (abs(emitter_usd - list_usd) > disputed_gap * list_usd)::integer as disputed_calls,
-    count(*) filter (dropped_attributes)::integer as clipped_calls
-from ordered_calls, thresholds
+    min(main_family) as main_family,
+    min(main_model) as main_model,
+    sum(calls + refused_calls)::integer as call_count,
+    sum((calls + refused_calls) * is_chat::int)::integer as chat_calls,
+    sum(calls * is_chat::int)::integer as answered,
+    sum(calls * is_main::int)::integer as main_turns,
+    (min(first_order) filter (is_main) >> 64)::bigint as first_turn_ns,
+    arg_min_null(first_input, first_order) filter (is_main) as first_input,
+    arg_max_null(last_input, last_order) filter (is_main) as last_input,
+    max(max_input) filter (is_chat) as max_input,
+    derived.sum_if_all_known(input_tokens, calls_without_input, is_chat)::bigint as input_sum,
+    derived.sum_if_all_known(output_tokens, calls_without_output, is_chat)::bigint as output_sum,
+    derived.sum_if_all_known(cache_read_tokens, calls_without_cache, is_chat)::bigint as read_sum,
+    derived.sum_if_all_known(priced_usd, calls_without_cost, true) as cost_sum,
+    derived.sum_if_all_known(priced_usd, calls_without_cost, not is_chat) as embedding_sum,
+    -- What is known, for judging a unit whose sums are not.
+    sum(cache_read_tokens * is_chat::int)::bigint as known_cache_reads,
+    sum(cache_write_tokens * is_chat::int)::bigint as known_cache_writes,
+    sum(input_without_cache * is_chat::int)::bigint as input_without_cache,
+    sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd']))::double,
+    sum(unpriced_input)::bigint as unpriced_input,
+    sum(least(unpriced_calls, calls_without_input))::integer as blank_calls,  -- with neither a cost nor an input
+    sum(columns(['unpriced_calls', 'errored_calls', 'disputed_calls', 'clipped_calls']))::integer,
+    bool_or(columns(['has_aggregate', 'assumes_cache'])),
+    bool_and(is_billed) as is_billed
+from lines
 group by org, unit_id;

@@ -22,10 +22,11 @@ keyed_units as (
         count(*) as trace_count,
         -- The last trace decides these.
         arg_max_null(columns([
-            'trace_id', 'workload', 'rule', 'service', 'outcome', 'outcome_source', 'left_out', 'has_root'
+            'trace_id', 'workload', 'rule', 'service', 'left_out', 'has_root',
+            'outcome', 'own_outcome', 'outcome_source', 'is_in_label_sample'
         ]), (start_ns, trace_id)),
         arg_max(columns(['declared_pattern', 'pattern_source']), (start_ns, trace_id)),
-        bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause'])),
+        bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause', 'is_fragment'])),
         min(columns(['weight', 'start_ns'])),
         max(end_ns) as end_ns,
         sum(tool_count)::integer as tool_count,

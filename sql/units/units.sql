@@ -7,7 +7,7 @@ with usage as materialized (
     select * from derived.unit_usage
 ),
 
--- Calls that were refused before the first turn.
+-- Calls that were refused before the main model's first turn.
 early_refusals as (
     select org, unit_id, count(*) as refusals
     from derived.merged_calls as call
@@ -24,20 +24,27 @@ select
     coalesce(call_count, 0) as call_count,
     coalesce(errored_calls, 0) as errored_calls,
     coalesce(answered, 0) as answered,
+    coalesce(main_turns, 0) as main_turns,
+    main_family,
+    main_model,
     case when calls_visible then greatest(coalesce(answered, 0), (chat_calls > 0)::integer) end as turns,
     coalesce(work.retries, 0) as reruns,
+    -- Without reruns, each call after an early refusal is a retry.
     case when reruns > 0 then reruns else greatest(least(coalesce(refusals, 0), coalesce(chat_calls, 0) - 1), 0) end::integer as retries,
     -- A turn without a time has no place in the order.
-    case when calls_visible and (first_turn_ns > 0 or answered = 1) then first_input end as first_input,
+    case when calls_visible and (first_turn_ns > 0 or main_turns = 1) then first_input end as first_input,
     case when calls_visible then last_input end as last_input,
     max_input,
     -- Without a call these sums are truly 0, unless the calls were lost.
     case when work.lost_calls then null when call_count is null then 0 else input_sum end as input_tokens,
     case when work.lost_calls then null when call_count is null then 0 else output_sum end as output_tokens,
     case when work.lost_calls then null when call_count is null then 0 else read_sum end as cache_read_tokens,
-    case when work.lost_calls then null when call_count is null then 0 else write_sum end as cache_write_tokens,
     case when work.lost_calls then null when call_count is null then 0 else cost_sum end as cost_usd,
     case when call_count is null then 0 else embedding_sum end as embedding_usd,
+    coalesce(columns([
+        'known_cache_reads', 'known_cache_writes', 'input_without_cache', 'priced_usd', 'most_saving_usd', 'most_premium_usd',
+        'unpriced_calls', 'unpriced_input', 'blank_calls'
+    ]), 0),
     coalesce(is_billed, true) as is_billed,
     coalesce(assumes_cache, false) as assumes_cache,
     coalesce(disputed_calls, 0) as disputed_calls,

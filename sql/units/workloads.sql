@@ -6,7 +6,7 @@
 with declarations as (
     select org, workload, declared_pattern, pattern_source, count(*) as units
     from derived.units
-    where is_work and has_root
+    where is_work and has_root and (call_count > 0 or declared_pattern is not null)
     group by all
 ),
 

@@ -3,7 +3,7 @@
 -- Grain: one row for each trace and judging method that a label was imported for
 -- Key: org, trace_id, method
 -- Inputs: store.labels
-select org, derived.hex(trace_id) as trace_id, method, outcome, imported_at from store.labels;
+select org, derived.hex(trace_id) as trace_id, method, outcome, imported_at, is_sample from store.labels;
 
 comment on view labels is 'One row for each trace and judging method that a label was imported for.';
 comment on column labels.org is 'Whose trace it is.';
@@ -11,3 +11,4 @@ comment on column labels.trace_id is 'The trace, which may not have arrived yet.
 comment on column labels.method is 'How it was judged.';
 comment on column labels.outcome is 'The verdict.';
 comment on column labels.imported_at is 'When it was imported.';
+comment on column labels.is_sample is 'It was imported with --sample, as drawn at random.';

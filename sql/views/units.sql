@@ -24,7 +24,8 @@ select
     trace_count,
     left_out
 from derived.patterned_units
-where is_work and left_out is distinct from cause.outside_unit_span();
+-- Not `is distinct from`, for which DuckDB 1.4.0 finds no rows in a column that is all null.
+where is_work and coalesce(left_out, '') <> cause.outside_unit_span();
 
 comment on view units is 'One row for each piece of business work: a trace, a conversation or a part of a batch.';
 comment on column units.org is 'Whose it is.';

@@ -91,8 +91,8 @@ undeclared_models as (
             / sum(unit_models.calls) as observed
     from counted
     join derived.rules using (rule)
-    join derived.unit_models using (org, unit_id)
-    where rules.models is not null and model is not null
+    join derived.unit_models using (org, unit_id, workload)
+    where rules.models is not null and model is not null and unit_models.calls > 0
     group by org, workload
 ),
 

@@ -23,6 +23,7 @@ _OUTCOME_SOURCES = {
     "attribute": "an attribute",
     "status": "span status, which sees crashes but not wrong answers",
 }
+_ACTUAL_BASES = {"measured": "measured", "calibrated": "calibrated", "heuristic": "too few"}
 UNKNOWN = "unknown"
 _WARN_FEED_ERROR = 0.1
 _NAMED = 4
@@ -71,20 +72,56 @@ def outcome_sources(sources: dict[str, int]) -> str:
     return "; ".join(f"{units:,} from {_OUTCOME_SOURCES[source]}" for source, units in sources.items()) or "none known"
 
 
-TRIAL_HEADINGS = ["version", "as of", "pattern", "forecast", "error", "rubric", "error", "actual", "n"]
+TRIAL_HEADINGS = ["version", "as of", "row", "forecast", "error", "rubric", "error", "actual", "from"]
 
 
 def trial_cells(trial: "Trial") -> list[object]:
     return [
         trial.version,
         f"{trial.as_of:%Y-%m-%d}",
-        trial.pattern,
+        trial.workload or trial.pattern,
         "below floor" if trial.forecast_usd is None else dollars(trial.forecast_usd),
         error(trial.forecast_usd, trial.actual_usd),
         marked(COST_FIGURE, trial.rubric_usd, "heuristic"),
         error(trial.rubric_usd, trial.actual_usd),
         dollars(trial.actual_usd) + ("" if trial.is_complete else " so far"),
-        trial.actual_n,
+        f"{count(trial.actual_n, 'trace')}{coverage(trial.actual_coverage)}, {_ACTUAL_BASES[trial.actual_basis]}",
+    ]
+
+
+def coverage(share: float | None) -> str:
+    """To follow a number of traces that are not all of them."""
+    return "" if share is None or share >= 1 else f" ({min(share, 0.99):.0%} of all)"
+
+
+def spend(row: "Row") -> str:
+    """What a row's traces cost, and which of them that covers."""
+    if not (spent := row.spend):
+        return ""
+    units = spent.units or row.figures[COST_FIGURE].n
+    which = (
+        f"The {count(units, 'trace')}"
+        if units == row.traces
+        else f"The {units:,} of {count(row.traces, 'trace')} behind the cost figure"
+    )
+    sampled = (
+        ", with those that sampling dropped,"
+        if any(note.startswith("Units are weighted") for note in row.notes)
+        else ""
+    )
+    return (
+        f"{which}{sampled} cost {dollars(spent.total_usd)}, of which failures took {dollars(spent.failures_usd)}. "
+        f"One of them costs {dollars(spent.p50_usd)} at p50 and {dollars(spent.p95_usd)} at p95."
+    )
+
+
+def outliers(row: "Row") -> list[str]:
+    gaps = defaultdict(list)
+    for outlier in row.outliers:
+        value, rest = (amount(outlier.figure, number) for number in (outlier.value, outlier.rest))
+        gaps[outlier.workload].append(f"{FIGURE_NAMES[outlier.figure]} {value} against {rest}")
+    return [
+        f"{workload} differs widely from the rest of {row.pattern}: {', '.join(own)}." for workload, own in gaps.items()
     ]
 
 
@@ -111,11 +148,14 @@ def remarks(row: "Row") -> list[str]:
         lines.append(
             f"Warning: on the plain feed the estimator is {row.plain_feed_error:+.0%} off. Use `feed --cost-matched`."
         )
-    return lines + row.notes
+    return lines + outliers(row) + row.notes
 
 
 def cost_change(change: "Change") -> str:
     before, after = change.cost_before_usd, change.cost_after_usd
     causes = sorted(change.causes_usd.items(), key=lambda cause: -abs(cause[1]))
-    parts = ", ".join(f"{name} {round(usd / (before or 1), 2) + 0.0:+.0%}" for name, usd in causes)
-    return f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {parts}."
+    parts = ", ".join(
+        f"{name} {round(usd / (before or 1), 2) + 0.0:+.0%}" for name, usd in causes if round(usd / (before or 1), 2)
+    )
+    split = parts or "too small to split"
+    return f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {split}."

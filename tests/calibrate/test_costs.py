@@ -81,7 +81,13 @@ def test_only_billed_cost_is_measured(app):
     billed = many(30, [usage(**{"callshape.cost_usd": 0.02})], "rag", failures=10)
     rows = app.run(billed + many(30, [usage()], "classifier"))
     assert (rows["rag"][COST]["basis"], rows["rag"][COST]["value"]) == ("measured", 0.03)
-    assert rows["rag"]["spend"] == {"p50_usd": 0.02, "p95_usd": 0.02, "total_usd": 0.6, "failures_usd": 0.2}
+    assert rows["rag"]["spend"] == {
+        "p50_usd": 0.02,
+        "p95_usd": 0.02,
+        "total_usd": 0.6,
+        "failures_usd": 0.2,
+        "units": 30,
+    }
     assert rows["classifier"][COST]["basis"] == "calibrated"
 
 
@@ -98,8 +104,8 @@ def test_thin_support_heavy_tails_and_traces_still_needed(app):
     row = app.run(many(38, growing(2), "bounded-agent", failures=4) + many(2, growing(90), "bounded-agent"))[
         "bounded-agent"
     ]
-    assert (row["retries_per_failure"]["flags"], row["retries_per_failure"]["low"]) == (["low support"], None)
-    assert row["turns_per_outcome"]["flags"] == ["heavy tail"]
+    assert (row["retries_per_failure"]["flags"][0], row["retries_per_failure"]["low"]) == ("low support", None)
+    assert row["turns_per_outcome"]["flags"] == ["heavy tail", "short burst"]
     assert row["turns_per_outcome"]["more_traces"] > 1000
     assert "Heavy tail in turns and cost" in app("show").text
 

@@ -125,7 +125,7 @@ def test_compare(desk):
         True,
         True,
     )
-    assert "gpt-4.1: it is cheaper" in desk("compare", "gpt-4o", "gpt-4.1").text
+    assert "they share no workload" in desk("compare", "gpt-4o", "gpt-4.1").text
     done = desk("compare", "dear", "cheap", "--max-failure-rate", 0.06)
     assert (done.code, "more traces" in done.text) == (4, True)
     assert desk("compare", "dear", "cheap", "--max-failure-rate", 0.001).code == 1
@@ -174,9 +174,9 @@ def test_diff_explains_tripled_turns_as_just_that_and_rollback_holds(app):
     assert moved == {"turns_per_outcome": "looping/handle", "cost_per_outcome_usd": "looping/handle"}
     rise = change["cost_after_usd"] - change["cost_before_usd"]
     assert change["causes_usd"] == pytest.approx(
-        {"turns": rise, "tokens": 0, "cache": 0, "failures": 0, "price": 0}, abs=1e-7
+        {"turns": rise, "tokens": 0, "cache": 0, "failures": 0, "price": 0, "mix": 0}, abs=1e-7
     )
-    assert "That +204% is turns +204%, " in app("diff", 1, 2).text
+    assert "That +204% is turns +204%." in app("diff", 1, 2).text
 
     assert app("rollback", 1, "--reason", "a loop").code == 0
     app.run(many(1, [usage()], "rag", at=END + DAY), as_of=later)
@@ -198,7 +198,7 @@ def test_diff_names_each_other_cause(app):
     assert causes == {
         "rag": ["tokens"],
         "classifier": ["cache"],
-        "llm-single-shot": ["price"],
+        "llm-single-shot": ["mix"],
         "llm-workflow": ["failures"],
     }
 

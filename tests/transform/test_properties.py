@@ -82,14 +82,19 @@ def by_definition(units):
     complete = [u for u in units if all(map(tokens, u.turns))]
     every_turn = [call for u in complete for call in u.turns]
     priced = [u for u in complete if u.outcome != "unknown"]
+
+    def n(shown):
+        """While over a tenth are hidden, units that show a figure only because they used nothing do not count."""
+        return len(shown) if len(shown) >= 0.9 * len(units) else sum(bool(u.turns) for u in shown)
+
     turns = sorted(max(1, len(u.turns)) for u in units)
     return turns[math.floor(0.95 * len(turns))], [
         (sum(turns) / (len(units) + sum(u.reruns for u in units) * bool(failed)), len(units)),
-        (fmean((tokens(t[-1]) - tokens(t[0])) / (len(t) - 1) for t in grown), len(ends_known)),
+        (fmean((tokens(t[-1]) - tokens(t[0])) / (len(t) - 1) for t in grown), n(ends_known)),
         (len(failed) / len(judged), len(judged)),
         (sum(map(retries, judged)) / len(failed), len(judged)),
-        (sum(tokens(c, "cache_read.input_tokens") for c in every_turn) / sum(map(tokens, every_turn)), len(complete)),
-        (sum(cost(c) for u in priced for c in u.turns) / sum(u.outcome == "success" for u in priced), len(priced)),
+        (sum(tokens(c, "cache_read.input_tokens") for c in every_turn) / sum(map(tokens, every_turn)), n(complete)),
+        (sum(cost(c) for u in priced for c in u.turns) / sum(u.outcome == "success" for u in priced), n(priced)),
     ]
 
 

@@ -149,25 +149,61 @@ def test_a_part_without_a_root_joins_its_services_only_workload(on_rows, workloa
 
 
 @pytest.mark.parametrize(
-    ("part", "rule", "cause"),
+    ("part", "cause", "is_work"),
     [
-        ({}, {}, None),
-        ({}, {"exclude": True}, "excluded"),
-        ({"call_count": 0}, {}, "no model call"),
-        ({"call_count": 0}, {"pattern": "deterministic-automation"}, None),
-        ({"call_count": 0, "outcome": "success"}, {}, None),
-        ({"is_split": True}, {}, "outside unit_span"),
-        ({"has_no_workload": True}, {}, "no root"),
-        ({"environment": "dev"}, {}, "environment"),
+        ({}, None, True),
+        ({"is_excluded": True}, "excluded", True),
+        ({"call_count": 0}, "no model call", False),
+        ({"call_count": 0, "declared_pattern": "deterministic-automation"}, None, True),
+        ({"call_count": 0, "states_outcome": True}, None, True),
+        ({"call_count": 0, "may_have_lost_calls": True, "status_outcome": "failure"}, None, True),
+        (
+            {"call_count": 0, "may_have_lost_calls": True, "status_outcome": "failure", "often_lacks_calls": True},
+            None,
+            False,
+        ),
+        ({"is_split": True}, "outside unit_span", True),
+        ({"has_no_workload": True}, "no root", True),
+        ({"environment_counts": False}, "environment", True),
+        ({"is_embedding_job": True}, "only embeds", True),
+        ({"is_embedding_job": True, "unit_key": "7"}, None, True),
     ],
 )
-def test_why_a_part_is_left_out(on_rows, part, rule, cause):
-    inputs = {
-        "named_parts": [{"call_count": 1, "rule": 0} | part],
-        "rules": [{"rule": 0} | rule],
-        "environments": [{"environment": "dev"}],
-    }
-    assert on_rows("units/assigned_parts", "left_out", **inputs) == [(cause,)]
+def test_why_a_part_is_left_out(on_rows, part, cause, is_work):
+    usual = {"call_count": 1, "environment_counts": True, "status_outcome": "success"}
+    assert on_rows("units/assigned_parts", "left_out, is_work", described_parts=[usual | part]) == [(cause, is_work)]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_fragment"),
+    [({}, False), ({"rest_kept": 0.5}, True), ({"rest_kept": 0.5, "keeps_whole_units": True}, False)],
+)
+def test_a_sampler_cuts_conversations_unless_it_keeps_them_whole(on_rows, rule, is_fragment):
+    inputs = {"named_parts": [{"rule": 0}], "rules": [{"rule": 0} | rule]}
+    assert on_rows("units/described_parts", "is_sampled_by_trace", **inputs) == [(is_fragment,)]
+
+
+@pytest.mark.parametrize(
+    ("agent", "outcome", "main"),
+    [
+        ({"calls": 1, "input_tokens": 301}, "success", "agent"),
+        ({"calls": 1, "input_tokens": 299}, "success", "guard"),
+        ({"calls": 1, "calls_without_input": 1}, "success", "agent"),
+        ({"calls": 0}, "failure", "agent"),
+        ({"calls": 0}, "success", "guard"),
+    ],
+)
+def test_the_main_model_takes_most_input_or_would_have(on_rows, agent, outcome, main):
+    line = {"workload": "w", "calls": 1, "input_tokens": 0, "calls_without_input": 0, "family": "agent"}
+    lines = [
+        line | agent,
+        line | {"family": "guard", "input_tokens": 300},
+        line | {"unit_id": uuid(2), "input_tokens": 5000},
+    ]
+    found = on_rows(
+        "units/main_models", "unit_id, family", unit_models=lines, assigned_parts=[{"own_outcome": outcome}]
+    )
+    assert found[0][1] == main
 
 
 @pytest.mark.parametrize(("outcomes", "reruns"), [("ffs", 2), ("fsf", 1), ("sfs", 0)])
@@ -183,10 +219,13 @@ def test_a_sum_with_an_unknown_turn_is_unknown(on_rows):
         {"start_ns": 2, "input_tokens": 7},
         {"start_ns": 3, "is_refused": True},
     ]
-    assert on_rows("units/unit_usage", "answered, input_sum, output_sum", priced_calls=calls) == [(2, 12, None)]
+    columns = ["calls", "input_tokens", "output_tokens", "calls_without_input", "calls_without_output"]
+    [line] = on_rows("units/unit_models", ", ".join(columns), priced_calls=calls)
+    lines = [dict(zip(columns, line, strict=True))]
+    assert on_rows("units/unit_usage", "answered, input_sum, output_sum", unit_models=lines) == [(2, 12, None)]
 
 
 @pytest.mark.parametrize(("emitter_usd", "disputed"), [(1.04, 0), (1.06, 1), (0.94, 1)])
 def test_an_emitters_cost_is_disputed_past_five_percent(on_rows, emitter_usd, disputed):
     calls = [{"start_ns": 1, "list_usd": 1, "emitter_usd": emitter_usd}]
-    assert on_rows("units/unit_usage", "disputed_calls", priced_calls=calls) == [(disputed,)]
+    assert on_rows("units/unit_models", "disputed_calls", priced_calls=calls) == [(disputed,)]

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from callshape.pipeline.ingest.framing.records import UnreadableError
 
 CHUNK_BYTES = 1 << 20
-_LONGEST_MATCH = 256
+_LONGEST_MATCH = 256  # bytes that `skip_to` keeps, in case a match lies across two chunks
 
 
 class Cursor:
@@ -18,6 +18,7 @@ class Cursor:
         self._buffer = bytearray()
 
     def has(self, size: int) -> bool:
+        """Reads ahead until `size` bytes are at hand, and returns whether the stream has that many left."""
         try:
             while len(self._buffer) < size and (chunk := next(self._chunks, None)) is not None:
                 self._buffer += chunk
@@ -39,6 +40,7 @@ class Cursor:
         self.skip(size, self._buffer.count(b"\n", 0, size))
 
     def find(self, byte: bytes, limit: int) -> int | None:
+        """How far ahead the byte next comes. Gives up once it has searched `limit` bytes or more."""
         searched = 0
         while searched < limit and self.has(searched + 1):
             if (found := self._buffer.find(byte, searched)) >= 0:
@@ -46,8 +48,9 @@ class Cursor:
             searched = len(self._buffer)
         return None
 
-    def skip_while(self, run: re.Pattern[bytes]) -> None:
-        while self.has(1) and (match := run.match(self._buffer)) and match.end():
+    def skip_while(self, pattern: re.Pattern[bytes]) -> None:
+        """Skips for as long as the pattern matches."""
+        while self.has(1) and (match := pattern.match(self._buffer)) and match.end():
             self.skip_text(match.end())
 
     def skip_to(self, pattern: re.Pattern[bytes]) -> bool:

@@ -15,7 +15,7 @@ class Bookmark(NamedTuple):
 
     path: str
     size: int
-    stamp: int
+    stamp: int  # its time of change, or an object's ETag
     extraction_id: int
     pattern: str | None  # the --pattern that this file was given
     read_to: int = 0  # where the last whole record ended; 0 where the file can only be read from its start
@@ -32,7 +32,7 @@ class Bookmarks:
         self._by_path = {mark.path: mark for mark in marks}
         self._by_head = {mark.head: mark for mark in self._by_path.values() if mark.read_to >= _SAMPLE_BYTES}
 
-    def has_news(self, to_read: FileToRead, extraction_id: int) -> bool:
+    def needs_reading(self, to_read: FileToRead, extraction_id: int) -> bool:
         """Whether a file is new, has changed, or is now to be read in another way."""
         file, mark = to_read.file, self._by_path.get(to_read.file.path)
         return (

@@ -51,7 +51,7 @@ def find_files(path: str, ignored: Path) -> Listing:
     return Listing(sorted(_local_files(path, ignored.resolve(), problems)), problems)
 
 
-def look_up(path: str) -> File | None:
+def file_if_present(path: str) -> File | None:
     """The file as it is now, if it is still there."""
     try:
         if is_remote(path):

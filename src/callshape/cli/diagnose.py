@@ -8,7 +8,7 @@ import click
 
 from callshape import wording
 from callshape.cli.load import SET_ASIDE
-from callshape.cli.options import current_config, org_options, table_of, table_options
+from callshape.cli.options import current_config, org_options, row_of, table_of, table_options, workload_option
 from callshape.cli.terminal import echo, grid, say
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
@@ -18,6 +18,7 @@ from callshape.schemas.priors import PATTERNS
 
 if TYPE_CHECKING:
     from callshape.pipeline.review.workloads import WorkloadTally
+    from callshape.schemas.table import Row, Table
 
 _SOURCES = {
     "rule": "declared by a config rule",
@@ -95,7 +96,7 @@ def doctor(paths: tuple[str, ...], org: str) -> None:
     from tempfile import TemporaryDirectory
 
     from callshape.cli.doctor_view import print_diagnosis, warn_if_behind
-    from callshape.flows.order import Steps, ingest
+    from callshape.flows.order import Tasks, ingest
     from callshape.pipeline import steps
     from callshape.pipeline.make_job import make_job
     from callshape.pipeline.snapshot import read_snapshot
@@ -107,7 +108,7 @@ def doctor(paths: tuple[str, ...], org: str) -> None:
         return
     with TemporaryDirectory() as scratch:
         job = make_job(paths, org=org, home=scratch)
-        loaded = ingest(job, Steps())
+        loaded = ingest(job, Tasks())
         steps.derive(job)
         with steps.store_of(job) as db:
             print_diagnosis(db, org, job.config)
@@ -115,10 +116,11 @@ def doctor(paths: tuple[str, ...], org: str) -> None:
 
 
 @click.command()
-@click.argument("subject", metavar="PATTERN|TRACE_ID")
+@click.argument("subject", required=False, metavar="[PATTERN|TRACE_ID]")
+@workload_option
 @table_options
-def explain(subject: str, version: int | None, window_days: int | None, org: str) -> None:
-    """Show the traces behind a pattern, or the calls of a trace.
+def explain(subject: str | None, workload: str | None, version: int | None, window_days: int | None, org: str) -> None:
+    """Show the traces behind a pattern or a workload, or the calls of a trace.
 
     \b
       callshape explain bounded-agent
@@ -126,35 +128,35 @@ def explain(subject: str, version: int | None, window_days: int | None, org: str
     """
     from callshape.pipeline.ingest.formats.ids import parse_trace_id
 
-    if subject in PATTERNS:
-        _explain_pattern(org, subject, version, window_days)
+    if (subject is None) == (workload is None):
+        raise UsageError("give a pattern, a trace id, or --workload")
+    if subject is None or subject in PATTERNS:
+        table = table_of(org, version, window_days)
+        _explain_row(table, row_of(table, subject, workload))
     elif trace_id := parse_trace_id(subject):
         _explain_trace(org, trace_id)
     else:
         raise UsageError(f"give a whole trace id, or a pattern; {unknown_name('pattern', subject, PATTERNS)}")
 
 
-def _explain_pattern(org: str, pattern: str, version: int | None, window_days: int | None) -> None:
+def _explain_row(table: "Table", row: "Row") -> None:
     from callshape.pipeline.review.explain import costliest_units, unit_groups
     from callshape.pipeline.snapshot import read_snapshot
 
-    table = table_of(org, version, window_days)
-    row = table.row(pattern)
     with read_snapshot(find_home()) as db:
-        causes, dearest = unit_groups(db, table, pattern), costliest_units(db, table, pattern)
-    say(f"{pattern} is {row.basis} in version {table.version}, on {count(row.traces, 'trace')}.", bold=True)
+        causes, dearest = unit_groups(db, table, row), costliest_units(db, table, row)
+    say(f"{row.title} is {row.basis} in version {table.version}, on {count(row.traces, 'trace')}.", bold=True)
     if (now := sum(cause.number for cause in causes if cause.cause == "counted")) != row.traces:
         say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
     if causes:
-        say(" ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *row.notes]))
+        say(
+            " ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *wording.outliers(row), *row.notes])
+        )
         say()
         grid(["counted, or why not", "workload", "units", "for example"], causes)
-    if spend := row.spend:
+    if row.spend:
         say()
-        say(
-            f"A trace costs {wording.dollars(spend.p50_usd)} at p50 and {wording.dollars(spend.p95_usd)} at p95. "
-            f"Failures took {wording.dollars(spend.failures_usd)} of {wording.dollars(spend.total_usd)}."
-        )
+        say(wording.spend(row))
     if dearest:
         say()
         grid(

@@ -1,12 +1,13 @@
 """Commands on the table's past: versions, diff, rollback."""
 
+from collections.abc import Sequence
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
 import click
 
 from callshape import wording
-from callshape.cli.options import json_option, org_options, table_of
+from callshape.cli.options import json_option, org_options, row_of, table_of, workload_option
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
@@ -14,6 +15,7 @@ from callshape.pipeline.core.text import count
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Change
+    from callshape.schemas.table import Figure
 
 
 @click.command()
@@ -50,9 +52,10 @@ def versions(org: str) -> None:
 @click.command()
 @click.argument("before", type=int, required=False, metavar="[A]")
 @click.argument("after", type=int, required=False, metavar="[B]")
+@workload_option
 @json_option
 @org_options
-def diff(before: int | None, after: int | None, as_json: bool, org: str) -> None:
+def diff(before: int | None, after: int | None, workload: str | None, as_json: bool, org: str) -> None:
     """Show what moved between two versions, and why cost changed.
 
     B is by default the version served, and A the one before it.
@@ -71,33 +74,38 @@ def diff(before: int | None, after: int | None, as_json: bool, org: str) -> None
         earlier = [t.version for t in load_history(find_home(), org, new.window_days) if t.version < new.version]
         before = max(earlier, default=new.version)
     old = table_of(org, before)
-    changes = differences.diff(old, new)
+    for table in (old, new) if workload else ():
+        row_of(table, None, workload)  # says why it has no row
+    changes = differences.diff(old, new, workload)
     if as_json:
         print_json(*changes, as_list=True)
         return
     say(
         f"From version {old.version} to version {new.version}"
-        + ("" if changes else ", nothing moved beyond its interval.")
+        + ("" if changes else ", nothing moved by more than chance.")
     )
     if old.window_days != new.window_days:
         say(f"Their windows differ: {count(old.window_days, 'day')} against {new.window_days}.")
-    newer = {}
-    if timedelta() < new.as_of - old.as_of < timedelta(days=new.window_days):
+    rows = [row_of(new, None if workload else change.pattern, workload) for change in changes]
+    newer: Sequence[Figure | None] = [None] * len(rows)
+    if rows and timedelta() < new.as_of - old.as_of < timedelta(days=new.window_days):
         with read_snapshot(find_home()) as db:
-            newer = costs_after(db, old, window_of(new))
-    for change in changes:
+            newer = costs_after(db, old, window_of(new), rows)
+    for change, row, cost in zip(changes, rows, newer, strict=True):
         say()
         _print_change(change)
-        if (cost := newer.get(change.pattern)) and cost.observed is not None:
+        for line in wording.outliers(row):
+            say(line, indent=2)
+        if cost and cost.observed is not None:
             say(
                 f"The windows overlap, which dilutes any change. The {count(cost.n, 'trace')} since version "
-                f"{old.version} cost {wording.dollars(cost.observed)} a success.",
+                f"{old.version}{wording.coverage(cost.coverage)} cost {wording.dollars(cost.observed)} a success.",
                 indent=2,
             )
 
 
 def _print_change(change: "Change") -> None:
-    say(change.pattern, bold=True)
+    say(change.workload or change.pattern, bold=True)
     if change.moves:
         grid(
             ["figure", "from", "to", "basis", "mostly in"],
@@ -114,7 +122,7 @@ def _print_change(change: "Change") -> None:
             indent=2,
         )
     else:
-        say("Nothing moved beyond its interval.", indent=2)
+        say("Nothing moved by more than chance.", indent=2)
     if change.causes_usd:
         say(f"Cost {wording.cost_change(change)}", indent=2)
 

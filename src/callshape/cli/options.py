@@ -15,7 +15,7 @@ from callshape.schemas.priors import PATTERNS
 
 if TYPE_CHECKING:
     from callshape.schemas.config import Config
-    from callshape.schemas.table import Table
+    from callshape.schemas.table import Row, Table
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -55,8 +55,8 @@ def table_options(command: Command) -> Command:
     return version(window_option(org_options(command)))
 
 
-def known_pattern(ctx: click.Context, parameter: click.Parameter, name: str) -> str:
-    if name not in PATTERNS:
+def known_pattern(ctx: click.Context, parameter: click.Parameter, name: str | None) -> str | None:
+    if name is not None and name not in PATTERNS:
         raise click.BadParameter(unknown_name("pattern", name, PATTERNS))
     return name
 
@@ -69,13 +69,27 @@ def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) 
 
 window_option = click.option("--window-days", type=click.IntRange(1), metavar="N", help="The window's length.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-pattern_option = click.option("--pattern", required=True, metavar="P", callback=known_pattern, help="The pattern.")
+pattern_option = click.option(
+    "--pattern", metavar="P", callback=known_pattern, help="A pattern. Give this or --workload."
+)
+workload_option = click.option("--workload", metavar="W", help="One workload's own row.")
 
 
 def table_of(org: str, version: int | None = None, window_days: int | None = None) -> "Table":
     from callshape.pipeline.store.catalog import load_table
 
     return load_table(find_home(), org, version, window_days)
+
+
+def row_of(table: "Table", pattern: str | None, workload: str | None) -> "Row":
+    """The row that --pattern or --workload names."""
+    if (pattern is None) == (workload is None):
+        raise UsageError("give either --pattern or --workload")
+    try:
+        return table.row(pattern) if pattern else table.workload(workload or "")
+    except KeyError as error:
+        small = f" {table.workloads_omitted:,} small workloads have no row." if table.workloads_omitted else ""
+        raise UsageError(f"version {table.version} has no such row: {error.args[0]}{small}") from None
 
 
 def current_config() -> "Config":

@@ -2,16 +2,21 @@
 
 import logging
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import click
 
-from callshape.cli.options import current_config, json_option, state_options, table_of, table_options
+from callshape.cli.options import (
+    current_config,
+    json_option,
+    row_of,
+    state_options,
+    table_of,
+    table_options,
+    workload_option,
+)
 from callshape.cli.terminal import discard_output, echo, grid, print_json, say
 from callshape.pipeline.core.home import find_home
-
-if TYPE_CHECKING:
-    pass
 
 log = logging.getLogger(__name__)
 
@@ -19,18 +24,24 @@ _FORMATS = ["table", "csv", "json", "parquet"]
 
 
 @click.command()
+@workload_option
 @json_option
 @table_options
-def show(as_json: bool, version: int | None, window_days: int | None, org: str) -> None:
+def show(workload: str | None, as_json: bool, version: int | None, window_days: int | None, org: str) -> None:
     """Print the table: observed beside prior, with each basis.
 
     \b
       callshape show --version 3 --json
     """
-    from callshape.cli.table_view import print_table
+    from callshape.cli.table_view import print_table, print_workload
 
     table = table_of(org, version, window_days)
-    (print_json if as_json else print_table)(table)
+    if workload is None:
+        (print_json if as_json else print_table)(table)
+    elif as_json:
+        print_json(row_of(table, None, workload))
+    else:
+        print_workload(table, row_of(table, None, workload))
 
 
 @click.command()
@@ -53,7 +64,11 @@ def feed(
     """
     from callshape.pipeline.publish.feed import make_feed
 
-    echo(make_feed(table_of(org, version, window_days), basis, cost_matched=cost_matched).to_json())
+    table = table_of(org, version, window_days)
+    echo(make_feed(table, basis, cost_matched=cost_matched).to_json())
+    for row in table.patterns if cost_matched else []:
+        if row.usage and len({line.rates and line.rates.entry for line in row.usage.by_model}) > 1:
+            log.warning("%s mixes models, which the estimator prices as one. Use `callshape estimate`.", row.pattern)
 
 
 @click.command()

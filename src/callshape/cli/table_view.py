@@ -9,9 +9,19 @@ from callshape.schemas.table import Row, Table
 _BAR = 10
 
 
-def print_table(table: Table) -> None:
+def print_workload(table: Table, row: Row) -> None:
+    _print_heading(table)
+    say()
+    _print_row(row, table.floor)
+
+
+def _print_heading(table: Table) -> None:
     window = f"the {count(table.window_days, 'day')} to {table.as_of:%Y-%m-%d %H:%M} UTC"
     say(f"Version {table.version}, org {table.org}: {window}")
+
+
+def print_table(table: Table) -> None:
+    _print_heading(table)
     seen = [row for row in table.patterns if row.traces or row.smallest_n or row.left_out]
     for row in seen:
         say()
@@ -28,7 +38,8 @@ def _print_row(row: Row, floor: int) -> None:
     if row.smallest_n < floor:
         done = _BAR * row.smallest_n // floor
         progress = f"  [{'#' * done}{'.' * (_BAR - done)}] {row.smallest_n} of {floor}"
-    say(f"{row.pattern}  {row.basis.upper()}  {count(row.traces, 'trace')}{progress}", bold=True)
+    title = row.pattern if row.title == row.pattern else f"{row.title} ({row.pattern})"
+    say(f"{title}  {row.basis.upper()}  {count(row.traces, 'trace')}{progress}", bold=True)
     grid(
         ["figure", "basis", "value", "observed", "95% interval", "prior", "n"],
         (

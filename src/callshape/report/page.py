@@ -47,7 +47,9 @@ def render_report(
         unseen=[row.pattern for row in table.patterns if row not in seen],
         charts={row.pattern: _charts(row, past, [t for t in turns if t.pattern == row.pattern]) for row in seen},
         previous=past[-2] if len(past) > 1 else None,
-        changes=[change for change in diff(*past[-2:]) if change.moves and change.causes_usd] if len(past) > 1 else [],
+        changes=[change for change in diff(past[-2], past[-1]) if change.moves and change.causes_usd]
+        if len(past) > 1
+        else [],
         trials=trials,
         backtest_days=_BACKTEST_DAYS,
         health=health,

@@ -28,29 +28,30 @@ class _Arrivals:
     """Reads calls' messages within limits on time and memory.
 
     gRPC does not tell a message's size until all of it has come. So this watches how much the server has grown
-    instead, and past the limit drops the calls that are still arriving.
+    instead, and past the limit drops the calls that are still arriving, all but the oldest.
     """
 
     def __init__(self, limit_bytes: int) -> None:
         self._limit_bytes = limit_bytes
-        self._reading = 0
+        self._reading: list[Context] = []
         self._resident_before = 0
 
     async def read(self, context: Context) -> bytes:
         if not self._reading:
             self._resident_before = resident_bytes()
-        self._reading += 1
+        self._reading.append(context)
         message = asyncio.ensure_future(context.read())
         try:
             async with asyncio.timeout(BODY_SECONDS):
                 while not (await asyncio.wait([message], timeout=_WATCH_SECONDS))[0]:
-                    if resident_bytes() - self._resident_before > self._limit_bytes:
+                    is_over = resident_bytes() - self._resident_before > self._limit_bytes
+                    if is_over and context is not self._reading[0]:
                         asyncio.get_running_loop().call_later(_WATCH_SECONDS, release_free_memory)
                         raise overloaded()
         except TimeoutError:
             raise too_slow() from None
         finally:
-            self._reading -= 1
+            self._reading.remove(context)
             message.cancel()
         body: Any = message.result()
         if not isinstance(body, bytes):

@@ -1,0 +1,34 @@
+"""Units made in memory, for the benchmarks that calibrate thousands of times."""
+
+from dataclasses import fields
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from callshape.pipeline.calibrate import ladder
+from callshape.pipeline.calibrate.evidence import weigh_evidence
+from callshape.pipeline.calibrate.units import ModelLines, Names, Traffic, Units
+from callshape.schemas.priors import FLOOR
+from callshape.schemas.table import Figure
+
+
+def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:
+    """One workload's units, on one model. A column that is not given is 0, or follows from `turns`."""
+    number = len(np.asarray(turns))
+    columns = dict.fromkeys(["turns", "answered", "main_turns", "call_count", "calls"], turns)
+    columns |= {"position": np.arange(number), "weight": 1, "success": 1, "is_main": True, "kind": "chat"}
+    columns |= {"own_success": given.get("success", 1), **given}
+
+    def table(kind: type[Units] | type[ModelLines]) -> pa.Table:
+        found = {}
+        for field in fields(kind):
+            values = np.broadcast_to(columns.get(field.name, "any" if field.type is Names else 0), number)
+            found[field.name] = values.astype(bool) if field.name.startswith(("is_", "assumes")) else values
+        return pa.table(found | {"left_out": pa.nulls(number, pa.string())})
+
+    return Traffic(Units.of(table(Units)), ModelLines.of(table(ModelLines)))
+
+
+def figure_of(traffic: Traffic, name: str) -> Figure:
+    return ladder.calibrated_figure(weigh_evidence(traffic, FLOOR), None, name, "rag", FLOOR)

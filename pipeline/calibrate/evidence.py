@@ -1,0 +1,145 @@
+"""Decides, workload by workload, what a window's units are evidence of: their period, their labels, their cache."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from callshape.pipeline.calibrate.changes import find_changes
+from callshape.pipeline.calibrate.label_sample import judge_by_labels
+from callshape.pipeline.calibrate.shifts import MIN_UNITS
+from callshape.pipeline.calibrate.units import (
+    Mask,
+    ModelLines,
+    Selection,
+    Traffic,
+    Units,
+    Values,
+    by_workload,
+    load_traffic,
+)
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.clock import DAY_NS, nanoseconds
+from callshape.pipeline.core.text import count
+from callshape.pipeline.store.database import Database
+from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
+from callshape.schemas.priors import FIGURES, MIN_COVERAGE, OUTCOME_FIGURES
+from callshape.schemas.table import Flag, Period, WorkloadChange
+
+BASELINE_DAYS = 30  # a shorter window still looks this far back for its workloads' changes
+MAX_INPUT_WITHOUT_CACHE = 0.1  # up to this share of a workload's input, its cache rate and cost stand on the rest
+
+
+class Doubt(NamedTuple):
+    """Why some of a workload's figures are at best calibrated."""
+
+    flag: Flag
+    reason: str
+    figures: tuple[str, ...] = FIGURES
+
+
+@dataclass(frozen=True)
+class Evidence:
+    units: Units
+    lines: ModelLines
+    # What a unit weighs in a figure. The units of a period are scaled up to their workload's traffic in the window.
+    weight: Values
+    shows_cache: Mask
+    # Where a sample of labels stands for other units: adding this to `success` gives it the sample's variance.
+    label_noise: Values
+    is_estimated: Mask  # its `success` is that of the sample
+    doubts: dict[str, list[Doubt]]  # by workload, as are the next two
+    changes: dict[str, list[WorkloadChange]]
+    periods: dict[str, Period]
+
+    def __getitem__(self, selection: Selection) -> "Evidence":
+        arrays = ("units", "weight", "shows_cache", "label_noise", "is_estimated")
+        return replace(self, **{name: getattr(self, name)[selection] for name in arrays})
+
+
+def load_evidence(db: Database, window: Window, floor: int) -> Evidence:
+    """A window's units, with those from before each workload's last change left out."""
+    units, lines = load_traffic(db, window._replace(days=max(window.days, BASELINE_DAYS)))
+    as_of_ns = nanoseconds(window.as_of)
+    first_ns = max(0, as_of_ns - window.days * DAY_NS)
+    changes = {}
+    for name, places in units.workload.groups():
+        if len(units.start_ns[places]) >= 2 * MIN_UNITS:
+            own = units[places]
+            counted = np.flatnonzero(own.counts)
+            found = find_changes(own[counted[np.argsort(own.start_ns[counted], kind="stable")]], lines, as_of_ns)
+            changes[name] = [change for change in found if nanoseconds(change.since) > first_ns]
+    in_window = units.start_ns > first_ns
+    return weigh_evidence(Traffic(units if in_window.all() else units[in_window], lines), floor, changes)
+
+
+def weigh_evidence(traffic: Traffic, floor: int, changes: dict[str, list[WorkloadChange]] | None = None) -> Evidence:
+    """Without `changes`, all the units count, as they should where the question is what they cost."""
+    units, changes = traffic.units, changes or {}
+    weight, success, noise = units.weight.copy(), units.success.copy(), np.zeros(len(units))
+    is_estimated, is_earlier = (
+        np.zeros(len(units), bool),
+        defaultdict[LeftOut, Mask](lambda: np.zeros(len(units), bool)),
+    )
+    doubts, periods = defaultdict[str, list[Doubt]](list), {}
+    has_more_to_decide = by_workload(units, units.is_labelled | units.is_fragment) > 0
+    for name, places in units.workload.groups():
+        last = next((c for c in reversed(changes.get(name, [])) if c.cause in STARTS_A_PERIOD), None)
+        if not last and not has_more_to_decide[places].any():
+            continue
+        own = units[places]
+        counts = own.counts
+        if last:
+            is_before = (own.start_ns < nanoseconds(last.since)) & (counts | own.is_lost | own.is_pending)
+            periods[name] = period = Period(**dict(last), units=int((counts & ~is_before).sum()))
+            weight[places] = _period_weights(own, is_before, floor)
+            if period.units >= floor:
+                is_earlier[left_out_by(last.cause)][places], counts = is_before, counts & ~is_before
+            else:
+                doubts[name].append(Doubt("recent change", _too_new(period, floor)))
+        judged = judge_by_labels(own, counts, weight[places], floor)
+        success[places], noise[places], is_estimated[places] = judged.success, judged.noise, judged.is_estimated
+        if judged.doubt:
+            doubts[name].append(Doubt(*judged.doubt, OUTCOME_FIGURES))
+        if own.is_fragment[counts].sum() > (1 - MIN_COVERAGE) * counts.sum():
+            reason = (
+                "its conversations are fragments, as their traces are sampled: keep them whole, and set whole_units"
+            )
+            doubts[name].append(Doubt("fragments", reason))
+    for cause, where in is_earlier.items():
+        units = replace(units, left_out=units.left_out.with_value(where, cause))
+    units, shows_cache = _despite_missing_cache_counts(replace(units, success=success))
+    return Evidence(units, traffic.lines, weight, shows_cache, noise, is_estimated, dict(doubts), changes, periods)
+
+
+def _period_weights(units: Units, is_before: Mask, floor: int) -> Values:
+    """Weights that put a workload's whole traffic on its current period.
+
+    While that has under `floor` units, the earlier ones together make up the difference.
+    """
+    counts = units.counts
+    new, old = int((counts & ~is_before).sum()), int((counts & is_before).sum())
+    weight = units.weight * np.where(is_before, min(1, max(0, floor - new) / max(old, 1)), 1)
+    scaled: Values = weight * units.weight[counts].sum() / weight[counts].sum() if counts.any() else weight
+    return scaled
+
+
+def _too_new(period: Period, floor: int) -> str:
+    wanted = count(floor - period.units, "more trace")
+    if period.cause == "model":
+        return f"the model changed from {period.before}: {wanted} on the new one"
+    return f"its {period.cause} changed on {period.since:%Y-%m-%d}: {wanted} since then"
+
+
+def _despite_missing_cache_counts(units: Units) -> tuple[Units, Mask]:
+    """Where little of a workload's input lacks cache counts, its units get a cost and show their cache all the same."""
+    counted = units.weight * units.counts * np.isfinite(units.input_tokens)
+    missing, total = (
+        by_workload(units, counted * tokens) for tokens in (units.input_without_cache, units.input_tokens)
+    )
+    is_little = (missing <= MAX_INPUT_WITHOUT_CACHE * total) & np.isfinite(units.input_tokens)
+    cost = np.where(
+        np.isnan(units.cost_usd) & is_little & (units.unpriced_calls == 0), units.priced_usd, units.cost_usd
+    )
+    return replace(units, cost_usd=cost), is_little | (units.input_without_cache == 0)

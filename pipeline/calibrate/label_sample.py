@@ -1,0 +1,52 @@
+"""What a workload's labels say of its unlabelled units.
+
+Span status and attributes show the units that crashed. Labels judge the others, and seldom all of them.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from callshape.pipeline.calibrate.units import Mask, Units, Values
+from callshape.pipeline.core.text import count
+from callshape.schemas.priors import MIN_COVERAGE
+from callshape.schemas.table import Flag
+
+
+class Judged(NamedTuple):
+    success: Values
+    noise: Values  # see Evidence.label_noise
+    is_estimated: Mask
+    doubt: tuple[Flag, str] | None
+
+
+def judge_by_labels(units: Units, counts: Mask, weight: Values, floor: int) -> Judged:
+    """`counts` marks the units of the workload's current period."""
+    uncrashed = counts & (units.own_success == 1)
+    labelled = uncrashed & units.is_labelled & np.isfinite(units.success)
+    as_given = Judged(units.success, np.zeros(len(units)), np.zeros(len(units), bool), None)
+    if not labelled.any() or labelled.sum() == uncrashed.sum():
+        return as_given
+    is_nearly_all = weight[uncrashed & ~labelled].sum() <= (1 - MIN_COVERAGE) * weight[counts].sum() * (1 + 1e-9)
+    random = labelled & units.is_in_label_sample
+    is_random = random.sum() >= floor and not is_nearly_all
+    sample = random if is_random else labelled
+    if not (is_nearly_all or is_random):
+        if not units.success[labelled].any():
+            reason = "its labels only name failures, so more may have failed: label a random sample, with --sample"
+            return as_given._replace(doubt=("lower bound", reason))
+        if labelled.sum() < floor:
+            wanted = count(floor - labelled.sum(), "more label")
+            reason = f"too few labels to judge the rest, so more may have failed: {wanted}"
+            return as_given._replace(doubt=("lower bound", reason))
+
+    rate = float(np.average(units.success[sample], weights=weight[sample]))
+    sampled_share = weight[sample].sum() / weight[uncrashed].sum()
+    is_estimated = uncrashed & ~sample
+    # Each label's distance from the rate counts for all the units that it stands for.
+    noise = np.where(sample, (units.success - rate) * (1 / sampled_share - 1), 0)
+    doubt: tuple[Flag, str] | None = None
+    if not (is_nearly_all or is_random):
+        reason = f"estimated from labels on {sampled_share:.0%} of units: if drawn at random, import with --sample"
+        doubt = ("labels not random", reason)
+    return Judged(np.where(is_estimated, rate, units.success), noise, is_estimated, doubt)

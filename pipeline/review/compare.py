@@ -1,0 +1,121 @@
+"""`compare`: which of two workloads or models is cheaper per success."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from callshape.pipeline.calibrate import ladder
+from callshape.pipeline.calibrate.evidence import Evidence, load_evidence, weigh_evidence
+from callshape.pipeline.calibrate.hidden import scenarios
+from callshape.pipeline.calibrate.units import Mask, Traffic, Units, by_workload, load_traffic
+from callshape.pipeline.calibrate.window import window_of
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.review.gates import check, doubt_about
+from callshape.pipeline.store.database import Database
+from callshape.schemas.names import unknown_name
+from callshape.schemas.priors import COST_FIGURE, MIN_SUPPORT
+from callshape.schemas.table import Figure, Table
+
+
+class Side(NamedTuple):
+    name: str
+    cost: Figure
+    failure: Figure
+
+
+class Comparison(NamedTuple):
+    sides: list[Side]
+    shared_workloads: list[str]  # within which two models were compared
+    winner: str | None
+    is_resolved: bool
+    why: str
+
+
+def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate: float) -> Comparison:
+    """Two workloads as they run now, or two models within the workloads that both serve."""
+    traffic = load_traffic(db, window_of(table))
+    units, shared = traffic.units, []
+    are_workloads = [name in units.workload.names for name in names]
+    if all(are_workloads):
+        evidence = load_evidence(db, window_of(table), table.floor)
+        found = [evidence[evidence.units.workload.is_in(name)] for name in names]
+    else:
+        chosen = [_units_of(name, units) for name in names]
+        in_common = np.ones(len(units), bool)
+        if not any(are_workloads):
+            in_common = np.all([by_workload(units, side & units.counts) >= MIN_SUPPORT for side in chosen], axis=0)
+            if not (shared := list(units.workload[in_common].tally())):
+                return Comparison([], [], None, False, "they share no workload, so each was given different work")
+        found = [_on_the_same_work(traffic, side & in_common, chosen, table.floor, bool(shared)) for side in chosen]
+    sides = [_side(name, evidence, table.floor) for name, evidence in zip(names, found, strict=True)]
+    return Comparison(sides, shared, *_decide(sides[0], sides[1], max_failure_rate, table.floor))
+
+
+def _units_of(name: str, units: Units) -> Mask:
+    """A workload's units, or those whose main model this is."""
+    chosen = (
+        units.workload.is_in(name)
+        if name in units.workload.names
+        else units.main_model.is_in(name) | units.main_family.is_in(name)
+    )
+    if not chosen.any():
+        raise UsageError(unknown_name("workload or model", name, [*units.workload.tally(), *units.main_family.tally()]))
+    return chosen
+
+
+def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int, is_shared: bool) -> Evidence:
+    """One side's evidence. In shared workloads, it is weighted to the mix of work that both sides have together."""
+    units = traffic.units
+    evidence = weigh_evidence(Traffic(units[side], traffic.lines), floor)
+    if not is_shared:
+        return evidence
+    together, own = (by_workload(units, units.weight * units.counts * mask)[side] for mask in (both[0] | both[1], side))
+    return replace(evidence, weight=evidence.weight * together / own)
+
+
+def _side(name: str, evidence: Evidence, floor: int) -> Side:
+    hidden = scenarios(evidence)
+    # Neither figure is read against a prior here, so any pattern will do.
+    return Side(
+        name, *(ladder.calibrated_figure(evidence, hidden, f, "rag", floor) for f in (COST_FIGURE, "failure_rate"))
+    )
+
+
+def _decide(one: Side, other: Side, ceiling: float, floor: int) -> tuple[str | None, bool, str]:
+    verdicts = {side.name: check(side.failure, ceiling) for side in (one, other)}
+    allowed = [side for side in (one, other) if verdicts[side.name].result != "past"]
+    if not allowed:
+        return None, True, f"both fail more often than {ceiling:.0%}"
+    for side in allowed:
+        if doubt := doubt_about(side.cost) if len(allowed) == 2 else None:
+            return None, False, f"the cost of {side.name} cannot be judged, since {doubt}"
+    best = min(allowed, key=lambda side: side.cost.observed or 0)
+    if len(allowed) == 2:
+        dearer = other if best is one else one
+        if (best.cost.high or 0) >= (dearer.cost.low or 0):
+            gap = (dearer.cost.observed or 0) - (best.cost.observed or 0)
+            reach = (best.cost.high or 0) - (dearer.cost.low or 0) + gap
+            return (
+                None,
+                False,
+                f"their cost intervals overlap: {_more(min(best.cost.n, dearer.cost.n), reach, gap)} of each",
+            )
+    if verdicts[best.name].result != "within":
+        rate = best.failure
+        gap = abs(ceiling - (rate.observed or 0))
+        wanted = _more(rate.n, ((rate.high or 1) - (rate.low or 0)) / 2, gap, at_least=floor - rate.n)
+        return (None, False, f"{best.name} may be over the failure ceiling, since {verdicts[best.name].why}: {wanted}")
+    return (
+        best.name,
+        True,
+        "it is cheaper per success" if len(allowed) == 2 else "only it is under the failure ceiling",
+    )
+
+
+def _more(n: int, reach: float, gap: float, at_least: int = 1) -> str:
+    """How many more traces would shrink `reach` to `gap`, given that intervals shrink with the root of n."""
+    if gap <= 1e-3 * reach:
+        return "no feasible number of traces would tell"
+    return f"it needs about {max(at_least, 1, math.ceil(n * ((reach / gap) ** 2 - 1))):,} more traces"

@@ -1,0 +1,20 @@
+-- What the units in `listed` used of each model, with the columns of ModelLines in pipeline/calibrate/units.py.
+select
+    listed.position,
+    kind,
+    provider,
+    coalesce(model, '(unnamed)') as model,
+    coalesce(family, '(unnamed)') as family,
+    price_entry,
+    above_tokens,
+    kind = 'chat' and family is not distinct from listed.main_family as is_main,
+    calls,
+    input_tokens,
+    output_tokens,
+    cache_read_tokens as cache_reads,
+    cache_write_tokens as cache_writes,
+    case when unpriced_calls = 0 then priced_usd::double end as cost_usd
+from derived.unit_models
+join listed on listed.unit_id::uuid = unit_models.unit_id
+where org = $org and calls > 0
+order by listed.position, kind, provider, model, above_tokens;

@@ -1,0 +1,1 @@
+select workload, pattern from derived.workloads where org = $org;
