@@ -25,7 +25,7 @@ def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:
         for field in fields(kind):
             values = np.broadcast_to(columns.get(field.name, "any" if field.type is Names else 0), number)
             found[field.name] = values.astype(bool) if field.name.startswith(("is_", "assumes")) else values
-        return pa.table(found | {"left_out": pa.nulls(number, pa.string())})
+        return pa.table(found | dict.fromkeys(["left_out", "unpriced_charge"], pa.nulls(number, pa.string())))
 
     return Traffic(Units.of(table(Units)), ModelLines.of(table(ModelLines)))
 

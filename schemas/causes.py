@@ -18,6 +18,7 @@ class LeftOut(StrEnum):
     CALLS_LOST = "calls lost"
     NO_ROOT = "no root"
     STORED_WITHOUT_UNIT_KEY = "stored without unit_key"
+    REPORTED_TWICE = "reported twice"  # a trace whose calls all count in another; never shown
     SPLIT = "split"  # a trace whose calls are all in its unit_span subtrees; never shown
 
 

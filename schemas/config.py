@@ -112,18 +112,24 @@ class Workload(Section):
 
 class Price(Section):
     model: Text = Field(description="Matches the model's name. The first price that matches holds.")
+    workload: Text | None = Field(default=None, description="Only for the workloads whose names match.")
+    tier: Text | None = Field(default=None, description="Only for this service tier, such as `flex` or `standard`.")
     input: Rate | None = Field(default=None, description="Dollars per million input tokens.")
     output: Rate | None = Field(default=None, description="Dollars per million output tokens.")
     cache_read: Rate | None = Field(default=None, description="By default the input rate.")
     cache_write: Rate | None = Field(default=None, description="By default the input rate.")
+    cache_write_1h: Rate | None = Field(default=None, description="For cache writes that last an hour.")
+    audio_input: Rate | None = Field(default=None, description="By default the input rate.")
+    audio_output: Rate | None = Field(default=None, description="For output tokens that are audio.")
+    web_search: Rate | None = Field(default=None, description="Dollars per thousand searches.")
     discount: float | None = Field(
         default=None, ge=0, le=1, description="Instead of rates: the share taken off the list price."
     )
 
     @model_validator(mode="after")
     def _rates_or_discount(self) -> Self:
-        rates = [self.input, self.output, self.cache_read, self.cache_write]
-        if None in rates[:2] if self.discount is None else rates != [None] * 4:
+        rates = self.model_dump(exclude={"model", "workload", "tier", "discount"}, exclude_none=True)
+        if not {"input", "output"} <= rates.keys() if self.discount is None else rates:
             raise ValueError("give either both input and output rates, or a discount")
         return self
 

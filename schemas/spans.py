@@ -16,6 +16,7 @@ SPAN_SCHEMA = pa.schema(
         "has_remote_parent": pa.bool_(),
         "errored": pa.bool_(),
         "paused": pa.bool_(),
+        "cancelled": pa.bool_(),
         "dropped_attributes": pa.bool_(),
         "has_bad_count": pa.bool_(),
         "weight": pa.float64(),
@@ -34,11 +35,19 @@ SPAN_SCHEMA = pa.schema(
         "output_tokens": pa.int32(),
         "reasoning_tokens": pa.int32(),
         "total_tokens": pa.int32(),
+        "cache_write_1h_tokens": pa.int32(),
+        "audio_input_tokens": pa.int32(),
+        "audio_output_tokens": pa.int32(),
+        "web_searches": pa.int32(),
+        "tier": pa.string(),  # null is the standard one
+        "unpriced_charge": pa.string(),
+        "unread_counts": pa.string(),  # the names of attributes that look like counts which the span lacks
         "billed_usd": pa.float64(),
         "emitter_usd": pa.float64(),
         "agent": pa.string(),
         "tool": pa.string(),
         "route": pa.string(),
+        "process": pa.uint64(),  # hashed
         "conversation": pa.uint64(),  # hashed
         "session": pa.uint64(),  # hashed
         "pattern": pa.string(),

@@ -19,6 +19,7 @@ Flag = Literal[
     "lower bound",
     "labels not random",
     "hidden units",
+    "incomplete",
 ]
 # The input sizes at which some model's price changes. Usage is kept by these steps, so that any model can price it.
 INPUT_SIZE_STEPS = [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288]

@@ -24,7 +24,7 @@ from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.core.text import count
 from callshape.pipeline.store.database import Database
 from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
-from callshape.schemas.priors import FIGURES, MIN_COVERAGE, OUTCOME_FIGURES
+from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_COVERAGE, OUTCOME_FIGURES
 from callshape.schemas.table import Flag, Period, WorkloadChange
 
 BASELINE_DAYS = 30  # a shorter window still looks this far back for its workloads' changes
@@ -83,7 +83,9 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: dict[str, list[Workloa
         defaultdict[LeftOut, Mask](lambda: np.zeros(len(units), bool)),
     )
     doubts, periods = defaultdict[str, list[Doubt]](list), {}
-    has_more_to_decide = by_workload(units, units.is_labelled | units.is_fragment) > 0
+    has_more_to_decide = (
+        by_workload(units, units.is_labelled | units.is_fragment | ~units.unpriced_charge.is_in(None)) > 0
+    )
     for name, places in units.workload.groups():
         last = next((c for c in reversed(changes.get(name, [])) if c.cause in STARTS_A_PERIOD), None)
         if not last and not has_more_to_decide[places].any():
@@ -107,6 +109,9 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: dict[str, list[Workloa
                 "its conversations are fragments, as their traces are sampled: keep them whole, and set whole_units"
             )
             doubts[name].append(Doubt("fragments", reason))
+        if charges := own.unpriced_charge[counts].tally():
+            reason = f"the cost leaves out {', '.join(charges)}, which has no price: see callshape doctor"
+            doubts[name].append(Doubt("incomplete", reason, (COST_FIGURE,)))
     for cause, where in is_earlier.items():
         units = replace(units, left_out=units.left_out.with_value(where, cause))
     units, shows_cache = _despite_missing_cache_counts(replace(units, success=success))

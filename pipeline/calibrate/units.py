@@ -78,6 +78,7 @@ class Units(Columns):
     outcome_source: Names
     main_family: Names
     main_model: Names
+    unpriced_charge: Names
     start_ns: Integers
     weight: Values  # how many units it stands for, under sampling
     is_inferred: Mask

@@ -5,7 +5,7 @@ import json
 import re
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from callshape.schemas import emitters
 
@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from callshape.schemas.config import Config
 
 HASHED_FIELDS = ("conversation", "session")
+EVENT = "event:"
+UNREAD = "unread:"  # before a field, the key under which a decoder gives the name of an attribute that looks like it
 READER_VERSION = 2  # of framing and normalise; each format has its own. Raising one reads known files again
 
 
@@ -32,13 +34,15 @@ class Extraction:
     @cached_property
     def keys(self) -> list[str]:
         """The attributes that a decoder must hand over."""
-        named = {split_name(name)[0] for names in self.fields.values() for name in names}
-        return sorted({*named, *self.matched, *self.hashed})
+        listed = [*self.fields.values(), *emitters.UNPRICED_CHARGES.values()]
+        named = {parse_name(name).attribute for names in listed for name in names}
+        unread = {f"{prefix}{UNREAD}{field}" for field in emitters.COUNT_FIELDS for prefix in ("", EVENT)}
+        return sorted({*named, *unread, *self.matched, *self.hashed})
 
     @cached_property
     def id(self) -> int:
         """A hash that is stored with each span and file. A file whose hash differs from today's is read again."""
-        rules = [READER_VERSION, self.format_versions, emitters.NAMED_ROLES, emitters.NOT_CALLS, emitters.PAUSES]
+        rules = [READER_VERSION, self.format_versions, emitters.TABLE]
         return hash_key(json.dumps([self.fields, self.roles, self.matched, self.hashed, rules])) >> 1
 
     @cached_property
@@ -66,10 +70,20 @@ def built_in_key(attribute: str) -> str | None:
     return next((field for field in HASHED_FIELDS if attribute in emitters.FIELDS[field]), None)
 
 
-def split_name(name: str) -> tuple[str, str]:
-    """An attribute, and the place inside it ("#key", "$.path" or "")."""
+class Name(NamedTuple):
+    """One of the names in emitters.toml, in its parts."""
+
+    scope: str  # the start of the scopes that it is read from
+    attribute: str
+    inside: str  # "#key", "#*text", "$.path" or ""
+
+
+def parse_name(name: str) -> Name:
+    scope = ""
+    if scoped := re.match(r"in:([^:]+):(.+)", name):
+        scope, name = scoped.groups()
     attribute, *inside = re.split(r"(?=#|\$\.)", name, maxsplit=1)
-    return attribute, "".join(inside)
+    return Name(scope, attribute, "".join(inside))
 
 
 def hash_key(text: str) -> int:

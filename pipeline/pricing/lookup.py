@@ -30,7 +30,24 @@ _PROVIDERS = {
 }
 _SELF_HOSTED = re.compile(r"ollama|vllm|llama.?cpp|lm.?studio|sglang|local")
 # What may follow a known name and leave it the same model.
-_HARMLESS_SUFFIX = r"([-_@:.](\d{2,}|v\d+(:\d+)?|latest|preview|exp|instruct))*"
+_HARMLESS_SUFFIX = r"([-_@:.](\d{2,}|v\d+|latest|preview|exp|instruct)|(-\d)?:\d+(:\d+k)?)*"
+# Fine-tunes of one model share its price, whatever their owners call them.
+_FINE_TUNE = re.compile(r"^ft:|\.ft-")
+_TIER_KEYS = ("service_tier", "processing", "speed")  # under which genai-prices lists a tier
+_LONG_CONTEXT = 1_050_000  # tokens; what a model can hold that has a price for more than its listed window
+STANDARD_TIER = "standard"
+
+
+class Extras(NamedTuple):
+    """What prices a call beyond its plain tokens. None is unknown."""
+
+    cache_write_1h: float | None = None  # dollars per million tokens, as are the next two
+    audio_input: float | None = None
+    audio_output: float | None = None
+    web_search: float | None = None  # dollars per thousand
+    lacks_tier: bool = False  # these are the standard tier's rates, since the call's own has none
+    is_listed: bool = False  # the rates are list prices, without a discount
+    context_window: int | None = None
 
 
 class PriceRow(NamedTuple):
@@ -43,6 +60,7 @@ class PriceRow(NamedTuple):
     above_tokens: int
     up_to_tokens: int
     rates: Rates
+    extras: Extras
 
 
 def rates_at(rows: Sequence[PriceRow], moment: datetime, input_tokens: float) -> Rates:
@@ -58,9 +76,9 @@ def rates_at(rows: Sequence[PriceRow], moment: datetime, input_tokens: float) ->
     return next(matching, rows[0]).rates
 
 
-def price_rows(provider: str, model: str, own: Sequence[Price]) -> list[PriceRow]:
+def price_rows(provider: str, model: str, own: Sequence[Price], tier: str = "", workload: str = "") -> list[PriceRow]:
     """A model's prices: those in `own`, from the config, or else its list prices. Empty if it has none."""
-    override = next((p for p in own if re.fullmatch(glob_regex(p.model), model, re.IGNORECASE)), None)
+    override = next((price for price in own if _applies(price, model, tier, workload)), None)
     if override and override.input is not None and override.output is not None:
         rates = Rates(
             entry=f"config: {override.model}",
@@ -69,12 +87,21 @@ def price_rows(provider: str, model: str, own: Sequence[Price]) -> list[PriceRow
             cache_write=override.input if override.cache_write is None else override.cache_write,
             output=override.output,
         )
-        return [PriceRow(0, _FOR_EVER, 0, DAY_NS, -1, _FOR_EVER, rates)]
+        extras = Extras(override.cache_write_1h, override.audio_input, override.audio_output, override.web_search)
+        return [PriceRow(0, _FOR_EVER, 0, DAY_NS, -1, _FOR_EVER, rates, extras)]
     if not (listed := _find(provider.lower(), model.lower())):
         return []
     discount = (override and override.discount) or 0
     entry = f"{listed[0].id}/{listed[1].id}" + (f" less {discount:.0%}" if discount else "")
-    return list(_rows(listed[1], entry, 1 - discount))
+    return list(_rows(listed[1], entry, 1 - discount, tier))
+
+
+def _applies(price: Price, model: str, tier: str, workload: str) -> bool:
+    return bool(
+        re.fullmatch(glob_regex(price.model), model, re.IGNORECASE)
+        and (price.tier is None or price.tier.lower() == (tier or STANDARD_TIER))
+        and (price.workload is None or (workload and re.fullmatch(glob_regex(price.workload), workload)))
+    )
 
 
 def _find(provider: str, model: str) -> tuple[types.Provider, types.ModelInfo] | None:
@@ -92,7 +119,8 @@ def _find(provider: str, model: str) -> tuple[types.Provider, types.ModelInfo] |
             found = get_snapshot().find_provider_model(reference, None, provider_id or None, None)
         except LookupError:
             continue
-        if _is_same_model(found[1].match, reference):
+        is_fine_tune = _FINE_TUNE.search(reference) and _FINE_TUNE.search(found[1].id)
+        if is_fine_tune or reference == found[1].id.lower() or _is_same_model(found[1].match, reference):
             return found
     return None
 
@@ -108,37 +136,53 @@ def _is_same_model(match: types.MatchLogic, name: str) -> bool:
     return match.is_match(name) or match.is_match(re.sub(r"-(20\d\d)(\d\d)(\d\d)", r"-\1-\2-\3", name))
 
 
-def _rows(model: types.ModelInfo, entry: str, factor: float) -> Iterator[PriceRow]:
+def _rows(model: types.ModelInfo, entry: str, factor: float, tier: str) -> Iterator[PriceRow]:
+    context = dict.fromkeys(_TIER_KEYS, tier)
+    variants = [variant for variant in model.price_variants or [] if variant.when.items() <= context.items()]
     dates, times = {0, _FOR_EVER}, {0, DAY_NS}
-    for conditional in model.prices if isinstance(model.prices, list) else []:
-        if isinstance(limit := conditional.constraint, types.StartDateConstraint):
+    conditionals = model.prices if isinstance(model.prices, list) else []
+    for limit in [*(price.constraint for price in conditionals), *(variant.constraint for variant in variants)]:
+        if isinstance(limit, types.StartDateConstraint):
             dates.add(_nanoseconds(limit.start_date, time()))
         elif limit:
             times |= {_nanoseconds(EPOCH.date(), edge) % DAY_NS for edge in (limit.start_time, limit.end_time)}
     for days, hours in product(pairwise(sorted(dates)), pairwise(sorted(times))):
-        price = model.get_prices(moment_of(days[0] + hours[0]))
+        moment = moment_of(days[0] + hours[0])
+        price = model.get_prices(moment, context if tier else None)
         if price.input_mtok is None:
             continue
+        has_tier = not tier or any(not v.constraint or v.constraint.active(moment) for v in variants)
         tiered = [rate for rate in vars(price).values() if isinstance(rate, types.TieredPrices)]
-        for sizes in pairwise(sorted({-1, _FOR_EVER, *(tier.start for rate in tiered for tier in rate.tiers)})):
-            plain = _rate(price, "input_mtok", sizes[0], 0)
-            rates = Rates(
-                entry=entry,
-                input=factor * plain,
-                cache_read=factor * _rate(price, "cache_read_mtok", sizes[0], plain),
-                cache_write=factor * _rate(price, "cache_write_mtok", sizes[0], plain),
-                output=factor * _rate(price, "output_mtok", sizes[0], 0),
-                per_call=factor * _rate(price, "requests_kcount", sizes[0], 0) / 1000,
-            )
-            yield PriceRow(*days, *hours, *sizes, rates)
+        starts = {step.start for rate in tiered for step in rate.tiers}
+        window = model.context_window
+        if window and max(starts, default=0) >= window - 1:
+            window = max(window, _LONG_CONTEXT)
+        for sizes in pairwise(sorted({-1, _FOR_EVER, *starts})):
+            rates, extras = _rates(price, entry, factor, sizes[0])
+            extras = extras._replace(lacks_tier=not has_tier, is_listed=factor == 1, context_window=window)
+            yield PriceRow(*days, *hours, *sizes, rates, extras)
 
 
-def _rate(price: types.ModelPrice, key: str, above_tokens: int, default: float) -> float:
-    """One rate, for calls with more input than `above_tokens`. Past a tier's start, all of a call takes its rate."""
-    rate = getattr(price, key)
-    if isinstance(rate, types.TieredPrices):
-        return float(next((tier.price for tier in reversed(rate.tiers) if tier.start <= above_tokens), rate.base))
-    return default if rate is None else float(rate)
+def _rates(price: types.ModelPrice, entry: str, factor: float, above_tokens: int) -> tuple[Rates, Extras]:
+    """The rates for calls with more input than `above_tokens`. Past a tier's start, all of a call takes its rate."""
+
+    def rate(key: str) -> float | None:
+        listed = getattr(price, key)
+        if isinstance(listed, types.TieredPrices):
+            listed = next((tier.price for tier in reversed(listed.tiers) if tier.start <= above_tokens), listed.base)
+        return None if listed is None else factor * float(listed)
+
+    plain, read, write = rate("input_mtok") or 0, rate("cache_read_mtok"), rate("cache_write_mtok")
+    rates = Rates(
+        entry=entry,
+        input=plain,
+        cache_read=plain if read is None else read,
+        cache_write=plain if write is None else write,
+        output=rate("output_mtok") or 0,
+        per_call=(rate("requests_kcount") or 0) / 1000,
+    )
+    audio = (rate("input_audio_mtok"), rate("output_audio_mtok"))
+    return rates, Extras(rate("cache_write_1h_mtok"), *audio, rate("web_searches_kcount"))
 
 
 def _nanoseconds(day: date, moment: time) -> int:

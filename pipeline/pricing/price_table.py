@@ -14,16 +14,18 @@ from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Price
 from callshape.schemas.table import Rates
 
-LOOKUP_VERSION = 1  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
+LOOKUP_VERSION = 2  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
 # The newest date on which a release of genai-prices says that it checked a price. The package has no such field.
 _CHECKED_ON = {"0.4.0": date(2026, 12, 2)}
 
 _BOUNDS = ("from_ns", "to_ns", "from_time_ns", "to_time_ns", "above_tokens", "up_to_tokens")
 _COLUMNS = pl.Schema(
     [
-        *((name, pl.String) for name in ("provider", "model", "entry")),
-        *((name, pl.Int64) for name in _BOUNDS),
+        *((name, pl.String) for name in ("provider", "model", "tier", "price_group", "entry")),
+        *((name, pl.Int64) for name in (*_BOUNDS, "context_window")),
         *((name, pl.Float64) for name in ("input", "cache_read", "cache_write", "output", "per_call")),
+        *((name, pl.Float64) for name in ("cache_write_1h", "audio_input", "audio_output", "web_search")),
+        *((name, pl.Boolean) for name in ("lacks_tier", "is_listed")),
     ]
 )
 
@@ -44,13 +46,13 @@ def price_table_hash(models: pl.DataFrame, own: Sequence[Price]) -> str:
 
 
 def price_table(models: pl.DataFrame, own: Sequence[Price]) -> pl.DataFrame:
-    """`models` has the columns provider and model, and `own` are the config's prices."""
+    """`models` are rows of sql/pricing/models_seen.sql, and `own` are the config's prices."""
     from callshape.pipeline.pricing.lookup import price_rows  # imported late: its data takes a second to load
 
     found = [
-        {"provider": provider, "model": model, **row._asdict(), **row.rates.model_dump()}
-        for provider, model in models.iter_rows()
-        for row in price_rows(provider, model, own)
+        seen | row._asdict() | row.rates.model_dump() | row.extras._asdict()
+        for seen in models.iter_rows(named=True)
+        for row in price_rows(seen["provider"], seen["model"], own, seen["tier"], seen["price_group"])
     ]
     return pl.DataFrame(found, _COLUMNS)
 

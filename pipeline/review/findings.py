@@ -1,5 +1,6 @@
 """Why a workload is not measured, and whether to trust it: each finding with its fix."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
 from typing import NamedTuple
@@ -7,17 +8,19 @@ from typing import NamedTuple
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
 from callshape.pipeline.core.text import count
-from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.extraction import EVENT, extraction_for
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.review.workloads import WorkloadTally, workload_tallies
 from callshape.pipeline.store.database import Database, fetch, read_metadata
 from callshape.pipeline.transform.inference import look_alike
 from callshape.schemas.config import Config
+from callshape.schemas.emitters import likely_count_field
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import MIN_COVERAGE, OUTCOMES, PATTERNS, PRIORS
 
 STALE_PRICE_DAYS = 90
 _ENOUGH_TO_JUDGE = 10  # units, to doubt a declared pattern
+_SHARED_BY = 4  # workloads; a finding that this many have is told once
 _BATCH_TURNS_FACTOR = 10  # times the prior's turns, from which a trace looks like a batch
 
 
@@ -26,6 +29,8 @@ class Finding(NamedTuple):
     problem: str
     fix: str
     is_warning: bool = True  # `run` prints these too; `doctor` prints all
+    config: str = ""  # TOML that would fix it
+    shared_by: tuple[str, ...] = ()  # the workloads of a finding that stands for many
 
     def __str__(self) -> str:
         return f"{f'{self.workload}: ' if self.workload else ''}{self.problem}. {self.fix}"
@@ -48,11 +53,32 @@ class _Extent(NamedTuple):
 def findings(db: Database, org: str, config: Config, tallies: list[WorkloadTally] | None = None) -> list[Finding]:
     """All that is worth telling about an org's traces. Pass `tallies` if they are at hand."""
     unmatched = fetch(db, _UnmatchedName, "review/unmatched_names", org=org, extras=extraction_for(config).extras)
-    return [
-        *(finding for tally in tallies or workload_tallies(db, org) for finding in _of_workload(tally)),
-        *(_of_unmatched_name(*name) for name in unmatched),
-        *stale_prices(price_data().checked_on),
-    ]
+    unread = {name.workload: name.name for name in unmatched if name.kind == "counts"}
+    tallies = tallies or workload_tallies(db, org)
+    return _grouped(
+        [
+            *(finding for tally in tallies for finding in _of_workload(tally, unread.get(tally.workload, ""))),
+            *(_of_unmatched_name(*name) for name in unmatched),
+            *stale_prices(price_data().checked_on),
+        ]
+    )
+
+
+def _grouped(found: list[Finding]) -> list[Finding]:
+    """Tells once what many workloads have in common, which is what has the same fix."""
+    by_fix = defaultdict(list)
+    for finding in found:
+        by_fix[finding.fix, finding.config, finding.workload is None].append(finding)
+    grouped = []
+    for same in by_fix.values():
+        workloads = tuple(dict.fromkeys(finding.workload for finding in same if finding.workload))
+        if len(workloads) < _SHARED_BY:
+            grouped += same
+            continue
+        problem = f"{len(workloads):,} workloads have this, such as {', '.join(workloads[:3])}. In the first: "
+        is_warning = any(finding.is_warning for finding in same)
+        grouped.append(Finding(None, problem + same[0].problem, same[0].fix, is_warning, same[0].config, workloads))
+    return grouped
 
 
 def is_config_applied(db: Database, config: Config) -> bool:
@@ -72,7 +98,7 @@ def why_empty(db: Database, window: Window) -> Finding:
         return Finding(None, "No traces are stored", "Name files or folders: callshape run PATH")
     if not seen.units:
         problem = f"None of the {count(seen.traces, 'trace')} has a model call"
-        return Finding(None, problem, "Instrument the model client; callshape doctor lists spans that look like calls")
+        return Finding(None, problem, "Instrument the model client, or map its role and counts under [attributes]")
     if not seen.in_window:
         where = "older than" if seen.newest < window.as_of.replace(tzinfo=None) else "outside"
         problem = (
@@ -83,7 +109,9 @@ def why_empty(db: Database, window: Window) -> Finding:
     return Finding(None, "Every trace in the window is pending or left out", "callshape explain PATTERN says why")
 
 
-def _of_workload(tally: WorkloadTally) -> Iterator[Finding]:
+def _of_workload(tally: WorkloadTally, unread_counts: str) -> Iterator[Finding]:
+    """Where counts are there under `unread_counts`, that finding takes the place of those about their absence."""
+
     def finding(problem: str, fix: str, is_warning: bool = True) -> Finding:
         return Finding(tally.workload, problem, fix, is_warning)
 
@@ -113,10 +141,16 @@ def _of_workload(tally: WorkloadTally) -> Iterator[Finding]:
             f"{count(tally.clipped_calls, 'call')} dropped attributes. That loss falls on the longest, dearest runs"
         )
         yield finding(problem, "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128")
-    if tally.without_usage:
+    if tally.contradicted_calls:
+        problem = f"On {count(tally.contradicted_calls, 'call')} a total or a cost contradicts the counts"
+        yield finding(f"{problem}, which are therefore unknown", "Upgrade the emitter, or map the right attributes")
+    if tally.with_missing_calls:
+        problem = f"In {count(tally.with_missing_calls, 'unit')} an agent's sum is more than its calls add up to"
+        yield finding(f"{problem}, so the cost is unknown", "Instrument every model client, and look for lost spans")
+    if tally.without_usage and not unread_counts:
         problem = f"{count(tally.without_usage, 'unit')} with a call that reports no token counts"
-        yield finding(problem, "Ask streams for usage (stream_options.include_usage), and read them to the end", False)
-    if tally.without_cache:
+        yield finding(problem, "Upgrade the emitter. For streams, ask for usage and read to the end", False)
+    if tally.without_cache and "cache" not in unread_counts.lower():
         problem = f"{count(tally.without_cache, 'unit')} with a call that reports no cache tokens"
         yield finding(problem, 'Upgrade the emitter; or, only if you use no prompt caching, set cache = "none"', False)
     if tally.summed:
@@ -157,6 +191,11 @@ def _of_units(tally: WorkloadTally) -> Iterator[tuple[str, str]]:
 
 def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) -> Finding:
     traces = count(number, "trace")
+    if kind == "counts":
+        fields = {likely_count_field(key.removeprefix(EVENT)): key for key in name.split()}
+        config = "\n".join(["[attributes]", *(f'{field} = "{key}"' for field, key in fields.items())])
+        problem = f"{traces} with numbers that look like token counts, and are not read: {', '.join(name.split())}"
+        return Finding(workload, problem, "Map them under [attributes], as callshape doctor shows", config=config)
     texts = {
         "rule": (
             f"The rule {name!r} matches no trace",
@@ -175,6 +214,10 @@ def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) 
             "Ingest them again if you can",
         ),
         "unpriced": (f"The model {name!r} is unpriced, on {count(number, 'call')}", "Add it under [[prices]]"),
+        "charge": (
+            f"The cost of {count(number, 'unit')} is incomplete, since it leaves out {name}",
+            "Give its rate under [[prices]] if it has a key there, or set callshape.cost_usd on the calls",
+        ),
         "unread": (
             f"{count(number, 'span')} like {name!r} looked like model calls, but were not understood",
             "Set gen_ai.operation.name on them, or map their attributes under [attributes]",

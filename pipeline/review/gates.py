@@ -6,7 +6,7 @@ from callshape.schemas.priors import MIN_COVERAGE, MIN_SUPPORT
 from callshape.schemas.table import Figure, Flag
 
 # The interval of a figure with one of these flags may be far from the truth.
-_UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound"}
+_UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound", "incomplete"}
 
 
 class Verdict(NamedTuple):

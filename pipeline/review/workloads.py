@@ -26,6 +26,7 @@ class WorkloadTally(NamedTuple):
     rootless: int
     lost: int  # traces that seem to have lost their calls
     without_usage: int
+    with_missing_calls: int  # whose agent's sum is more than its calls'
     without_cache: int
     summed: int  # with an agent's sums, and no calls
     weighted: int  # with a sampling rate
@@ -33,6 +34,7 @@ class WorkloadTally(NamedTuple):
     unsplit: int
     clipped_calls: int  # that dropped attributes
     disputed_calls: int  # whose emitter gives another cost than we do
+    contradicted_calls: int
     same_conversation: int  # traces whose conversation id an earlier trace has too
     same_session: int
 

@@ -38,7 +38,7 @@ def estimate(
         output_tokens = _mean_output(main) if output_tokens is None else output_tokens
     if input_tokens is None or output_tokens is None:
         raise UsageError(f"no token counts were observed for {row.title}: give --input-tokens and --output-tokens")
-    tiers = price_rows("", model, prices) if model else []
+    tiers = price_rows("", model, prices, workload=row.name if isinstance(row, WorkloadRow) else "") if model else []
     if model and not tiers:
         raise UsageError(f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config")
     rates = rates_at(tiers, table.as_of, input_tokens) if model else usage and usage.rates

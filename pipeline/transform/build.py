@@ -26,6 +26,7 @@ from callshape.pipeline.transform.relations import Kind, Relation
 from callshape.pipeline.transform.rules import PER_CHUNK_COLUMNS, config_tables
 from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config
+from callshape.schemas.emitters import HABITS
 from callshape.sql import script, sql_hash
 
 
@@ -33,7 +34,7 @@ def build_derived(db: Database, config: Config) -> None:
     """Merges only the traces that have changed, unless the SQL or the rules that place a trace have changed too."""
     tables = config_tables(config)
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
-    build_hash = hashlib.sha256((sql_hash() + placing_rules).encode()).hexdigest()
+    build_hash = hashlib.sha256((sql_hash() + placing_rules + str(HABITS)).encode()).hexdigest()
     is_rebuild = read_metadata(db, "derived") != build_hash
     if is_rebuild:
         _reset(db)

@@ -31,10 +31,11 @@ class Relation(NamedTuple):
 MACROS = [
     "macros/ids_and_times",
     "macros/names",
-    "macros/sum_if_all_known",
+    "macros/sums",
     "macros/in_periods",
     "macros/combine_reports",
     "macros/pair_side_by_side",
+    "macros/pair_across_traces",
 ]
 
 CONFIG = [
@@ -45,6 +46,7 @@ CONFIG = [
 
 # Each rule reads the one before it, and gives the same columns. The first reads calls/ranked_reports.
 MERGE_RULES = [
+    Relation("calls/without_running_totals", Kind.CHUNK_TABLE),
     Relation("calls/merged_by_nesting", Kind.CHUNK_TABLE),
     Relation("calls/merged_by_response_id", Kind.CHUNK_TABLE),
     Relation("calls/merged_with_late_usage", Kind.CHUNK_TABLE),
@@ -57,6 +59,7 @@ PER_CHUNK = [
     Relation("staging/chunk_span_rows", Kind.CHUNK_TABLE),
     Relation("staging/chunk_descriptions", Kind.CHUNK_TABLE),
     Relation("staging/chunk_spans", Kind.CHUNK_VIEW),
+    Relation("calls/inherited_models", Kind.CHUNK_TABLE),
     Relation("calls/reports", Kind.CHUNK_TABLE),
     Relation("calls/report_nesting", Kind.CHUNK_TABLE),
     Relation("calls/traces_to_merge", Kind.CHUNK_TABLE),
@@ -74,18 +77,23 @@ PER_CHUNK = [
 ]
 
 # The rest is built from all that is stored. Python supplies an input between one list and the next.
-BEFORE_PRICES = [Relation("pricing/models_seen", Kind.VIEW)]
-
-PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
-
-UNITS = [
+BEFORE_PRICES = [
     Relation("calls/emitter_habits", Kind.TABLE),
+    Relation("calls/twin_calls", Kind.TABLE),
+    Relation("calls/distinct_calls", Kind.VIEW),
+    Relation("traces/distinct_parts", Kind.VIEW),
     Relation("units/calling_roots", Kind.TABLE),
     Relation("units/environments", Kind.VIEW),
     Relation("units/trace_labels", Kind.VIEW),
     Relation("units/named_parts", Kind.VIEW),
     Relation("units/described_parts", Kind.VIEW),
     Relation("units/assigned_parts", Kind.TABLE),
+    Relation("pricing/models_seen", Kind.VIEW),
+]
+
+PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
+
+UNITS = [
     Relation("calls/call_usage", Kind.VIEW),
     Relation("pricing/priced_calls", Kind.VIEW),
     Relation("units/unit_work", Kind.VIEW),

@@ -7,7 +7,7 @@ import polars as pl
 from callshape.pipeline.core.globs import glob_regex
 from callshape.pipeline.ingest.extraction import built_in_key
 from callshape.schemas.config import Config, Sampling, Workload
-from callshape.schemas.emitters import OMIT_ZERO_CACHE
+from callshape.schemas.emitters import HABITS
 from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS
 from callshape.schemas.priors import PATTERNS
 from callshape.schemas.table import INPUT_SIZE_STEPS
@@ -36,6 +36,7 @@ _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "models": pl.String,
     "tools": pl.String,
 }
+_SETTING_TYPES = {"floor": pl.Int32, "environments": pl.String, "priced_workloads": pl.String}
 
 
 def config_tables(config: Config) -> dict[str, pl.DataFrame]:
@@ -45,17 +46,19 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
         "outcome": OUTCOME_WORDS | config.values.outcome,
     }
     words = {(field, word.lower()): meaning for field, words in vocabulary.items() for word, meaning in words.items()}
+    limited = [price.workload for price in config.prices if price.workload]
     settings = {
         "floor": config.floor,
         "input_size_steps": INPUT_SIZE_STEPS,
         "environments": None if config.environments is None else glob_regex(*map(str.lower, config.environments)),
-        "omit_zero_cache": OMIT_ZERO_CACHE,
+        "priced_workloads": glob_regex(*limited) if limited else None,
+        **HABITS,
         "label_methods": list(METHODS),
     }
     return {
         "config_rules": pl.DataFrame(list(map(_rule, config.workloads)), _COLUMNS).with_row_index("rule"),
         "config_words": pl.DataFrame([(*k, v) for k, v in words.items()], ["field", "word", "meaning"], orient="row"),
-        "config_settings": pl.DataFrame([settings], schema_overrides={"floor": pl.Int32, "environments": pl.String}),
+        "config_settings": pl.DataFrame([settings], schema_overrides=_SETTING_TYPES),
     }
 
 

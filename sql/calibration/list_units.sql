@@ -9,6 +9,7 @@ select
     outcome_source,
     main_family,
     main_model,
+    unpriced_charge,
     start_ns,
     coalesce(weight, 1) as weight,
     pattern_source = 'inferred' as is_inferred,

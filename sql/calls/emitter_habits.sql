@@ -11,7 +11,7 @@ with counted as (
         input_tokens::bigint as input,
         output_tokens::bigint as output,
         reasoning_tokens as reasoning,
-        total_tokens as total,
+        total_tokens::bigint - input_tokens - output_tokens as gap,
         coalesce(cache_read_tokens, cache_write_tokens) as cache_count,
         coalesce(cache_read_tokens, 0)::bigint + coalesce(cache_write_tokens, 0) as cached
     from store.spans
@@ -24,9 +24,10 @@ by_description as (
         description_id,
         bool_or(cache_count is not null) as has_cache_counts,
         coalesce(bool_or(cache_count = 0), false) as has_zeros,
-        bool_or(cached > input or (cached > 0 and total = input + cached + output and cached is distinct from reasoning))
+        -- What the total holds beyond input and output is the cache, the reasoning, or both.
+        bool_or(cached > input or (cached > 0 and cached is distinct from reasoning and gap in (cached, cached + reasoning)))
             as excludes_cache,
-        bool_or(reasoning > output or (reasoning > 0 and total = input + output + reasoning)) as excludes_reasoning
+        bool_or(reasoning > output or (reasoning > 0 and gap in (reasoning, cached + reasoning))) as excludes_reasoning
     from counted
     group by org, description_id
 ),
@@ -54,7 +55,7 @@ select
     -- An emitter that writes its zeros, yet no count at all for one API, is hiding that API's cache.
     has_cache_counts
         or (bool_or(has_cache_counts) over emitter and not bool_or(has_zeros) over emitter)
-        or list_contains(settings.omit_zero_cache, scope) as reports_cache,
+        or regexp_matches(scope || ' ' || scope_version, settings.omit_zero_cache) as reports_cache,
     coalesce(bool_or(excludes_cache) over emitter, false) as input_excludes_cache,
     coalesce(bool_or(excludes_reasoning) over emitter, false) as output_excludes_reasoning
 from by_api, derived.settings

@@ -6,7 +6,7 @@
 --
 -- Grain: one row for each report that is left
 -- Key: trace_no, span_id
--- Inputs: ranked_reports, report_nesting
+-- Inputs: without_running_totals, report_nesting
 with recursive thresholds as (
     select 16 as max_wrappers  -- around one call
 ),
@@ -30,8 +30,8 @@ pairs as (
             false
         ) as is_another_call
     from report_nesting
-    join ranked_reports as outside on outside.trace_no = report_nesting.trace_no and outside.span_id = report_nesting.outer_id
-    join ranked_reports as inside on inside.trace_no = report_nesting.trace_no and inside.span_id = report_nesting.inner_id
+    join without_running_totals as outside on outside.trace_no = report_nesting.trace_no and outside.span_id = report_nesting.outer_id
+    join without_running_totals as inside on inside.trace_no = report_nesting.trace_no and inside.span_id = report_nesting.inner_id
     where not outside.is_aggregate
         and not inside.is_aggregate
         -- A call that starts after its parent has ended is the next one, unless it is only a record of usage.
@@ -59,8 +59,8 @@ around_separate_calls as (
 aggregates_in_aggregates as (
     select trace_no, inner_id as span_id
     from report_nesting
-    semi join (select trace_no, span_id as inner_id from ranked_reports where is_aggregate) using (trace_no, inner_id)
-    semi join (select trace_no, span_id as outer_id from ranked_reports where is_aggregate) using (trace_no, outer_id)
+    semi join (select trace_no, span_id as inner_id from without_running_totals where is_aggregate) using (trace_no, inner_id)
+    semi join (select trace_no, span_id as outer_id from without_running_totals where is_aggregate) using (trace_no, outer_id)
 ),
 
 redundant as (
@@ -76,7 +76,7 @@ wrapped as (
 ),
 
 paths_inward as (
-    select trace_no, span_id, span_id as call_id, 0 as depth from ranked_reports
+    select trace_no, span_id, span_id as call_id, 0 as depth from without_running_totals
     union all
     select path.trace_no, path.span_id, wrapped.inner_id, path.depth + 1
     from paths_inward as path
@@ -94,7 +94,7 @@ innermost as (
 ),
 
 with_call_ids as (
-    select * from ranked_reports join innermost using (trace_no, span_id)
+    select * from without_running_totals join innermost using (trace_no, span_id)
 )
 
 select * from derived.combine_reports(with_call_ids);

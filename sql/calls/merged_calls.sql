@@ -1,5 +1,5 @@
 -- Calls, with their counts as they were reported. `span_id` is that of the fullest report.
--- A refused call ended in an error without using anything.
+-- `day` counts from 1970, and is that of its end. A refused call ended in an error without using anything.
 --
 -- Grain: one row for each call, or sum of calls
 -- Key: org, trace_id, span_id
@@ -9,6 +9,7 @@ select
     trace_id,
     coalesce(unit_subtrees.part_id, 0::ubigint) as part_id,
     span_id,
+    store.day_of(end_ns) as day,
     start_ns,
     end_ns,
     kind,
@@ -20,16 +21,26 @@ select
     api,
     errored,
     errored and not has_usage and not has_bad_count and emitter_usd is null as is_refused,
-    is_aggregate,
+    -- A whole loop may be reported as one call, with its steps beneath it.
+    is_aggregate or has_several_steps as is_aggregate,
     span_count,
     dropped_attributes,
     has_bad_count,
+    has_unread_cache,
+    response_id,
+    process,
     input_tokens,
     cache_read_tokens,
     cache_write_tokens,
     output_tokens,
     reasoning_tokens,
     total_tokens,
+    cache_write_1h_tokens,
+    audio_input_tokens,
+    audio_output_tokens,
+    web_searches,
+    coalesce(tier, '') as tier,
+    unpriced_charge,
     billed_usd,
     emitter_usd
 from chunk_calls

@@ -3,25 +3,52 @@
 --
 -- Grain: one row for each span that reports a call or a sum
 -- Key: trace_no, span_id
--- Inputs: chunk_spans
-with calling_traces as (
-    select trace_no, bool_or(not is_embedding) as has_chat from chunk_spans where is_call group by trace_no
+-- Inputs: chunk_spans, inherited_models
+with declaring_scopes as (
+    select distinct trace_no, scope, true as declares_calls from chunk_spans where is_call and role is not null
+),
+
+steps as (
+    select trace_no, parent_id as span_id, count(*) as step_count from chunk_spans where role = 'step' group by all
+),
+
+candidates as (
+    select
+        span.* replace (
+            coalesce(request_model, inherited_models.model) as request_model,
+            -- Gateways copy the model's name onto their database and HTTP spans, beside the call that they declare.
+            (is_call and (role is not null or has_usage or errored or declares_calls is null))
+                or inherited_models.model is not null as is_call
+        )
+    from chunk_spans as span
+    left join declaring_scopes using (trace_no, scope)
+    left join inherited_models using (trace_no, span_id)
+    where span.is_call or has_usage
+),
+
+calling_traces as (
+    select trace_no, bool_or(not is_embedding) as has_chat from candidates where is_call group by trace_no
 )
 
 select
     trace_no,
     span_id,
+    parent_id,
     start_ns,
     end_ns,
     case when is_embedding then 'embedding' else 'chat' end as kind,
     is_call,
     is_call and role is not null as is_declared,
     -- Sums on agents and chains stand in only where the trace has no chat call of its own.
-    not is_call and coalesce(not has_chat and coalesce(chunk_spans.output_tokens, 0) > 0, true) as is_aggregate,
+    not is_call and coalesce(not has_chat and coalesce(candidates.output_tokens, 0) > 0, true) as is_aggregate,
+    coalesce(step_count > 1, false) as has_several_steps,
+    gives_running_totals,
     has_usage,
     errored,
     dropped_attributes,
     coalesce(has_bad_count, false) as has_bad_count,
+    coalesce(contains(lower(unread_counts), 'cache'), false) as has_unread_cache,
+    process,
     service,
     scope,
     scope_version,
@@ -35,10 +62,17 @@ select
     case when has_usage then cache_write_tokens end as cache_write_tokens,
     case when has_usage then output_tokens end as output_tokens,
     reasoning_tokens,
-    total_tokens,
+    nullif(total_tokens, 0) as total_tokens,
+    cache_write_1h_tokens,
+    audio_input_tokens,
+    audio_output_tokens,
+    web_searches,
+    tier,
+    unpriced_charge,
     billed_usd,
     nullif(emitter_usd, 0) as emitter_usd,  -- emitters write 0 for a model that they cannot price
     1 as span_count
-from chunk_spans
+from candidates
 left join calling_traces using (trace_no)
+left join steps using (trace_no, span_id)
 where is_call or (has_usage and (role is null or (is_aggregate and role in ('agent', 'chain'))));

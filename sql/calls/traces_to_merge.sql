@@ -12,6 +12,10 @@ with_repeated_response_id as (
     select trace_no from reports where response_id is not null group by trace_no, response_id having count(*) > 1
 ),
 
+with_running_totals as (
+    select trace_no from reports where gives_running_totals
+),
+
 with_two_emitters_or_half_a_report as (
     select trace_no
     from reports
@@ -23,5 +27,7 @@ with_two_emitters_or_half_a_report as (
 select trace_no from nested
 union
 select trace_no from with_repeated_response_id
+union
+select trace_no from with_running_totals
 union
 select trace_no from with_two_emitters_or_half_a_report;

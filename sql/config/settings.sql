@@ -1,6 +1,6 @@
--- The single settings that SQL needs.
+-- The single settings that SQL needs, and the emitters' habits of schemas/emitters.toml.
 --
 -- Grain: one row
 -- Key: none
 -- Inputs: config_settings
-select floor, input_size_steps, environments, omit_zero_cache, label_methods from config_settings;
+select * from config_settings;

@@ -45,8 +45,7 @@ delete from store.spans where rowid in (select row_id from already_stored where 
 
 insert into store.spans by name
 select
-    -- Response ids are only ever compared within a trace, so DuckDB's own hash will do.
-    decoded.* exclude (position, file_pattern) replace (case when response_id is null then null else hash(response_id) end as response_id),
+    decoded.* exclude (position, file_pattern) replace (store.id_hash(response_id) as response_id),
     $org as org,
     $extraction_id as extraction_id,
     coalesce(already_stored.arrived_at, now()::timestamp) as arrived_at

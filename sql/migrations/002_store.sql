@@ -38,3 +38,17 @@ delete from store.memory where key <> 'format';
 alter table store.labels add column is_sample boolean default false;
 
 create table store.workload_figures as select *, null::varchar as workload, null::timestamp as period_start from store.figures limit 0;
+
+-- More of what a span says: see schemas/spans.py.
+alter table store.spans add column cancelled boolean;
+alter table store.spans add column process ubigint;
+alter table store.spans add column cache_write_1h_tokens integer;
+alter table store.spans add column audio_input_tokens integer;
+alter table store.spans add column audio_output_tokens integer;
+alter table store.spans add column web_searches integer;
+alter table store.descriptions add column tier varchar;
+alter table store.descriptions add column unpriced_charge varchar;
+alter table store.descriptions add column unread_counts varchar;
+
+-- What is kept of a response id. Format 1 kept DuckDB's hash(), which may differ between its versions.
+create macro store.id_hash(id) as md5_number_lower(id::varchar)::ubigint;

@@ -1,1 +1,1 @@
-select provider, model from derived.models_seen order by provider, model;
+select provider, model, tier, price_group from derived.models_seen order by all;

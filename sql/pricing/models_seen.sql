@@ -1,8 +1,16 @@
--- The models that need a price.
+-- What needs a price. Each model also needs its plain one, for `estimate`.
 --
--- Grain: one row for each provider and model, as emitters name them
--- Key: provider, model
--- Inputs: derived.merged_calls
-select distinct coalesce(provider, '') as provider, model
-from derived.merged_calls
-where model is not null;
+-- Grain: one row for each provider and model as emitters name them, service tier and price group
+-- Key: provider, model, tier, price_group
+-- Inputs: derived.assigned_parts, derived.merged_calls, derived.twin_calls
+with tiers as (
+    select distinct coalesce(provider, '') as provider, model, unnest([tier, '']) as tier
+    from (select provider, model, tier from derived.merged_calls union select provider, model, tier from derived.twin_calls)
+    where model is not null
+),
+
+price_groups as (
+    select distinct price_group from derived.assigned_parts union select ''
+)
+
+select * from tiers cross join price_groups;

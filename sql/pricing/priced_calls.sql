@@ -1,44 +1,99 @@
 -- Each call with its cost. This is the one place where a call gets a price.
 -- The cost is the first of: the billed amount, 0 for a refusal, tokens at list prices, the emitter's own figure.
+-- With an `unpriced_charge` it is incomplete.
 --
 -- Grain: one row for each call, or sum of calls
 -- Key: org, trace_id, span_id
 -- Inputs: derived.call_usage, derived.prices
-with at_list_prices as (
+with thresholds as (
+    select
+        4 as max_cost_ratio,  -- between the emitter's cost and ours. No discount or old price list explains more
+        0.0001 as rounding_usd,
+        1.1 as max_window_ratio
+),
+
+at_list_prices as (
     select
         call.*,
         price.entry as price_entry,
+        price.is_listed,
+        -- More input than one request can hold is a sum of several. A sum does not tell its calls' size tiers.
+        call.is_aggregate or coalesce(kind = 'chat' and input_tokens > max_window_ratio * price.context_window, false) as is_sum,
         -- A cache count is needed only where it has a rate of its own.
         case when price.cache_read = price.input then 0 else cache_read_tokens * (price.input - price.cache_read) end / 1e6
             as read_saving_usd,
         case when price.cache_write = price.input then 0 else cache_write_tokens * (price.cache_write - price.input) end / 1e6
             as write_premium_usd,
-        case when kind = 'embedding' or price.output = 0 then 0 else output_tokens * price.output end as output_micro_usd,
-        (input_tokens * price.input + output_micro_usd) / 1e6 - read_saving_usd + write_premium_usd + price.per_call as list_usd,
-        -- For a call without cache counts: its cost if nothing was cached, and how far caching could move that.
-        (input_tokens * price.input + output_micro_usd) / 1e6 + price.per_call as uncached_usd,
+        (
+            coalesce(cache_write_1h_tokens * (price.cache_write_1h - price.cache_write), 0)
+            + least(coalesce(audio_input_tokens, 0), input_tokens - coalesce(cache_read_tokens, 0))
+                * coalesce(price.audio_input - price.input, 0)
+            + coalesce(audio_output_tokens * (price.audio_output - price.output), 0)
+        ) / 1e6 + coalesce(web_searches * price.web_search / 1000, 0) + price.per_call as extras_usd,
+        case
+            when call.unpriced_charge is not null then call.unpriced_charge
+            when price.lacks_tier then 'the ' || call.tier || ' tier'
+            when cache_write_1h_tokens > 0 and price.cache_write_1h is null then 'one-hour cache writes'
+            when audio_output_tokens > 0 and price.audio_output is null then 'audio output'
+            when audio_input_tokens > 0 and cache_read_tokens > 0 and price.audio_input is not null then 'cached audio'
+            when web_searches > 0 and price.web_search is null then 'web_search'
+        end as charge,
+        -- Its cost if nothing was cached, and how far caching could move that. They stand in where cache counts are unknown.
+        case when not (is_sum and price.above_tokens >= 0) then extras_usd + (
+            input_tokens * price.input + case when kind = 'embedding' or price.output = 0 then 0 else output_tokens * price.output end
+        ) / 1e6 end as uncached_usd,
         input_tokens * greatest(price.input - price.cache_read, 0) / 1e6 as most_saving_usd,
-        input_tokens * greatest(price.cache_write - price.input, 0) / 1e6 as most_premium_usd
+        input_tokens * greatest(price.cache_write - price.input, 0) / 1e6 as most_premium_usd,
+        uncached_usd - read_saving_usd + write_premium_usd as list_usd
     from derived.call_usage as call
+    cross join thresholds
     left join derived.prices as price
         on price.provider = coalesce(call.provider, '')
         and price.model = call.model
+        and price.tier = call.tier
+        and price.price_group = call.price_group
         and call.start_ns >= price.from_ns and call.start_ns < price.to_ns
         and call.start_ns % derived.minutes(1440) >= price.from_time_ns
         and call.start_ns % derived.minutes(1440) < price.to_time_ns
         and coalesce(input_tokens, 0) > price.above_tokens and coalesce(input_tokens, 0) <= price.up_to_tokens
-        -- A sum of calls does not tell their tier.
-        and not (call.is_aggregate and price.above_tokens >= 0)
+),
+
+checked as (
+    select
+        at_list_prices.*,
+        -- Where a total bears the counts out, it is the emitter's price list that is wrong.
+        coalesce(
+            is_listed and not has_total and billed_usd is null and charge is null and list_usd > 0 and (
+                emitter_usd > max_cost_ratio * greatest(list_usd, uncached_usd) + rounding_usd
+                or emitter_usd + rounding_usd < list_usd / max_cost_ratio
+            ),
+            false
+        ) as cost_contradicts
+    from at_list_prices, thresholds
+),
+
+trusted as (
+    select * exclude (is_listed, is_sum, extras_usd, charge, cost_contradicts) replace (
+        is_sum as is_aggregate,
+        is_contradicted or cost_contradicts as is_contradicted,
+        case when billed_usd is null and list_usd is not null then charge end as unpriced_charge,
+        case when not cost_contradicts then input_tokens end as input_tokens,
+        case when not cost_contradicts then output_tokens end as output_tokens,
+        case when not cost_contradicts then list_usd end as list_usd,
+        case when not cost_contradicts then uncached_usd end as uncached_usd
+    ),
+    case when not cost_contradicts then emitter_usd end as fallback_usd
+    from checked
 )
 
 select
-    * exclude (output_micro_usd),
+    * exclude (fallback_usd),
     -- Decimal, because sums of doubles differ from run to run.
-    coalesce(billed_usd, case when is_refused then 0 end, list_usd, emitter_usd)::decimal(28, 12) as cost_usd,
+    coalesce(billed_usd, case when is_refused then 0 end, list_usd, fallback_usd)::decimal(28, 12) as cost_usd,
     case
         when billed_usd is not null then 'billed'
         when is_refused then 'refused'
         when list_usd is not null then 'list'
-        when emitter_usd is not null then 'emitter'
+        when fallback_usd is not null then 'emitter'
     end as cost_source
-from at_list_prices;
+from trusted;

@@ -24,12 +24,22 @@ where part_id = 0 and not list_contains(extras, wanted)
 group by wanted
 union all
 select 'unread', workload, min(unread_name), sum(unread_count)::bigint
-from (from own_parts where unread_count > 0)
+from (from own_parts where unread_count > 0 and unread_counts is null)
 join derived.assigned_parts using (org, trace_id, part_id)
 group by workload
 union all
+select 'counts', workload, unread_counts, count(distinct trace_id)
+from (from own_parts where unread_counts is not null)
+join derived.assigned_parts using (org, trace_id, part_id)
+group by workload, unread_counts
+union all
+select 'charge', workload, unpriced_charge, count(*)
+from derived.units
+where org = $org and unpriced_charge is not null
+group by workload, unpriced_charge
+union all
 select 'unpriced', null, call.model, count(*)
-from derived.merged_calls as call
+from derived.distinct_calls as call
 join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
 where org = $org and price_entry is null and billed_usd is null and not is_refused
 group by call.model

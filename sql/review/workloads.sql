@@ -6,14 +6,15 @@ with tallies as (
         count(*) filter (is_work and declared_pattern is null and has_root) as inferred_units,
         count(*) filter (is_work and not has_root) as rootless,
         count(*) filter (not is_work and left_out = cause.calls_lost()) as lost,
-        count(*) filter (answered > 0 and input_tokens + output_tokens is null) as without_usage,
+        count(*) filter (answered > 0 and input_tokens + output_tokens is null and contradicted_calls = 0 and not lost_calls)
+            as without_usage,
+        count(*) filter (lost_calls and call_count > 0) as with_missing_calls,
         count(*) filter (input_tokens is not null and cache_read_tokens is null) as without_cache,
         count(*) filter (call_count > 0 and not calls_visible and input_tokens is not null) as summed,
         count(weight) filter (is_work) as weighted,
         count(*) filter (is_work and not is_keyed) as unkeyed,
         count(*) filter (is_work and unit_id = trace_id and left_out is distinct from cause.outside_unit_span()) as unsplit,
-        sum(clipped_calls)::bigint as clipped_calls,
-        sum(disputed_calls)::bigint as disputed_calls
+        sum(columns(['clipped_calls', 'disputed_calls', 'contradicted_calls']))::bigint
     from derived.units
     where org = $org
     group by workload

@@ -1,4 +1,4 @@
--- The chunk's spans, without their names. A span is a call if it says so, or if it names a model and acts like one.
+-- The chunk's spans, without their names. A span may be a call if it says so, or if it names a model and acts like one.
 --
 -- Grain: one row for each span
 -- Key: trace_no, span_id

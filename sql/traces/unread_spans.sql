@@ -6,7 +6,11 @@
 with candidates as (
     select trace_no, part_id, span_id, name
     from part_spans
-    where role is null and not is_call and (has_usage or coalesce(request_model, response_model) is not null)
+    where role is null and not is_call and (
+        has_usage
+        -- Beside a call, a model's name alone is only a copy.
+        or (coalesce(request_model, response_model) is not null and trace_no not in (select trace_no from reports where is_call))
+    )
 ),
 
 accounted_for as (
@@ -14,7 +18,7 @@ accounted_for as (
     union all
     select trace_no, span_id from merged_side_by_side where is_call
     union all
-    select trace_no, span_id from reports where is_aggregate
+    select trace_no, span_id from reports where is_aggregate or is_call
     union all
     select trace_no, parent_id from chunk_span_rows where is_call
 )

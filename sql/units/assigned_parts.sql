@@ -4,7 +4,7 @@
 --
 -- Grain: one row for each part of a trace
 -- Key: org, trace_id, part_id
--- Inputs: derived.described_parts
+-- Inputs: derived.described_parts, derived.settings
 with classified as (
     select
         *,
@@ -16,8 +16,11 @@ with classified as (
         -- Others of its kind make calls, or it is declared to use a model in a service that never shows a call.
         -- Its cost is then unknown, not 0.
         (may_have_lost_calls or (is_uninstrumented and declared_pattern is not null))
-            and needs_calls and not (calls_are_optional or is_remainder or failed_before_calling) as lost_calls,
-        call_count > 0 or not needs_calls or states_outcome or failed_before_calling as is_work
+            and needs_calls and not (calls_are_optional or is_remainder or failed_before_calling or has_cached_answer or is_twin)
+            as lost_all_calls,
+        lost_all_calls or (sums_exceed_calls and call_count > 0) as lost_calls,
+        (call_count > 0 or not needs_calls or states_outcome or failed_before_calling or has_cached_answer) and not is_twin
+            as is_work
     from derived.described_parts
 ),
 
@@ -27,6 +30,7 @@ with_causes as (
         case
             when is_remainder and call_count > 0 then cause.outside_unit_span()
             when is_remainder then cause.split()
+            when is_twin then cause.reported_twice()
             when not is_work and not lost_calls then cause.no_model_call()
             when is_excluded then cause.excluded()
             when not environment_counts then cause.environment()
@@ -42,7 +46,7 @@ select
     org,
     trace_id,
     part_id,
-    unit_key is not null and left_out is distinct from cause.no_model_call() as is_keyed,
+    unit_key is not null and (is_work or lost_calls or is_remainder) as is_keyed,
     case
         -- Parts that are left out form a unit apart from those that count.
         when is_keyed then md5(concat_ws('/', workload, left_out, unit_key))::uuid
@@ -51,6 +55,8 @@ select
     end as unit_id,
     unit_key::ubigint as unit_key,
     workload,
+    -- Empty, unless some of the config's prices are for this workload alone.
+    case when regexp_full_match(workload, settings.priced_workloads) then workload else '' end as price_group,
     rule,
     service,
     declared_pattern,
@@ -75,4 +81,4 @@ select
     is_split,
     conversation,
     session
-from with_causes;
+from with_causes, derived.settings;

@@ -3,7 +3,7 @@
 --
 -- Grain: one row for each part of a trace
 -- Key: org, trace_id, part_id
--- Inputs: derived.calling_roots, derived.trace_parts
+-- Inputs: derived.calling_roots, derived.distinct_parts
 with thresholds as (
     -- Where more of a root's traces than this succeed without a call, spans are being lost, or calls are optional.
     select 0.1 as max_callless_share
@@ -29,8 +29,8 @@ by_root as (
 
 callless_successes as (
     select org, root_service, root_name, count(*) as part_count
-    from derived.trace_parts
-    where call_count = 0 and status_outcome = 'success' and not (is_split and part_id = 0)
+    from derived.distinct_parts
+    where call_count = 0 and status_outcome = 'success' and not (is_twin or has_cached_answer or (is_split and part_id = 0))
     group by all
 ),
 
@@ -72,7 +72,7 @@ select
         when rare_labels.label is not null then part.service || '/*'
         else part.service || '/' || coalesce(part.label, '(no root)')
     end as default_workload
-from derived.trace_parts as part
+from derived.distinct_parts as part
 left join rare_labels using (org, service, label)
 left join by_service using (org, service)
 left join embedding_jobs using (org, service, root_name, label)

@@ -56,6 +56,8 @@ summed as (
         coalesce(sum(most_premium_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_premium_usd,
         count(*) filter (cost_source not in ('billed', 'refused') or cost_source is null) = 0 as is_billed,
         count(*) filter (abs(emitter_usd - list_usd) > disputed_gap * list_usd)::integer as disputed_calls,
+        count(*) filter (is_contradicted)::integer as contradicted_calls,
+        min(unpriced_charge) as unpriced_charge,
         count(*) filter (dropped_attributes)::integer as clipped_calls
     from prepared, thresholds
     group by org, unit_id, workload, kind, provider, model, above_tokens

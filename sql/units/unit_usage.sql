@@ -39,7 +39,8 @@ select
     sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd']))::double,
     sum(unpriced_input)::bigint as unpriced_input,
     sum(least(unpriced_calls, calls_without_input))::integer as blank_calls,  -- with neither a cost nor an input
-    sum(columns(['unpriced_calls', 'errored_calls', 'disputed_calls', 'clipped_calls']))::integer,
+    sum(columns(['unpriced_calls', 'errored_calls', 'disputed_calls', 'contradicted_calls', 'clipped_calls']))::integer,
+    min(unpriced_charge) as unpriced_charge,
     bool_or(columns(['has_aggregate', 'assumes_cache'])),
     bool_and(is_billed) as is_billed
 from lines

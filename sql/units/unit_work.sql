@@ -35,8 +35,8 @@ keyed_units as (
     group by org, unit_id
 )
 
-select * exclude (part_id, unit_key, assumes_no_cache, is_split, conversation, session), 1 as trace_count
+select * exclude (part_id, unit_key, price_group, assumes_no_cache, is_split, conversation, session), 1 as trace_count
 from derived.assigned_parts
-where not is_keyed and left_out is distinct from cause.split()
+where not is_keyed and coalesce(left_out, '') not in (cause.split(), cause.reported_twice())
 union all by name
 select * from keyed_units;

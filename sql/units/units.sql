@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each unit, or thing that is left out
 -- Key: org, unit_id
--- Inputs: derived.assigned_parts, derived.merged_calls, derived.unit_usage, derived.unit_work
+-- Inputs: derived.assigned_parts, derived.distinct_calls, derived.unit_usage, derived.unit_work
 with usage as materialized (
     select * from derived.unit_usage
 ),
@@ -10,7 +10,7 @@ with usage as materialized (
 -- Calls that were refused before the main model's first turn.
 early_refusals as (
     select org, unit_id, count(*) as refusals
-    from derived.merged_calls as call
+    from derived.distinct_calls as call
     join derived.assigned_parts using (org, trace_id, part_id)
     join usage using (org, unit_id)
     where call.is_refused and call.kind = 'chat' and call.start_ns < coalesce(usage.first_turn_ns, call.start_ns + 1)
@@ -21,6 +21,7 @@ select
     work.* exclude (left_out, retries, lost_calls),
     coalesce(work.left_out, case when work.is_work then null else cause.calls_lost() end) as left_out,
     not work.lost_calls and not coalesce(has_aggregate, false) as calls_visible,
+    work.lost_calls,
     coalesce(call_count, 0) as call_count,
     coalesce(errored_calls, 0) as errored_calls,
     coalesce(answered, 0) as answered,
@@ -47,8 +48,8 @@ select
     ]), 0),
     coalesce(is_billed, true) as is_billed,
     coalesce(assumes_cache, false) as assumes_cache,
-    coalesce(disputed_calls, 0) as disputed_calls,
-    coalesce(clipped_calls, 0) as clipped_calls
+    unpriced_charge,
+    coalesce(columns(['disputed_calls', 'contradicted_calls', 'clipped_calls']), 0)
 from derived.unit_work as work
 left join usage using (org, unit_id)
 left join early_refusals using (org, unit_id);

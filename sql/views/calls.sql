@@ -25,7 +25,10 @@ select
     emitter_usd as emitter_cost_usd,
     read_saving_usd - write_premium_usd as cache_saving_usd,
     is_aggregate,
-    span_count
+    span_count,
+    nullif(tier, '') as tier,
+    unpriced_charge,
+    is_contradicted
 from derived.priced_calls;
 
 comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
@@ -51,3 +54,6 @@ comment on column calls.emitter_cost_usd is 'What its emitter says it cost.';
 comment on column calls.cache_saving_usd is 'Saved by cache reads, less the premium on writes, at list prices.';
 comment on column calls.is_aggregate is 'It is an agent''s sum, standing in for calls that have no spans.';
 comment on column calls.span_count is 'Spans that were merged into it.';
+comment on column calls.tier is 'Its service tier, such as flex or batch; null for the standard one.';
+comment on column calls.unpriced_charge is 'A charge that it shows and that has no price, so that cost_usd is incomplete.';
+comment on column calls.is_contradicted is 'Its total or its emitter''s cost contradicts its counts, which are therefore unknown.';

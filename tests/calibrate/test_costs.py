@@ -8,9 +8,11 @@ from statistics import fmean
 import numpy as np
 import pytest
 from genai_prices import Usage, calc_price
+from genai_prices.data_snapshot import get_snapshot
 from otlp import DAY, END, REFUSED, START, growing, many, rule, trace, usage, when
 
 from callshape.pipeline.calibrate.intervals import ratio_interval
+from callshape.pipeline.pricing.lookup import price_rows
 from callshape.pipeline.review.findings import stale_prices
 
 COST, WRITE = "cost_per_outcome_usd", "gen_ai.usage.cache_write.input_tokens"
@@ -242,3 +244,50 @@ def test_a_mix_of_models_is_not_held_against_the_priors(app):
     app.run(mixed(START) + mixed(END + DAY))
     [trial] = app.json("backtest", "--json")
     assert trial["rubric_usd"] / trial["actual_usd"] == pytest.approx(0.0025 * 1.08 / 0.92 / 0.0028)
+
+
+NOVEMBER = 1_795_000_000
+TIER, SEARCHES = "gen_ai.response.service_tier", "gen_ai.usage.server_tool_use.web_search_requests"
+ONE_HOUR = {WRITE: 500, "gen_ai.usage.cache_write.1h.input_tokens": 400}
+
+
+def test_tiers_hour_long_writes_and_fees_are_priced_or_named(app):
+    haiku = "claude-haiku-4-5"
+    cases = [
+        (usage(model="gpt-5", **{TIER: "default"}), 0.00225, None),
+        (usage(model="gpt-5", **{TIER: "priority"}), 0.0045, None),
+        (usage(model=haiku, **{TIER: "batch"}), 0.00075, None),
+        (usage(model="gpt-5", **{TIER: "scale"}), 0.00225, "the scale tier"),
+        (usage(model=haiku, **ONE_HOUR), (500 + 100 * 1.25 + 400 * 2 + 500) / 1e6, None),
+        (usage(model=haiku, **{SEARCHES: 2}), 0.0215, None),
+        (usage(model="deepseek-chat", **{SEARCHES: 2, "callshape.cost_usd": 1.0}), 1, None),
+        (usage(model="ft:gpt-4o-mini-2024-07-18:acme::x1", **{SEARCHES: 2}), 0.00042, "web_search"),
+        (usage(**{"output.value": '{"type": "file_search_call"}'}), 0.0028, "file search"),
+    ]
+    requests = [trace([call], "rag", service=str(n), at=NOVEMBER) for n, (call, *_) in enumerate(cases)]
+    cost = app.run(requests + many(30, [cases[-1][0]], "classifier", at=NOVEMBER), as_of="latest")["classifier"][COST]
+    found = app.rows("select cost_usd, unpriced_charge from calls order by trace_id")
+    assert found[: len(cases)] == [(pytest.approx(usd), charge) for _, usd, charge in cases]
+    assert ("incomplete" in cost["flags"], "leaves out file search" in cost["reason"]) == (True, True)
+    assert app("check", "--pattern", "classifier", "--max", f"{COST}=9").code == 4
+
+
+def test_a_price_may_be_for_one_workload_or_tier(app):
+    app.configure(
+        '[[prices]]\nmodel = "gpt-4.1"\nworkload = "deal/*"\ndiscount = 0.5\n'
+        '[[prices]]\nmodel = "gpt-4.1"\ntier = "scale"\ninput = 1\noutput = 1\nweb_search = 5\n'
+    )
+    scale = usage(**{TIER: "scale", SEARCHES: 1})
+    app.run([trace([usage()], service="deal"), trace([usage()]), trace([scale])])
+    assert app.rows("select cost_usd from calls order by trace_id") == [(0.0014,), (0.0028,), (0.0061,)]
+
+
+def test_every_id_that_genai_prices_lists_is_priced():
+    listed = [
+        (provider.id, model.id)
+        for provider in get_snapshot().providers
+        for model in provider.models
+        if model.is_match(model.id) and model.get_prices(datetime.now(UTC)).input_mtok is not None
+    ]
+    assert len(listed) > 2000
+    assert [pair for pair in listed if not price_rows(*pair, [])] == []

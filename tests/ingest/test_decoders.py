@@ -12,13 +12,14 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from otlp import CAPTURES, REFUSED, framed, json_lines, many, protobuf, span, tree, usage, with_ids
 
 from callshape.pipeline.ingest.decode import decode
-from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.extraction import UNREAD, extraction_for
 from callshape.pipeline.ingest.formats.document import Document
 from callshape.pipeline.ingest.formats.otlp_json import decode_json
 from callshape.pipeline.ingest.formats.otlp_protobuf import decode_protobuf
+from callshape.pipeline.ingest.framing.lenient_protobuf import parse_leniently
 from callshape.pipeline.ingest.read_files import decode_batch, read_files
 from callshape.pipeline.ingest.sources.bookmarks import Bookmarks
-from callshape.pipeline.ingest.sources.listing import FileToRead, look_up
+from callshape.pipeline.ingest.sources.listing import FileToRead, file_if_present
 from callshape.schemas.config import Config
 from callshape.schemas.spans import SPAN_SCHEMA
 
@@ -55,7 +56,7 @@ def as_rows(decoded):
     spans = [row | {"attributes": {}} for row in decoded.spans.to_pylist()]
     for owners, keys, values, texts in decoded.attributes:
         for owner, key, value in zip(owners, keys, values, strict=True):
-            if (text := texts[value].as_py()) is not None:
+            if (text := texts[value].as_py()) is not None and UNREAD not in EXTRACTION.keys[key]:
                 spans[owner]["attributes"][EXTRACTION.keys[key]] = comparable(text)
     fields = ["trace_id", "span_id", "parent_id", "name", "scope", "start_ns", "end_ns", "status", "attributes"]
     return [tuple(row[field] or None for field in fields) for row in spans]
@@ -74,7 +75,7 @@ def plain_protobuf(data):
             yield prefix + pair.key, getattr(pair.value, kind) if is_scalar else None
 
     rows = []
-    for resource in ExportTraceServiceRequest.FromString(data).resource_spans:
+    for resource in parse_leniently(ExportTraceServiceRequest, data)[0].resource_spans:
         for scoped in resource.scope_spans:
             for s in scoped.spans:
                 in_events = [pair for event in s.events for pair in pairs(event.attributes, "event:")]
@@ -175,7 +176,7 @@ def test_json_equals_the_plain_loop_wherever_that_can_read_it():
 @pytest.mark.parametrize("name", ["pydantic-ai", "mlflow-openai", "litellm"])
 def test_a_capture_decodes_as_the_plain_loop_does(name):
     [batch] = read_files(
-        [FileToRead(look_up(str(CAPTURES / name / "traces.pb.gz")), None)], Bookmarks([]), EXTRACTION.id
+        [FileToRead(file_if_present(str(CAPTURES / name / "traces.pb.gz")), None)], Bookmarks([]), EXTRACTION.id
     )
     messages = [data for _, data in batch.records["protobuf"]]
     ours = as_rows(decode_protobuf(list(map(Document, messages)), EXTRACTION.keys))
@@ -199,7 +200,7 @@ def test_a_fuzzed_file_keeps_most_of_its_spans(tmp_path, encode):
     for number in range(ROUNDS // 3):
         path = tmp_path / str(number)
         path.write_bytes(corrupt(rng, encode(many(12, [usage()], service=f"file {number}"))))
-        files.append(FileToRead(look_up(str(path)), None))
+        files.append(FileToRead(file_if_present(str(path)), None))
     batches = [decode_batch(batch, EXTRACTION) for batch in read_files(files, Bookmarks([]), EXTRACTION.id)]
     assert sum(frame.height for batch in batches for frame in batch.frames) > 0.85 * 24 * len(files)
     assert len([mark for batch in batches for mark in batch.bookmarks]) == len(files)

@@ -59,7 +59,7 @@ def test_a_killed_writer_is_recovered_from(app, new_app, point):
     ]
     assert app.run(path)["rag"]["basis"] == "measured"
     assert (app.table["version"], app.one("select count(*) from spans")) == (2, 60)
-    assert [len(list((app.home / name).iterdir())) for name in ("inbox", "snapshots", "tables/default/v2")] == [0, 1, 3]
+    assert [len(list((app.home / name).iterdir())) for name in ("inbox", "snapshots", "tables/default/v2")] == [0, 1, 4]
 
 
 def test_a_damaged_segment_is_set_aside(app):

@@ -111,6 +111,7 @@ def test_what_was_acknowledged_survives_a_kill_without_its_payloads(app):
 def test_the_answer_waits_for_the_file_and_its_folder_to_be_synced(app, monkeypatch):
     synced, fsync, home = [], os.fsync, Home(app.home)
     monkeypatch.setattr(os, "fsync", lambda descriptor: (fsync(descriptor), synced.append(os.fstat(descriptor).st_ino)))
+    monkeypatch.setattr("callshape.server.decoding_process.resident_bytes", lambda: 0)  # pytest's own would count
     Receiver(home, Config(), Metrics(home)).export("default", protobuf(trace([usage()])), "protobuf").result(60)
     [segment] = home.inbox.iterdir()
     assert synced[-2:] == [segment.stat().st_ino, home.inbox.stat().st_ino]

@@ -33,7 +33,7 @@ CASES = {
     "siblings with usage on one": ([call(0, 5, BARE), call(1, 4, scope="sdk")], [ONE]),
     "siblings that count the cache differently": ([call(0, 5, usage(700, 300)), call(1, 4, usage(1000, 300), scope="sdk")], [(1000, 300, 100)]),
     "three unrelated spans": ([call(0, 5), span("x", 0, 5, {}, call(1, 4, scope="b")), call(2, 3, BARE, scope="c")], [ONE]),
-    "one response id": ([call(0, 1, usage() | {ID: "r"}), call(3, 4, usage() | {ID: "r"})], [ONE]),
+    "one response id": ([call(0, 1, usage() | {ID: "one"}), call(3, 4, usage() | {ID: "one"})], [ONE]),
     "a mock's one id for two calls": ([call(0, 1, usage() | {ID: "r"}), call(3, 4, usage(2000) | {ID: "r"})], [ONE, TWO]),
     "a late record holds the usage": ([call(0, 1, BARE), call(40, 40), call(41, 42, BARE), call(43, 43, usage(2000))], [ONE, TWO]),
     "records of overlapping streams": ([call(0, 1, BARE), call(2, 3, BARE), call(4, 4), call(5, 5)], [ONE, ONE]),

@@ -1,7 +1,7 @@
 """Each merge rule on literal reports, on both sides of each of its thresholds."""
 
 import pytest
-from relations import SECOND
+from relations import SECOND, uuid
 
 pytestmark = pytest.mark.xdist_group("rules")
 
@@ -45,7 +45,9 @@ NESTING = {
 def test_nesting(on_rows, case):
     reports, nesting, calls = NESTING[case]
     assert (
-        on_rows("calls/merged_by_nesting", "span_id, span_count", ranked_reports=reports, report_nesting=nesting)
+        on_rows(
+            "calls/merged_by_nesting", "span_id, span_count", without_running_totals=reports, report_nesting=nesting
+        )
         == calls
     )
 
@@ -131,3 +133,36 @@ def test_nesting_is_followed_64_levels_down(on_rows, spans_between, is_found):
     spans = [{"span_id": n, "parent_id": n - 1} for n in range(1, last + 1)]
     inputs = {"chunk_spans": spans, "chunk_span_rows": spans[:2], "reports": [{"span_id": 1}, {"span_id": last}]}
     assert on_rows("calls/report_nesting", "outer_id, inner_id", **inputs) == [(1, last)] * is_found
+
+
+@pytest.mark.parametrize(
+    ("second", "is_known_emitter", "own"), [(1800, True, 900), (1799, True, 1799), (1800, False, 1800)]
+)
+def test_a_running_total_at_least_doubles(on_rows, second, is_known_emitter, own):
+    shared = {"gives_running_totals": is_known_emitter, "has_usage": True}
+    reports = [
+        shared | {"span_id": 1, "start_ns": 1, "input_tokens": 900, "output_tokens": 10},
+        shared | {"span_id": 2, "start_ns": 2, "input_tokens": second, "output_tokens": 30},
+    ]
+    assert on_rows("calls/without_running_totals", "span_id, input_tokens", ranked_reports=reports) == [
+        (1, 900),
+        (2, own),
+    ]
+
+
+@pytest.mark.parametrize(("depth", "found"), [(16, [("m",)]), (17, [])])
+def test_a_model_is_inherited_from_near_ancestors(on_rows, depth, found):
+    spans = [{"span_id": n, "parent_id": n + 1} for n in range(depth + 1)]
+    spans[0]["has_usage"], spans[-1]["request_model"] = True, "m"
+    assert on_rows("calls/inherited_models", "model", chunk_spans=spans) == found
+
+
+@pytest.mark.parametrize(("start", "twins"), [(20, 2), (21, 0)])
+def test_calls_in_two_traces_must_overlap_by_four_fifths(on_rows, start, twins):
+    call = {"day": 0, "model": "m", "input_tokens": 9, "output_tokens": 1, "span_count": 1}
+    calls = [
+        call | {"start_ns": 0, "end_ns": 100 * SECOND},
+        call | {"start_ns": start * SECOND, "end_ns": (100 + start) * SECOND, "scope": "b", "trace_id": uuid(2)},
+    ]
+    parts = [{"trace_id": uuid(n), "call_count": n} for n in (1, 2)]
+    assert on_rows("calls/twin_calls", "is_host", merged_calls=calls, trace_parts=parts) == [(False,), (True,)][:twins]

@@ -75,7 +75,7 @@ def test_one_call_proves_a_habit(on_rows, counts, habits):
 )
 def test_counts_are_made_comparable(on_rows, call, habit, part, counts):
     inputs = {
-        "merged_calls": [{"input_tokens": 100, "output_tokens": 10} | call],
+        "distinct_calls": [{"input_tokens": 100, "output_tokens": 10} | call],
         "emitter_habits": [habit],
         "assigned_parts": [part],
     }
@@ -121,7 +121,7 @@ def test_a_call_is_priced_in_its_tier_and_on_its_date(on_rows, call, cost):
 @pytest.mark.parametrize(("labels", "traces", "workload"), [(20, 2, "app/0"), (21, 2, "app/*"), (21, 3, "app/0")])
 def test_rare_labels_of_a_service_with_many_share_a_workload(on_rows, labels, traces, workload):
     parts = [{"label": str(n), "has_root": True, "call_count": 1} for n in [*range(1, labels), *[0] * traces]]
-    assert on_rows("units/calling_roots", "label, workload", trace_parts=parts)[0] == ("0", workload)
+    assert on_rows("units/calling_roots", "label, workload", distinct_parts=parts)[0] == ("0", workload)
 
 
 def test_production_counts_where_it_is_named(on_rows):
@@ -144,7 +144,7 @@ def test_the_most_trusted_label_decides(on_rows):
     ("workloads", "found"), [(["app/a"], ("app/a", False)), (["app/a", "app/b"], ("app/(no root)", True))]
 )
 def test_a_part_without_a_root_joins_its_services_only_workload(on_rows, workloads, found):
-    inputs = {"trace_parts": [{"call_count": 1}], "calling_roots": [{"workload": name} for name in workloads]}
+    inputs = {"distinct_parts": [{"call_count": 1}], "calling_roots": [{"workload": name} for name in workloads]}
     assert on_rows("units/named_parts", "default_workload, has_no_workload", **inputs) == [found]
 
 

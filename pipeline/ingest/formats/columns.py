@@ -9,6 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from callshape.pipeline.ingest.extraction import EVENT, UNREAD
+from callshape.schemas.emitters import likely_count_field
+
 Indices = NDArray[np.integer]
 
 SPAN_COLUMNS = pa.schema(
@@ -30,7 +33,6 @@ SPAN_COLUMNS = pa.schema(
         "dropped": pa.uint32(),
     }
 )
-EVENT = "event:"
 
 
 class Attributes(NamedTuple):
@@ -73,4 +75,32 @@ def of_events(
 
 def key_indices(found: pa.Array, wanted: pa.Array) -> Indices:
     """-1 for a key that is not wanted."""
-    return np.asarray(pc.index_in(found, wanted, skip_nulls=True).fill_null(-1))
+    return np.array(pc.index_in(found, wanted, skip_nulls=True).fill_null(-1))
+
+
+def choose_attributes(
+    names: pa.Array, wanted: pa.Array, read_texts: Callable[[NDArray[np.bool_]], pa.Array]
+) -> tuple[Indices, pa.Array]:
+    """For each attribute, its index among the wanted keys, or -1; and the texts of those that have one.
+
+    `read_texts` gives the values that a mask selects. An unknown attribute that looks like a token count is given
+    as "unread:field", with its own name for a text, if it holds a number over 0.
+    """
+    distinct = names.dictionary_encode(null_encoding="encode")
+    stand_ins = [f"{UNREAD}{likely_count_field(name or '')}" for name in distinct.dictionary.to_pylist()]
+    known, unread = (key_indices(keys, wanted) for keys in (distinct.dictionary, pa.array(stand_ins, pa.string())))
+    known[np.asarray(pc.starts_with(distinct.dictionary, UNREAD).fill_null(False))] = -1
+    codes = distinct.indices.to_numpy()
+    key = np.where(known >= 0, known, unread)[codes]
+    texts, is_unread = read_texts(key >= 0), (known < 0)[codes[key >= 0]]
+    if is_unread.any():
+        is_count = pc.match_substring_regex(texts, r"^[1-9]\d{0,8}(\.0)?$")
+        texts = pc.if_else(is_unread, pc.if_else(is_count, names.filter(key >= 0), None), texts)
+    return key, texts
+
+
+def attributes_of(owner: Indices, pair: Indices, key: Indices, texts: pa.Array) -> Attributes:
+    """The chosen attributes. Each owner has a `pair`: an index into what was given to `choose_attributes`."""
+    is_chosen = key >= 0
+    kept = np.flatnonzero(is_chosen[pair])
+    return Attributes(owner[kept], key[pair[kept]], (is_chosen.cumsum() - 1)[pair[kept]], texts)

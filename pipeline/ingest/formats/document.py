@@ -58,6 +58,8 @@ def load_leniently(data: bytes) -> Any:
 
 
 def _without_surrogates(values: Json) -> Json:
+    if not all(map(str.isascii, values)):
+        values = {_LONE_SURROGATE.sub("\ufffd", key): value for key, value in values.items()}
     for key, value in values.items():
         if type(value) is str and not value.isascii():
             values[key] = _LONE_SURROGATE.sub("\ufffd", value)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, compress
 from operator import attrgetter
 from typing import Any
 
@@ -14,7 +14,8 @@ from callshape.pipeline.ingest.formats.columns import (
     Attributes,
     Indices,
     SpanColumns,
-    key_indices,
+    attributes_of,
+    choose_attributes,
     of_events,
     status_messages,
 )
@@ -94,11 +95,10 @@ def _attributes(holders: Sequence[Message], wanted: pa.Array) -> Attributes:
     buffers = [None, pa.py_buffer(offsets), pa.py_buffer(b"".join(raws))]
     pairs = pa.Array.from_buffers(pa.large_binary(), len(raws), buffers).dictionary_encode()
     keys, texts = keys_and_texts(pairs.dictionary.to_pylist())
-    value = pairs.indices.to_numpy()
-    key = key_indices(pa.array(keys, pa.string()), wanted)
-    wanted_texts = [text if is_wanted else None for text, is_wanted in zip(texts, (key >= 0).tolist(), strict=True)]
-    kept = np.flatnonzero(key[value] >= 0)
-    return Attributes(owner[kept], key[value[kept]], value[kept], pa.array(wanted_texts, pa.string()))
+    chosen = choose_attributes(
+        pa.array(keys, pa.string()), wanted, lambda mask: pa.array(compress(texts, mask.tolist()), pa.string())
+    )
+    return attributes_of(owner, pairs.indices.to_numpy(), *chosen)
 
 
 FORMAT = Format(name="OTLP, Tempo", version=1, encoding="json", detect=is_otlp, decode=decode_json)

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from google.protobuf import descriptor_pb2, descriptor_pool
 from google.protobuf.message import DecodeError
+from numpy.typing import NDArray
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -20,12 +21,14 @@ from callshape.pipeline.ingest.formats.columns import (
     Attributes,
     Indices,
     SpanColumns,
-    key_indices,
+    attributes_of,
+    choose_attributes,
     of_events,
     status_messages,
 )
 from callshape.pipeline.ingest.formats.document import Document, Format
 from callshape.pipeline.ingest.framing.binary import first_span_has_ids
+from callshape.pipeline.ingest.framing.lenient_protobuf import parse_leniently
 
 # OTLP's messages, with only the fields that we read. Attributes stay bytes, to decode each distinct one once.
 _MESSAGES = {
@@ -70,14 +73,14 @@ def decode_protobuf(documents: Sequence[Document], keys: list[str]) -> SpanColum
 
 
 def _validated(message: bytes) -> bytes | None:
-    """The message, if the stock parser accepts it as traces."""
+    """The message, with any bad UTF-8 replaced, if the stock parser accepts it as traces."""
     try:
-        request = ExportTraceServiceRequest.FromString(message)
+        request, mended = parse_leniently(ExportTraceServiceRequest, message)
     except DecodeError:
         return None
     if first_span_has_ids(request) is False and _is_other_signal(message):
         return None
-    return message
+    return mended
 
 
 def _is_other_signal(message: bytes) -> bool:
@@ -130,12 +133,12 @@ def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
     raws, owner = _members(holders.field("attributes"))
     encoded = raws.dictionary_encode()
     pairs = _handler("KeyValue").array_to_record_batch(encoded.dictionary)
-    key = key_indices(pairs["key"], wanted)
-    parts = pairs["value"].filter(key >= 0).view(pa.list_(pa.binary()))
-    texts = _texts(pc.binary_join(parts, b""))  # protobuf merges a message that is given twice
-    pair = encoded.indices.to_numpy()
-    kept = np.flatnonzero((key >= 0)[pair])
-    return Attributes(owner[kept], key[pair[kept]], ((key >= 0).cumsum() - 1)[pair[kept]], texts)
+
+    def read_texts(mask: NDArray[np.bool_]) -> pa.Array:
+        parts = pairs["value"].filter(mask).view(pa.list_(pa.binary()))
+        return _texts(pc.binary_join(parts, b""))  # protobuf merges a message that is given twice
+
+    return attributes_of(owner, encoded.indices.to_numpy(), *choose_attributes(pairs["key"], wanted, read_texts))
 
 
 def _texts(values: pa.Array) -> pa.Array:

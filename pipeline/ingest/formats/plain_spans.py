@@ -2,12 +2,22 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from callshape.pipeline.ingest.formats.columns import SPAN_COLUMNS, Attributes, SpanColumns, of_events, status_messages
+from callshape.pipeline.ingest.formats.columns import (
+    SPAN_COLUMNS,
+    Attributes,
+    SpanColumns,
+    attributes_of,
+    choose_attributes,
+    of_events,
+    status_messages,
+)
 from callshape.pipeline.ingest.formats.document import SHAPE_ERRORS, WRONG_FIELD, Document, Format, Json
 from callshape.pipeline.ingest.formats.fields import Scalar, as_text, count_column, enum_column, id_column, time_column
 
@@ -93,12 +103,15 @@ def _checked(span: PlainSpan) -> PlainSpan:
 
 
 def _attributes(holders: list[Mapping[str, Any]], wanted: pa.Array) -> Attributes:
-    index_of = {key: index for index, key in enumerate(wanted.to_pylist())}
     found = [
-        (owner, index_of[key], as_text(value))
+        (owner, key, value)
         for owner, attributes in enumerate(holders)
         for key, value in attributes.items()
-        if key is not None and key in index_of and not isinstance(value, list | dict)
+        if isinstance(key, str) and not isinstance(value, list | dict)
     ]
-    owners, key_indices = (np.array([row[field] for row in found], np.int64) for field in (0, 1))
-    return Attributes(owners, key_indices, np.arange(len(found)), pa.array([row[2] for row in found], pa.string()))
+
+    def read_texts(mask: NDArray[np.bool_]) -> pa.Array:
+        return pa.array((as_text(value) for _, _, value in compress(found, mask.tolist())), pa.string())
+
+    chosen = choose_attributes(pa.array([key for _, key, _ in found], pa.string()), wanted, read_texts)
+    return attributes_of(np.array([owner for owner, _, _ in found], np.int64), np.arange(len(found)), *chosen)

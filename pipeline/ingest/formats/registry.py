@@ -10,7 +10,7 @@ from callshape.pipeline.ingest.framing.records import Encoding, UnreadableError
 FORMATS = [otlp_protobuf.FORMAT, otlp_json.FORMAT, jaeger.FORMAT, console.FORMAT]
 
 _NAMES = ", ".join(known.name for known in FORMATS if known.encoding == "json")
-NOT_TRACES = f"this JSON is in no format that callshape reads ({_NAMES}); remove it"
+NOT_TRACES = f"this JSON is in no format that callshape reads ({_NAMES}); export any spans in one of those"
 
 _OTHER_SIGNAL_KEYS = re.compile(r"resource_?(metrics|logs|profiles)|severity_?(number|text)", re.IGNORECASE)
 

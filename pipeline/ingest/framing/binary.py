@@ -9,6 +9,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from callshape.pipeline.ingest.framing.compression import GZIP, ZSTD, unpack_message
 from callshape.pipeline.ingest.framing.cursor import CHUNK_BYTES, Cursor
+from callshape.pipeline.ingest.framing.lenient_protobuf import parse_leniently
 from callshape.pipeline.ingest.framing.records import (
     MAX_RECORD_BYTES,
     TOO_LARGE,
@@ -52,7 +53,7 @@ def binary_records(cursor: Cursor) -> Iterator[Record | BadRecord]:
             yield _record(place, data)
         else:
             claimed = _declared_extent(cursor, 0)
-            cut = "a message is cut short or damaged, or this is no trace file; copy it again, or remove it"
+            cut = "a message is cut short or damaged, or is in no format that callshape reads; copy or export it again"
             yield BadRecord(place, TOO_LARGE if claimed and claimed.end > MAX_RECORD_BYTES + 8 else cut)
             _find_next_message(cursor)
 
@@ -76,11 +77,13 @@ def first_span_has_ids(request: ExportTraceServiceRequest) -> bool | None:
     return next((len(span.trace_id) == 16 and len(span.span_id) == 8 for span in spans), None)
 
 
-def _holds_spans(message: bytes) -> bool:
+def _holds_spans(message: bytes, *, may_have_bad_text: bool) -> bool:
+    kind = ExportTraceServiceRequest
     try:
-        return first_span_has_ids(ExportTraceServiceRequest.FromString(message)) is True
+        request = parse_leniently(kind, message)[0] if may_have_bad_text else kind.FromString(message)
     except DecodeError:
         return False
+    return first_span_has_ids(request) is True
 
 
 def _record(place: Place, data: bytes) -> Record | BadRecord:
@@ -134,8 +137,11 @@ def _message_that_parses(cursor: Cursor) -> _Extent | None:
         data = cursor.peek(extent.end - extent.start, extent.start)
         if data.startswith((GZIP, ZSTD)):
             is_sound = isinstance(_record(Place(cursor.offset), data), Record)
+        elif data.startswith(b"{"):
+            is_sound = data.rstrip().endswith(b"]}")
         else:
-            is_sound = data.rstrip().endswith(b"]}") if data.startswith(b"{") else _holds_spans(data)
+            # Bad text may be all that shows of a message that was cut and runs on into the next.
+            is_sound = _holds_spans(data, may_have_bad_text=extent == _message_followed_by_another(cursor))
         if is_sound:
             return extent
     return None

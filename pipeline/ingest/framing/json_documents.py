@@ -60,7 +60,7 @@ def _request_line(cursor: Cursor) -> bytes | None:
 
 def _document(cursor: Cursor) -> bytes:
     if cursor.peek(1) != b"{":
-        raise UnreadableError("this is not trace data in a format that callshape reads; remove it")
+        raise UnreadableError("this is in no format that callshape reads; if it holds spans, export them as OTLP")
     size = _FIRST_WINDOW
     while True:
         window = cursor.peek(size).decode("latin-1")  # one character a byte keeps offsets exact

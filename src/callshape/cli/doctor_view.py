@@ -46,7 +46,9 @@ def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
             )
         _print_findings(own)
         if not own:
-            say("Left out by its rule." if workload.is_excluded else "Nothing to fix.", indent=2)
+            is_below = any(name in finding.shared_by for finding in found)
+            verdict = "See the findings across workloads." if is_below else "Nothing to fix."
+            say("Left out by its rule." if workload.is_excluded else verdict, indent=2)
         say()
     named = {workload.workload for workload in workloads}
     general = [finding for finding in found if finding.workload not in named]
@@ -71,3 +73,5 @@ def _print_findings(found: list[Finding]) -> None:
     for finding in found:
         say(f"- {finding.problem}.", indent=2, hang=2)
         say(f"Fix: {finding.fix}.", indent=4, hang=2)
+        for line in finding.config.splitlines():
+            say(line, indent=6)

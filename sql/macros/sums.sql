@@ -1,3 +1,6 @@
 -- The sum of `amount` over the rows where `applies`. Null if any of those rows has `unknown_parts`.
 create macro derived.sum_if_all_known(amount, unknown_parts, applies) as
     case when count(*) filter (applies and unknown_parts > 0) = 0 then coalesce(sum(amount) filter (applies), 0) end;
+
+-- By how much a running total grew. Null if it fell, since it is then no running total.
+create macro derived.growth(earlier, later) as case when later >= coalesce(earlier, 0) then later - coalesce(earlier, 0) end;

@@ -1,0 +1,52 @@
+"""Parses protobuf whose strings may not be UTF-8, as when an SDK cuts a prompt in the middle of a character."""
+
+from functools import cache
+from typing import TypeVar
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+from google.protobuf.descriptor import FileDescriptor
+from google.protobuf.message import DecodeError, Message
+
+MessageT = TypeVar("MessageT", bound=Message)
+_Field = descriptor_pb2.FieldDescriptorProto
+
+
+def parse_leniently(kind: type[MessageT], data: bytes) -> tuple[MessageT, bytes]:
+    """The message, and its bytes with any bad UTF-8 replaced. Raises DecodeError for other damage."""
+    try:
+        return kind.FromString(data), data
+    except DecodeError:
+        raw = _with_bytes_for_strings(kind.DESCRIPTOR.full_name).FromString(data)
+    _replace_bad_text(raw, kind.DESCRIPTOR.full_name)
+    data = raw.SerializeToString()
+    return kind.FromString(data), data
+
+
+def _replace_bad_text(raw: Message, type_name: str) -> None:
+    real_fields = descriptor_pool.Default().FindMessageTypeByName(type_name).fields_by_name
+    for field, value in raw.ListFields():
+        real = real_fields[field.name]
+        if real.message_type:
+            for member in [value] if isinstance(value, Message) else value:
+                _replace_bad_text(member, real.message_type.full_name)
+        elif real.type == real.TYPE_STRING and isinstance(value, bytes) and not value.isascii():
+            setattr(raw, field.name, value.decode(errors="replace").encode())
+
+
+@cache
+def _with_bytes_for_strings(type_name: str) -> type[Message]:
+    pool, added = descriptor_pool.DescriptorPool(), set[str]()
+
+    def add(file: FileDescriptor) -> None:
+        for dependency in file.dependencies:
+            if dependency.name not in added:
+                add(dependency)
+        described = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
+        for message in described.message_type:
+            for field in [*message.field, *(field for nested in message.nested_type for field in nested.field)]:
+                field.type = _Field.TYPE_BYTES if field.type == _Field.TYPE_STRING else field.type
+        pool.Add(described)
+        added.add(file.name)
+
+    add(descriptor_pool.Default().FindFileContainingSymbol(type_name))
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName(type_name))

@@ -1,0 +1,14 @@
+-- Each part, less the calls that count in another trace. `is_twin` means that all of its calls do.
+--
+-- Grain: one row for each part of a trace
+-- Key: org, trace_id, part_id
+-- Inputs: derived.trace_parts, derived.twin_calls
+with guests as (
+    select org, trace_id, part_id, count(*)::integer as guest_calls from derived.twin_calls where not is_host group by all
+)
+
+select
+    part.* replace (call_count - coalesce(guest_calls, 0) as call_count),
+    coalesce(guest_calls = part.call_count, false) as is_twin
+from derived.trace_parts as part
+left join guests using (org, trace_id, part_id);
