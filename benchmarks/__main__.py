@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import changes, forecasts, job, service, writer
+from benchmarks import changes, forecasts, job, service, spend, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
@@ -20,6 +20,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "intervals": forecasts.interval_coverage,
     "days": changes.coverage_over_days,
     "changes": changes.change_detection,
+    "spend": spend.forecast_error,
     "held-out": forecasts.held_out_error,
 }
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from callshape.pipeline import steps
+from callshape.pipeline.bills.load import load_configured_bills
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest.load import LoadSummary
@@ -21,10 +22,12 @@ class Tasks(NamedTuple):
     load_inbox: Callable[[Store, Job], LoadSummary] = load_inbox
     load_source: Callable[[Store, Job, SourceToRead, Decoder], LoadSummary] = load_source
     reload_outdated: Callable[[Store, Job, str, Decoder], LoadSummary] = reload_outdated
+    load_bills: Callable[[Store, Job], LoadSummary] = load_configured_bills
     apply_retention: Callable[[Store, Job], None] = steps.apply_retention
     derive: Callable[[Job], None] = steps.derive
     calibrate_org: Callable[[Store, Job, str], DraftTables] = steps.calibrate_org
     publish: Callable[[Job, DraftTables], list[Published]] = steps.publish
+    alert: Callable[[Job, DraftTables], None] = steps.alert
 
 
 class Result(NamedTuple):
@@ -46,6 +49,7 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
                 for org in steps.orgs_of(db, job):
                     drafts |= tasks.calibrate_org(db, job, org)
         published = tasks.publish(job, drafts)
+        tasks.alert(job, drafts)
     changes = [event for version in published for event in webhook.basis_changes(version)]
     webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
     return Result(loaded, published)
@@ -64,6 +68,8 @@ def ingest(job: Job, tasks: Tasks, decoder: Decoder | None = None) -> LoadSummar
                 loaded += steps.record_bad_source(db, job, source, error)
         for org in steps.orgs_of(db, job):
             loaded += tasks.reload_outdated(db, job, org, decoder)
+        if job.bill_sources:
+            loaded += tasks.load_bills(db, job)
         tasks.apply_retention(db, job)
     steps.log_summary(loaded)
     return loaded

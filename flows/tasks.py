@@ -10,6 +10,7 @@ from prefect.client.schemas import State, TaskRun
 
 from callshape.flows.order import Tasks
 from callshape.pipeline import steps
+from callshape.pipeline.bills.load import load_configured_bills
 from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest import load_files
 from callshape.pipeline.ingest.load import LoadSummary
@@ -55,6 +56,11 @@ def reload_outdated(db: Store, job: Job, org: str, decoder: Decoder) -> LoadSumm
     return load_files.reload_outdated(db, job, org, decoder)
 
 
+@task(task_run_name="load the bills", **_RETRIED)
+def load_bills(db: Store, job: Job) -> LoadSummary:
+    return load_configured_bills(db, job)
+
+
 @task(task_run_name="apply retention", **_PLAIN)
 def apply_retention(db: Store, job: Job) -> None:
     steps.apply_retention(db, job)
@@ -78,10 +84,15 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     return published
 
 
+@task(task_run_name="post changes and budgets", **_PLAIN)
+def alert(job: Job, drafts: DraftTables) -> None:
+    steps.alert(job, drafts)
+
+
 def tasks_for(job: Job) -> Tasks:
     # Standard input cannot be read twice.
     read = load_source.with_options(retries=0) if STDIN in job.paths else load_source
-    return Tasks(load_inbox, read, reload_outdated, apply_retention, derive, calibrate_org, publish)
+    return Tasks(load_inbox, read, reload_outdated, load_bills, apply_retention, derive, calibrate_org, publish, alert)
 
 
 def _attach(table: Table) -> None:

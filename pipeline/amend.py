@@ -1,4 +1,4 @@
-"""The short writes that operators ask for: labels, erasure and rollbacks. They need no Prefect."""
+"""The short writes that operators ask for: labels, bills, erasure and rollbacks. They need no Prefect."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,12 +9,14 @@ from callshape.pipeline import steps
 from callshape.pipeline.admin.forget import Erasure, Target, add_tombstones, count_erasure
 from callshape.pipeline.admin.labels import Label, store_labels
 from callshape.pipeline.admin.rollbacks import end_rollbacks, start_rollback
-from callshape.pipeline.calibrate.rows import calibrate
+from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.bills.load import store_bill
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.load_inbox import load_inbox
 from callshape.pipeline.publish.release import served_windows
-from callshape.pipeline.store.database import Database
+from callshape.pipeline.publish.versions import draft
+from callshape.pipeline.store.database import Database, transaction
 from callshape.pipeline.store.writer import writer_lock
 from callshape.schemas.table import Table
 
@@ -32,6 +34,12 @@ def _amending(job: Job) -> Iterator[Database]:
 def import_labels(job: Job, org: str, labels: list[Label], *, is_sample: bool) -> pl.DataFrame:
     with _amending(job) as db:
         return store_labels(db, org, labels, is_sample=is_sample)
+
+
+def import_bills(job: Job, org: str, bills: list[Bill]) -> list[int]:
+    """Returns, for each bill, how many days of earlier imports it replaced."""
+    with _amending(job) as db, transaction(db):
+        return [store_bill(db, org, bill) for bill in bills]
 
 
 def roll_back(job: Job, table: Table, reason: str | None) -> None:
@@ -65,6 +73,6 @@ def forget(job: Job, target: Target) -> Erasure:
         orgs = [target.org, *(pool.recipients if target.org in pool.contributors else [])]
         with steps.store_of(job) as db:
             windows = [Window(row.org, row.as_of, row.window_days) for row in served_windows(db) if row.org in orgs]
-            drafts = {window: calibrate(db, window, job.config) for window in windows}
+            drafts = {window: draft(db, window, job.config) for window in windows}
         steps.publish(job, drafts)
     return erased

@@ -10,7 +10,6 @@ from functools import partial
 from callshape.pipeline.admin.forget import is_erasure_pending, rewrite_without_forgotten
 from callshape.pipeline.admin.retention import expire
 from callshape.pipeline.admin.tokens import read_tokens
-from callshape.pipeline.calibrate.rows import Rows, calibrate
 from callshape.pipeline.calibrate.window import Window, resolve_as_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG
@@ -23,8 +22,9 @@ from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.load_files import Decoder
 from callshape.pipeline.ingest.local_workers import decode_locally
 from callshape.pipeline.ingest.sources.inbox import list_segments
+from callshape.pipeline.publish.alerts import send_alerts
 from callshape.pipeline.publish.release import release
-from callshape.pipeline.publish.versions import Published, record_version
+from callshape.pipeline.publish.versions import Draft, Published, draft, record_version
 from callshape.pipeline.review.findings import findings, why_empty
 from callshape.pipeline.store.applied_config import apply_config
 from callshape.pipeline.store.database import Database, execute, query
@@ -35,7 +35,7 @@ from callshape.schemas.names import unknown_name
 log = logging.getLogger(__name__)
 
 Store = Database
-DraftTables = dict[Window, Rows]
+DraftTables = dict[Window, Draft]
 
 _PROBLEMS_SHOWN, _PROBLEMS_SHOWN_A_FILE, _WARNINGS_SHOWN = 100, 5, 20
 
@@ -90,7 +90,7 @@ def record_bad_source(db: Store, job: Job, source: SourceToRead, error: OSError 
 def apply_retention(db: Store, job: Job) -> None:
     """Deletes old traces, and the problems of sources that work again."""
     if job.retention_days:
-        expire(db, job.retention_days)
+        expire(db, job.retention_days, job.config)
     if job.reads_sources and not job.paths:
         execute(db, "ingest/clear_source_problems", org=job.org, place=WHOLE_SOURCE, seen_at=job.started_at)
 
@@ -109,9 +109,9 @@ def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
     """An org's rows for each of the job's windows. Logs what its owner should know of them."""
     as_of = resolve_as_of(db, org, job.as_of)
     windows = [Window(org, as_of, days) for days in job.windows]
-    drafts = {window: calibrate(db, window, job.config) for window in windows}
+    drafts = {window: draft(db, window, job.config) for window in windows}
     warnings = [finding for finding in findings(db, org, job.config) if finding.is_warning]
-    if not any(row.traces for row in drafts[windows[0]].patterns):
+    if not any(row.traces for row in drafts[windows[0]].rows.patterns):
         warnings.insert(0, why_empty(db, windows[0]))
     for warning in warnings[:_WARNINGS_SHOWN]:
         log.warning("%s%s.", "" if job.org else f"org {org}: ", warning)
@@ -132,6 +132,15 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
         if before and table.as_of < before.as_of:
             log.warning("It ends before version %s, yet is served in its place until the next run.", before.version)
     return published
+
+
+def alert(job: Job, drafts: DraftTables) -> None:
+    """Posts the changes and budgets of each org's first window."""
+    if (url := job.config.schedule.webhook) and drafts:
+        with store_of(job) as db:
+            for window, drafted in drafts.items():
+                if window.days == job.windows[0] and not send_alerts(db, url, window, drafted.outlook):
+                    return
 
 
 def log_summary(loaded: LoadSummary) -> None:

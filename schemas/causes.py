@@ -33,6 +33,7 @@ LOST_UNITS = {
 ChangeCause = Literal["model", "cache", "turns", "tokens", "failures", "price", "volume", "silent"]
 CHANGE_CAUSES: tuple[ChangeCause, ...] = get_args(ChangeCause)
 STARTS_A_PERIOD = ("model", "cache", "turns", "tokens", "failures")  # the others leave a unit's shape as it was
+TRAFFIC_CAUSES = ("volume", "silent")  # these change the number of units, and the others what one costs
 
 
 def left_out_by(cause: ChangeCause) -> LeftOut:

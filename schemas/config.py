@@ -12,6 +12,8 @@ from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import FLOOR, PATTERNS, Outcome, Pattern
 
 MAX_DAYS = 36_500
+# What spend can be split by without any config.
+BUILT_IN_SPLITS = ("workload", "model", "provider", "environment", "day", "service.version")
 
 
 def _known_pattern(name: object) -> object:
@@ -146,12 +148,26 @@ class Source(Section):
     pattern: PatternName | None = Field(default=None, description="As `--pattern`.")
 
 
+class BillSource(Section):
+    path: Text = Field(description="A file, folder or glob of providers' bills; relative to the config file.")
+    org: Text = Field(default="default", description="Whose bills these are.")
+
+
+class Budget(Section):
+    name: Text = Field(description="What alerts call it.")
+    monthly_usd: float = Field(gt=0, description="Dollars for each calendar month, in UTC.")
+    where: Annotated[dict[str, Text], BeforeValidator(_flat_keys)] = Field(
+        default={}, description="Matches `workload`, `model`, `provider`, `environment` or a dimension."
+    )
+    org: Text = Field(default="default", description="Whose budget it is.")
+
+
 class Schedule(Section):
     cron: Text = Field(default="0 2 * * *", description="When to recalibrate.")
     timezone: Annotated[str, AfterValidator(_known_timezone)] = Field(default="UTC", description="Of `cron`.")
     inbox_seconds: int = Field(default=300, ge=5, description="How often to load the receiver's inbox.")
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
-        default=None, description="Gets a JSON POST for each failure, promotion and demotion."
+        default=None, description="Gets a JSON POST for each failure, promotion, demotion, change and budget alert."
     )
 
 
@@ -185,6 +201,11 @@ class Config(Section):
     attributes: dict[Annotated[str, AfterValidator(_known_field)], Texts] = Field(
         default={}, description="Your attribute names, by callshape's field. They outrank the built-in ones."
     )
+    dimensions: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Text] = Field(
+        default={}, description="Attributes by which spend can be split, by the names that you give them."
+    )
+    budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
+    bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
     values: Values = Field(default=Values(), description="Your attribute values, in callshape's words.")
     sources: list[Source] = Field(default=[], description="What `run` without paths and the nightly flow read.")
     schedule: Schedule = Field(default=Schedule(), description="For `callshape schedule`.")
@@ -193,8 +214,23 @@ class Config(Section):
     dask: Dask | None = Field(default=None, description="Decodes on a Dask cluster.")
 
     @model_validator(mode="after")
-    def _distinct_workloads(self) -> Self:
-        for name, count in Counter(workload.name for workload in self.workloads).items():
-            if count > 1:
-                raise ValueError(f"{count} workloads are named {name!r}: give each a name of its own")
+    def _distinct_names(self) -> Self:
+        names = {
+            "workloads": [("", w.name) for w in self.workloads],
+            "budgets": [(b.org, b.name) for b in self.budgets],
+        }
+        for kind, own in names.items():
+            for (_, name), count in Counter(own).items():
+                if count > 1:
+                    raise ValueError(f"{count} {kind} are named {name!r}: give each a name of its own")
+        if taken := self.dimensions.keys() & set(BUILT_IN_SPLITS):
+            raise ValueError(f"dimensions: {min(taken)!r} is built in. Give yours another name")
+        return self
+
+    @model_validator(mode="after")
+    def _known_budget_keys(self) -> Self:
+        known = [name for name in (*BUILT_IN_SPLITS, *self.dimensions) if name != "day"]
+        for budget in self.budgets:
+            if unknown := budget.where.keys() - set(known):
+                raise ValueError(f"budget {budget.name!r}, where: {unknown_name('dimension', min(unknown), known)}")
         return self

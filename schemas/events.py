@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from callshape.schemas.money import BudgetStatus, SpendChange
 from callshape.schemas.priors import Basis, Pattern
 from callshape.schemas.table import Contract
 
@@ -25,4 +26,16 @@ class BasisChange(Contract):
     after: Basis = Field(serialization_alias="to")
 
 
-Event = Failure | BasisChange
+class ChangeAlert(SpendChange):
+    event: Literal["change"] = "change"
+    text: str
+    org: str
+
+
+class BudgetAlert(BudgetStatus):
+    event: Literal["budget"] = "budget"
+    text: str
+    org: str
+
+
+Event = Failure | BasisChange | ChangeAlert | BudgetAlert

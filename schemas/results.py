@@ -1,6 +1,7 @@
 """What commands print with --json, beside the table and the feed. Fields may be added, and are never removed."""
 
 from datetime import datetime
+from typing import Literal
 
 from callshape.schemas.priors import Basis, Pattern
 from callshape.schemas.table import Amount, Contract
@@ -66,3 +67,17 @@ class Change(Contract):
     cost_before_usd: float | None
     cost_after_usd: float | None
     causes_usd: dict[str, float]  # they add up to the change in cost
+
+
+class GateResult(Contract):
+    """From `check`: one limit on one row."""
+
+    row: str  # a pattern or a workload
+    figure: str
+    value: float | None
+    basis: Basis
+    max: float | None = None
+    baseline: float | None = None
+    max_increase: float | None = None
+    result: Literal["within", "past", "not enforced"]
+    why: str

@@ -23,6 +23,7 @@ SPAN_SCHEMA = pa.schema(
         "scope": pa.string(),
         "scope_version": pa.string(),
         "service": pa.string(),
+        "service_version": pa.string(),
         "environment": pa.string(),
         "role": pa.string(),
         "provider": pa.string(),

@@ -20,6 +20,7 @@ Flag = Literal[
     "labels not random",
     "hidden units",
     "incomplete",
+    "contradicted",
 ]
 # The input sizes at which some model's price changes. Usage is kept by these steps, so that any model can price it.
 INPUT_SIZE_STEPS = [32_000, 100_000, 128_000, 199_999, 200_000, 256_000, 272_000, 512_000, 524_288]
@@ -118,6 +119,7 @@ class Spend(Contract):
     total_usd: float
     failures_usd: float
     units: int | None = Field(default=None, description="How many units these amounts cover.")
+    discount_usd: float = Field(default=0, description="What billed rates took off `total_usd`.")
 
 
 class Outlier(Contract):

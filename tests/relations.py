@@ -9,10 +9,11 @@ from callshape.pipeline.store.writer import migrate
 from callshape.pipeline.transform.build import build_derived
 from callshape.pipeline.transform.chunks import build_chunk
 from callshape.pipeline.transform.relations import ALL, PER_CHUNK, Kind
+from callshape.pipeline.transform.rules import config_tables
 from callshape.schemas.config import Config
 from callshape.sql import script
 
-FROM_PYTHON = {"planned_traces", "config_rules", "config_words", "config_settings", "found_prices", "inferred_patterns"}
+FROM_PYTHON = {"planned_traces", "found_prices", "inferred_patterns", *config_tables(Config())}
 SECOND = 10**9
 
 

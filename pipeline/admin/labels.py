@@ -1,15 +1,14 @@
 """Reads outcome labels, as spreadsheets and eval tools save them."""
 
-import csv
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
 import polars as pl
 
+from callshape.pipeline.core.csv_tables import plain_heading, read_csv_table
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.text import read_text
 from callshape.pipeline.ingest.formats.document import load_leniently
@@ -28,7 +27,6 @@ _HEADINGS = {
     "method": ("method", "judgingmethod", "judgedby", "howjudged", "judge", "annotatorkind"),
 }
 _METHOD_WORDS = {word: method for method, words in METHODS.items() for word in (method, *words)}
-_HEADING_ROWS, _HEADING_CHARACTERS = 50, 2000  # how far to look for the headings
 
 
 class Label(NamedTuple):
@@ -88,7 +86,7 @@ def _label(line: int, cells: dict[str, str], words: Mapping[str, str]) -> Label 
 
 def _columns(headings: list[str]) -> dict[str, int]:
     """The position of each of our fields among the headings."""
-    plain = [re.sub(r"[\W_]", "", re.sub(r"\(.*\)", "", heading.lower())) for heading in headings]
+    plain = [plain_heading(re.sub(r"\(.*\)", "", heading)) for heading in headings]
     found = {field: [plain.index(name) for name in names if name in plain] for field, names in _HEADINGS.items()}
     return {field: places[0] for field, places in found.items() if places}
 
@@ -106,29 +104,14 @@ def _json_rows(text: str) -> Iterator[tuple[int, dict[str, str] | None]]:
 
 def _csv_rows(text: str, path: Path) -> Iterator[tuple[int, dict[str, str] | None]]:
     """Each row's line and fields, from the heading row on."""
-    lines = text.split("\n")
-    above, delimiter = _find_headings(lines, path)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader((f"{line}\n" for line in lines[above:]), delimiter=delimiter, skipinitialspace=True)
-    headings = next(reader)
-    columns, line = _columns(headings), above + 2
-    for row in reader:
-        if above + reader.line_num > line and _swallows_rows(row, delimiter):
+    if not (table := read_csv_table(text, lambda headings: {"trace_id", "outcome"} <= _columns(headings).keys())):
+        raise UsageError(f"{path} has no heading row. It needs columns named trace_id and outcome (or correct)")
+    columns = _columns(table.headings)
+    for line, row in table.rows:
+        if _swallows_rows(row, table.delimiter):
             yield line, None
-        elif any(cell.strip(" \x1a") for cell in row) and row != headings:
+        else:
             yield line, {field: row[index].strip() for field, index in columns.items() if index < len(row)}
-        line = above + reader.line_num + 1
-
-
-def _find_headings(lines: list[str], path: Path) -> tuple[int, str]:
-    """How many lines, such as a title, stand above the heading row; and the delimiter."""
-    for above, line in enumerate(lines[:_HEADING_ROWS]):
-        with suppress(csv.Error):
-            delimiter = csv.Sniffer().sniff(line[:_HEADING_CHARACTERS], ",;\t|").delimiter
-            [headings] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
-            if {"trace_id", "outcome"} <= _columns(headings).keys():
-                return above, delimiter
-    raise UsageError(f"{path} has no heading row. It needs columns named trace_id and outcome (or correct)")
 
 
 def _swallows_rows(row: list[str], delimiter: str) -> bool:

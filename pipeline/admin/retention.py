@@ -1,4 +1,4 @@
-"""Deletes old traces, which keeps the store bounded. Versions stay for ever."""
+"""Deletes old traces, which keeps the store bounded. Versions and daily totals stay for ever."""
 
 import logging
 from pathlib import Path
@@ -8,7 +8,9 @@ import polars as pl
 
 from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.core.text import count
-from callshape.pipeline.store.database import Database, execute, fetch, query, transaction
+from callshape.pipeline.store.database import Database, execute, fetch, query, transaction, value
+from callshape.pipeline.transform.build import build_derived
+from callshape.schemas.config import Config
 
 log = logging.getLogger(__name__)
 
@@ -19,10 +21,13 @@ class _Deleted(NamedTuple):
     spans: int
 
 
-def expire(db: Database, days: int) -> None:
-    """Deletes the traces whose last span arrived over `days` ago, and says how many."""
+def expire(db: Database, days: int, config: Config) -> None:
+    """Deletes the traces whose last span arrived over `days` ago, and says how many. Old bills and labels go too."""
+    if has_old_spans := value(db, "admin/has_old_spans", days=days):
+        build_derived(db, config)  # their daily totals are kept, and must be right
     with transaction(db):
-        deleted = fetch(db, _Deleted, "admin/expire", days=days)
+        deleted = fetch(db, _Deleted, "admin/expire", days=days) if has_old_spans else []
+        execute(db, "admin/expire_the_rest", days=days)
         old = query(db, "admin/old_sources", days=days)["path"]
         if gone := [path for path in old if not is_remote(path) and not Path(path).exists()]:
             execute(db, "admin/drop_sources", {"gone": pl.DataFrame({"path": gone})})

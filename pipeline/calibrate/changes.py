@@ -11,7 +11,7 @@ import numpy as np
 from callshape.pipeline.calibrate.shifts import MIN_UNITS, DailySeries, find_shifts, has_any_shift
 from callshape.pipeline.calibrate.units import Integers, ModelLines, Units, Values
 from callshape.pipeline.core.clock import DAY_NS, moment_of, start_of
-from callshape.schemas.causes import CHANGE_CAUSES, ChangeCause
+from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES, ChangeCause
 from callshape.schemas.priors import MIN_COVERAGE
 from callshape.schemas.table import WorkloadChange
 
@@ -74,7 +74,8 @@ def _metrics(units: Units, spend: dict[str, Values]) -> Iterator[_Metric]:
         lambda a, b: max(a, b) >= max(MIN_RATIO * min(a, b), min(a, b) + MIN_FAILURE_GAP),
     )
     weighed_tokens = paid_input + units.input_without_cache + OUTPUT_PRICE_RATIO * units.output_tokens
-    yield _Metric("price", units.cost_usd * 1e6, weighed_tokens)
+    # Without billed rates, or the day on which the imported bills end would look like a change.
+    yield _Metric("price", (units.cost_usd + units.discount_usd) * 1e6, weighed_tokens)
 
 
 def _spend_by_model(units: Units, lines: ModelLines) -> dict[str, Values]:
@@ -205,7 +206,7 @@ def _one_for_each_event(found: list[WorkloadChange]) -> list[WorkloadChange]:
     """
     kept: list[WorkloadChange] = []
     for change in sorted(found, key=lambda change: CHANGE_CAUSES.index(change.cause)):
-        is_traffic = change.cause in ("volume", "silent")
+        is_traffic = change.cause in TRAFFIC_CAUSES
         near = (other for other in kept if abs(change.since - other.since).total_seconds() * 1e9 < _SAME_EVENT_NS)
         if is_traffic or not any(near):
             kept.append(change)

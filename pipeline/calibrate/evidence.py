@@ -22,13 +22,16 @@ from callshape.pipeline.calibrate.units import (
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.core.text import count
-from callshape.pipeline.store.database import Database
+from callshape.pipeline.store.database import Database, fetch, value
 from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
 from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_COVERAGE, OUTCOME_FIGURES
 from callshape.schemas.table import Flag, Period, WorkloadChange
 
 BASELINE_DAYS = 30  # a shorter window still looks this far back for its workloads' changes
 MAX_INPUT_WITHOUT_CACHE = 0.1  # up to this share of a workload's input, its cache rate and cost stand on the rest
+_ONLY_SPEND = (LeftOut.ENVIRONMENT, LeftOut.EXCLUDED, LeftOut.ONLY_EMBEDS)
+
+Changes = dict[str, list[WorkloadChange]]  # by workload, oldest first
 
 
 class Doubt(NamedTuple):
@@ -50,7 +53,7 @@ class Evidence:
     label_noise: Values
     is_estimated: Mask  # its `success` is that of the sample
     doubts: dict[str, list[Doubt]]  # by workload, as are the next two
-    changes: dict[str, list[WorkloadChange]]
+    changes: Changes
     periods: dict[str, Period]
 
     def __getitem__(self, selection: Selection) -> "Evidence":
@@ -58,23 +61,57 @@ class Evidence:
         return replace(self, **{name: getattr(self, name)[selection] for name in arrays})
 
 
+class _Contradiction(NamedTuple):
+    workload: str
+    model: str
+    has_more_calls: bool
+    has_other_cache: bool
+
+
 def load_evidence(db: Database, window: Window, floor: int) -> Evidence:
-    """A window's units, with those from before each workload's last change left out."""
-    units, lines = load_traffic(db, window._replace(days=max(window.days, BASELINE_DAYS)))
+    return load_evidence_and_changes(db, window, floor)[0]
+
+
+def load_evidence_and_changes(db: Database, window: Window, floor: int) -> tuple[Evidence, Changes]:
+    """A window's units, with those from before each workload's last change left out; and the changes of all the days
+    that were searched, which may be more than the window's.
+    """
+    units, lines = traffic = load_traffic(db, window._replace(days=max(window.days, BASELINE_DAYS)))
     as_of_ns = nanoseconds(window.as_of)
     first_ns = max(0, as_of_ns - window.days * DAY_NS)
-    changes = {}
-    for name, places in units.workload.groups():
-        if len(units.start_ns[places]) >= 2 * MIN_UNITS:
-            own = units[places]
-            counted = np.flatnonzero(own.counts)
-            found = find_changes(own[counted[np.argsort(own.start_ns[counted], kind="stable")]], lines, as_of_ns)
-            changes[name] = [change for change in found if nanoseconds(change.since) > first_ns]
+    changes = changes_by_workload(traffic, as_of_ns)
+    recent = {name: [c for c in found if nanoseconds(c.since) > first_ns] for name, found in changes.items()}
     in_window = units.start_ns > first_ns
-    return weigh_evidence(Traffic(units if in_window.all() else units[in_window], lines), floor, changes)
+    evidence = weigh_evidence(Traffic(units if in_window.all() else units[in_window], lines), floor, recent)
+    if value(db, "bills/has_bills", org=window.org):
+        for found in fetch(db, _Contradiction, "calibration/list_contradictions", **window.parameters):
+            evidence.doubts.setdefault(found.workload, []).append(_doubt_from_bill(found))
+    return evidence, changes
 
 
-def weigh_evidence(traffic: Traffic, floor: int, changes: dict[str, list[WorkloadChange]] | None = None) -> Evidence:
+def changes_by_workload(traffic: Traffic, as_of_ns: int) -> Changes:
+    """A workload is judged on its units that count. One that counts in no table still costs, and is judged on all."""
+    changes = {}
+    for name, places in traffic.units.workload.groups():
+        if len(traffic.units.start_ns[places]) >= 2 * MIN_UNITS:
+            own = traffic.units[places]
+            judged = np.flatnonzero(own.counts if own.counts.any() else own.left_out.is_in(*_ONLY_SPEND))
+            in_order = judged[np.argsort(own.start_ns[judged], kind="stable")]
+            changes[name] = find_changes(own[in_order], traffic.lines, as_of_ns)
+    return changes
+
+
+def _doubt_from_bill(found: _Contradiction) -> Doubt:
+    figures, what = [COST_FIGURE], "fewer tokens"
+    if found.has_other_cache:
+        figures, what = [*figures, "cache_hit_rate"], "other cache hits"
+    if found.has_more_calls:
+        figures, what = [*figures, "turns_per_outcome"], "fewer calls"
+    reason = f"the bill shows {what} on {found.model} than the traces do: see callshape reconcile"
+    return Doubt("contradicted", reason, tuple(figures))
+
+
+def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None) -> Evidence:
     """Without `changes`, all the units count, as they should where the question is what they cost."""
     units, changes = traffic.units, changes or {}
     weight, success, noise = units.weight.copy(), units.success.copy(), np.zeros(len(units))

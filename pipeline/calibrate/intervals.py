@@ -92,7 +92,7 @@ def _wilson(rate: float, n: float) -> tuple[float, float]:
 
 def _skew_corrected(value: float, error: float, skew: float, degrees: float, scale: Scale) -> tuple[float, float]:
     """Hall's (1992) correction, and Student's t on a scale without bounds: the wider of the two at each end."""
-    t = _student(degrees)
+    t = student_quantile(degrees)
     low, high = value - error * _hall(t, skew), value - error * _hall(-t, skew)
     if scale == "signed":
         return min(low, value - t * error), max(high, value + t * error)
@@ -110,7 +110,7 @@ def _hall(quantile: float, skew: float) -> float:
     return 3 / skew * (math.cbrt(1 + skew * (quantile - skew / 6)) - 1)
 
 
-def _student(degrees: float) -> float:
+def student_quantile(degrees: float) -> float:
     """The 97.5% quantile, by Fisher's expansion (Abramowitz and Stegun 26.7.5): within 1% from 2 degrees."""
     terms = (
         (Z_95**3 + Z_95) / 4,

@@ -16,6 +16,7 @@ from callshape.schemas.causes import LOST_UNITS
 from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT, OUTCOME_FIGURES, PRIORS, Basis, Pattern
 from callshape.schemas.table import Figure, Flag
 
+MIN_BILLED_SHARE = 0.9  # of a cost, for it to be measured
 MIN_BIAS = 0.05  # hidden units demote a figure if they would move it past its interval, and by this share or more
 _WORKLOADS_NAMED = 3  # in a reason
 
@@ -77,8 +78,14 @@ def figure(evidence: Evidence, hidden: Scenarios | None, name: str, pattern: Pat
             basis, reasons = "heuristic", [*reasons, why]
         elif stand.n:
             observed, reasons = 0.0, [*reasons, f"0 because {definition.without_support}"]
-    if name == COST_FIGURE and basis == "measured" and not units.is_billed[stand.shown].all():
-        basis, reasons = "calibrated", ["at list prices: give the billed amount in callshape.cost_usd"]
+    if name == COST_FIGURE and basis == "measured":
+        billed, cost = ((stand.weight * usd[stand.shown]).sum() for usd in (units.billed_usd, units.cost_usd))
+        if billed < MIN_BILLED_SHARE * cost * (1 - 1e-9):
+            which = f"{1 - billed / cost:.0%} of it is at" if billed else "at"
+            basis, reasons = (
+                "calibrated",
+                [f"{which} list prices: import the provider's bill, or set callshape.cost_usd"],
+            )
     starts = units.start_ns[stand.shown]
     applies: dict[Flag, bool] = {
         "low support": bool(stand.n) and support < MIN_SUPPORT,

@@ -39,8 +39,7 @@ class _Setting(NamedTuple):
     floor: int
 
 
-def calibrate(db: Database, window: Window, config: Config) -> Rows:
-    evidence = load_evidence(db, window, config.floor)
+def calibrate(db: Database, window: Window, evidence: Evidence, config: Config) -> Rows:
     setting = _Setting(window, rate_card(db, window.as_of), config.floor)
     places = dict(evidence.units.pattern.groups())
     by_pattern = {pattern: evidence[places.get(pattern, slice(0))] for pattern in PATTERNS}

@@ -110,7 +110,8 @@ class Units(Columns):
     unpriced_calls: Values
     unpriced_input: Values
     blank_calls: Values
-    is_billed: Mask
+    billed_usd: Values  # the part of the cost that spans gave as billed, or that is at billed rates
+    discount_usd: Values  # what billed rates took off
     assumes_cache: Mask
 
     def __len__(self) -> int:

@@ -78,6 +78,7 @@ def spend(evidence: Evidence, stand: Standing) -> Spend:
         total_usd=rounded((weight * cost).sum()),
         failures_usd=rounded((weight * cost * (1 - success)).sum()),
         units=len(cost),
+        discount_usd=rounded((weight * evidence.units.discount_usd[stand.shown]).sum()),
     )
 
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from callshape.pipeline.core.errors import ConfigError, UsageError
 from callshape.pipeline.core.home import Home, PathLike, check_org, is_remote, write_durably
 from callshape.pipeline.core.text import read_text
-from callshape.schemas.config import Config, Source
+from callshape.schemas.config import BillSource, Budget, Config, Source
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,8 @@ def load_config(path: Path | None) -> Config:
         return Config()
     try:
         config = Config.model_validate(tomllib.loads(read_text(path)))
-        for org in (*(source.org for source in config.sources), *config.pool.contributors, *config.pool.recipients):
+        owned: list[Source | BillSource | Budget] = [*config.sources, *config.bills, *config.budgets]
+        for org in (*(entry.org for entry in owned), *config.pool.contributors, *config.pool.recipients):
             check_org(org)
     except tomllib.TOMLDecodeError as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
@@ -39,7 +40,10 @@ def load_config(path: Path | None) -> Config:
         raise ConfigError("\n".join(faults)) from None
     except UsageError as error:
         raise ConfigError(str(error) if str(path) in str(error) else f"{path}: {error}") from None
-    return config.model_copy(update={"sources": [_anchored(source, path.parent) for source in config.sources]})
+    anchored = {
+        key: [_anchored(source, path.parent) for source in getattr(config, key)] for key in ("sources", "bills")
+    }
+    return config.model_copy(update=anchored)
 
 
 class ChosenConfig(BaseModel):
@@ -101,7 +105,7 @@ def _place(location: tuple[int | str, ...]) -> str:
     return f"{', '.join(parts)}: " if parts else ""
 
 
-def _anchored(source: Source, folder: Path) -> Source:
+def _anchored(source: Source | BillSource, folder: Path) -> Source | BillSource:
     """The source with its path taken from the config's folder."""
     if is_remote(source.path):
         return source

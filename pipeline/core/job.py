@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from callshape.pipeline.core.config import ChosenConfig
 from callshape.pipeline.core.home import DEFAULT_ORG, Home
-from callshape.schemas.config import Config
+from callshape.schemas.config import BillSource, Config
 
 
 class SourceToRead(NamedTuple):
@@ -54,3 +54,8 @@ class Job:
             return [SourceToRead(self.org or DEFAULT_ORG, self.paths, self.pattern)]
         configured = self.config.sources if self.reads_sources else []
         return [SourceToRead(s.org, (s.path,), s.pattern) for s in configured if self.org in (None, s.org)]
+
+    @property
+    def bill_sources(self) -> list[BillSource]:
+        """Read whenever the config's sources are."""
+        return [s for s in self.config.bills if self.reads_sources and not self.paths and self.org in (None, s.org)]

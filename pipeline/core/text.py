@@ -21,7 +21,9 @@ def read_text(path: Path) -> str:
     readings = charset_normalizer.from_bytes(data, cp_isolation=_ENCODINGS, threshold=1, preemptive_behaviour=False)
     if not readings:
         raise UsageError(f"{path} is not text in an encoding that callshape reads. Save it as UTF-8")
-    likeliest = min(readings, key=lambda reading: (reading.chaos, _ENCODINGS.index(reading.encoding)))
+    # Text in another encoding is hardly ever valid UTF-8, unless it is UTF-16, which is full of NULs.
+    unicode = [r for r in readings if "utf_8" in r.could_be_from_charset and b"\0" not in data[:16]]
+    likeliest = min(unicode or readings, key=lambda reading: (reading.chaos, _ENCODINGS.index(reading.encoding)))
     return re.sub(r"\r+\n?", "\n", str(likeliest))
 
 

@@ -11,7 +11,7 @@ from callshape.pipeline.ingest.extraction import HASHED_FIELDS, Extraction, pars
 from callshape.pipeline.ingest.formats.columns import Attributes, Indices, SpanColumns
 
 # What a span may take from its resource. A model or a count there would turn each of its spans into a call.
-_RESOURCE_FIELDS = ("service", "process", "environment", "agent", "pattern", *HASHED_FIELDS)
+_RESOURCE_FIELDS = ("service", "service_version", "process", "environment", "agent", "pattern", *HASHED_FIELDS)
 _NOTHING = pa.array(["", "null", "None", "undefined"])
 IS_CALL = pl.col("role").is_in(["chat", "embedding"])
 

@@ -24,7 +24,7 @@ class Extraction:
 
     fields: dict[str, list[str]]  # for each of our columns, the attributes that may hold it
     roles: dict[str, str]  # for each of emitters' words for what a span is, ours
-    matched: list[str]  # attributes that rules match on, kept as text
+    matched: list[str]  # attributes that rules match on or that are dimensions, kept as text
     hashed: list[str]  # unit keys, kept as hashes
     format_versions: list[tuple[str, int]]
 
@@ -59,7 +59,9 @@ def extraction_for(config: "Config") -> Extraction:
     return Extraction(
         fields={field: config.attributes.get(field, []) + names for field, names in emitters.FIELDS.items()},
         roles=emitters.ROLES | {word.lower(): role for word, role in config.values.role.items()},
-        matched=sorted({key for workload in config.workloads for key in workload.attributes}),
+        matched=sorted(
+            {key for workload in config.workloads for key in workload.attributes} | {*config.dimensions.values()}
+        ),
         hashed=sorted(key for key in keys if not built_in_key(key)),
         format_versions=[(known.name, known.version) for known in FORMATS],
     )

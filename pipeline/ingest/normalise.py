@@ -15,7 +15,7 @@ from callshape.schemas.emitters import NAMED_ROLES, WORDS
 from callshape.schemas.spans import MAX_TEXT
 
 _TEXTS = (
-    *("service", "environment", "provider", "response_model", "response_id"),
+    *("service", "service_version", "environment", "provider", "response_model", "response_id"),
     *("agent", "tool", "route", "pattern", "outcome"),
 )
 _READ_FIRST = ("scope", "scope_version", "role")  # other fields depend on these

@@ -12,6 +12,7 @@ from callshape.pipeline.publish.versions import figures_frame, workload_figures_
 from callshape.pipeline.store.catalog import Org, Pointer, Served, read_pointer
 from callshape.pipeline.store.database import Database, fetch, query, value
 from callshape.pipeline.store.snapshots import retire_snapshots, take_snapshot
+from callshape.schemas.money import SpendSummary
 from callshape.schemas.table import Table
 from callshape.sql import sql_hash
 
@@ -25,6 +26,8 @@ class ServedWindow(NamedTuple):
     is_rollback: bool
     as_of: datetime
     confirmed_at: datetime
+    confirmed_version: int
+    spend_summary: str | None
     position: int | None
     is_retired: bool
     last_version: int
@@ -67,5 +70,6 @@ def _write_version(home: Home, document: str) -> None:
 def _orgs(served: list[ServedWindow]) -> dict[str, Org]:
     orgs = {window.org: Org(last_version=window.last_version, windows={}) for window in served}
     for window in served:
-        orgs[window.org].windows[window.window_days] = Served.model_validate(window._asdict())
+        spend = SpendSummary.model_validate_json(window.spend_summary) if window.spend_summary else None
+        orgs[window.org].windows[window.window_days] = Served.model_validate(window._asdict() | {"spend": spend})
     return orgs

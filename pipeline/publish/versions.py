@@ -6,11 +6,13 @@ from typing import NamedTuple
 
 import polars as pl
 
-from callshape.pipeline.calibrate.rows import Rows
+from callshape.pipeline.calibrate.evidence import load_evidence_and_changes
+from callshape.pipeline.calibrate.rows import Rows, calibrate
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.pricing.price_table import price_data
+from callshape.pipeline.spend.outlook import Outlook, outlook
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.config import Config
 from callshape.schemas.table import Row, Table
@@ -22,6 +24,20 @@ _FIGURE_COLUMNS = pl.Schema(
         *((name, pl.Float64) for name in ("value", "coverage", "observed", "prior", "low", "high")),
     ]
 )
+_CHANGE_COLUMNS = pl.Schema(
+    [
+        *((name, pl.String) for name in ("workload", "cause", "before", "after", "release")),
+        ("changed_at", pl.Datetime("us", "UTC")),
+        ("usd_per_month", pl.Float64),
+    ]
+)
+
+
+class Draft(NamedTuple):
+    """What a run found for one window, before it is stored."""
+
+    rows: Rows
+    outlook: Outlook
 
 
 class Published(NamedTuple):
@@ -29,8 +45,14 @@ class Published(NamedTuple):
     before: Table | None  # the same, where the run only confirmed it
 
 
-def record_version(db: Database, window: Window, found: Rows, job: Job) -> Published:
+def draft(db: Database, window: Window, config: Config) -> Draft:
+    evidence, changes = load_evidence_and_changes(db, window, config.floor)
+    return Draft(calibrate(db, window, evidence, config), outlook(db, window, changes, config))
+
+
+def record_version(db: Database, window: Window, drafted: Draft, job: Job) -> Published:
     """Stores the rows as a new version, or confirms the last one if it has the same rows."""
+    found, (summary, changes) = drafted
     document = value(db, "publish/last_document", org=window.org, days=window.days)
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
@@ -46,6 +68,15 @@ def record_version(db: Database, window: Window, found: Rows, job: Job) -> Publi
             version=table.version,
             is_configured=window.days in job.config.windows,
             is_asked_for=window.days == job.window_days,
+            spend_summary=summary.model_dump_json(),
+        )
+        rows = [dict(change) | {"before": str(change.before), "after": str(change.after)} for change in changes]
+        execute(
+            db,
+            "publish/set_changes",
+            {"found": pl.DataFrame(rows, _CHANGE_COLUMNS)},
+            org=window.org,
+            version=table.version,
         )
     return Published(table, before)
 

@@ -1,8 +1,10 @@
 """Tells an optional webhook of failures, promotions and demotions."""
 
+import html
 import logging
 from collections.abc import Iterator
 
+from callshape.pipeline.core.text import printable
 from callshape.pipeline.ingest.framing.records import WHOLE_SOURCE, Problem
 from callshape.pipeline.publish.versions import Published
 from callshape.schemas.events import BasisChange, Event, Failure
@@ -47,16 +49,24 @@ def source_failures(problems: list[Problem]) -> list[Event]:
     return events
 
 
+def for_chat(text: str) -> str:
+    """Escapes what Slack would read as a link or a mention, since names come from spans."""
+    return html.escape(printable(text), quote=False)
+
+
 def notify(url: str | None, events: list[Event]) -> None:
-    """Posts each event. A webhook that is down gets a warning, and does not fail the run."""
-    if not url or not events:
-        return
+    for event in events if url else []:
+        post(url or "", event)
+
+
+def post(url: str, event: Event) -> bool:
+    """Returns whether the webhook took the event. One that is down gets a warning, and does not fail the run."""
     import httpx
 
-    for event in events:
-        try:
-            httpx.post(
-                url, json=event.model_dump(mode="json", by_alias=True, exclude_none=True), timeout=10
-            ).raise_for_status()
-        except (httpx.HTTPError, httpx.InvalidURL) as error:
-            log.warning("the webhook did not take the %s event (%s)", event.event, type(error).__name__)
+    try:
+        body = event.model_dump(mode="json", by_alias=True, exclude_none=event.event == "failure")
+        httpx.post(url, json=body, timeout=10).raise_for_status()
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        log.warning("the webhook did not take the %s event (%s)", event.event, type(error).__name__)
+        return False
+    return True

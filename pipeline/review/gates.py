@@ -1,17 +1,21 @@
 """`check`: holds a figure's whole interval against a limit. It never passes on what it cannot see."""
 
+import math
 from typing import Literal, NamedTuple
 
 from callshape.schemas.priors import MIN_COVERAGE, MIN_SUPPORT
 from callshape.schemas.table import Figure, Flag
 
 # The interval of a figure with one of these flags may be far from the truth.
-_UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound", "incomplete"}
+_UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound", "incomplete", "contradicted"}
 
 
 class Verdict(NamedTuple):
     result: Literal["within", "past", "not enforced"]
     why: str
+
+
+NO_BASELINE = Verdict("not enforced", "the baseline has no row for this workload")
 
 
 def check(figure: Figure, limit: float) -> Verdict:
@@ -27,6 +31,25 @@ def check(figure: Figure, limit: float) -> Verdict:
     return Verdict("not enforced", f"{interval} straddles the limit")
 
 
+def check_increase(figure: Figure, baseline: Figure, share: float) -> Verdict:
+    """Whether a figure is at most `share` over its baseline, allowing for chance in both (Newcombe's method)."""
+    for whose, own in (("", figure), ("in the baseline ", baseline)):
+        if _lack_of_evidence(own) or own.low is None:
+            return Verdict("not enforced", f"{whose}{doubt_about(own)}")
+    (new_low, new, new_high), (old_low, old, old_high) = (
+        [end or 0 for end in (own.low, own.value, own.high)] for own in (figure, baseline)
+    )
+    factor = 1 + math.copysign(share, old)
+    excess, doubt = new - factor * old, doubt_about(figure) or doubt_about(baseline)
+    if excess > math.hypot(new - new_low, factor * (old_high - old)) and not doubt_about(baseline):
+        return Verdict("past", "it rose by more than the limit, beyond chance")
+    if doubt:
+        return Verdict("not enforced", doubt)
+    if -excess >= math.hypot(new_high - new, factor * (old - old_low)):
+        return Verdict("within", "any rise is within the limit")
+    return Verdict("not enforced", "chance could put it on either side of the limit: run more traces")
+
+
 def doubt_about(figure: Figure) -> str | None:
     """Why the figure cannot show that it is under a limit, if it cannot."""
     if lack := _lack_of_evidence(figure):
@@ -34,7 +57,7 @@ def doubt_about(figure: Figure) -> str | None:
     if figure.low is None or figure.high is None:
         return f"fewer than {MIN_SUPPORT} units are in its denominator, so it has no interval"
     if {*figure.flags} & _UNSURE:
-        return f"it may be higher than it shows: {figure.reason}"
+        return f"it may be far from what it shows: {figure.reason}"
     return None
 
 

@@ -1,1 +1,1 @@
-"""Forecasts of cost, and how well they held."""
+"""Dollars: what was spent, what will be, why it moved, and how well forecasts held."""

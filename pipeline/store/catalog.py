@@ -9,6 +9,7 @@ from pydantic_core import from_json
 
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home, check_org
+from callshape.schemas.money import SpendSummary
 from callshape.schemas.table import Contract, Table
 
 log = logging.getLogger(__name__)
@@ -21,6 +22,8 @@ class Served(Contract):
     is_rollback: bool
     as_of: datetime  # of the last run, which published or confirmed a table
     confirmed_at: datetime
+    confirmed_version: int | None = None  # that run's, even under a rollback; None in format 1, as is `spend`
+    spend: SpendSummary | None = None
     position: int | None = None  # among the config's windows
     is_retired: bool = False  # it was in the config, and is not now
 

@@ -34,7 +34,7 @@ def build_derived(db: Database, config: Config) -> None:
     """Merges only the traces that have changed, unless the SQL or the rules that place a trace have changed too."""
     tables = config_tables(config)
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
-    build_hash = hashlib.sha256((sql_hash() + placing_rules + str(HABITS)).encode()).hexdigest()
+    build_hash = hashlib.sha256((sql_hash() + placing_rules + str([HABITS, config.dimensions])).encode()).hexdigest()
     is_rebuild = read_metadata(db, "derived") != build_hash
     if is_rebuild:
         _reset(db)

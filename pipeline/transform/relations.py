@@ -41,6 +41,7 @@ MACROS = [
 CONFIG = [
     Relation("config/rules", Kind.TABLE),
     Relation("config/words", Kind.TABLE),
+    Relation("config/dimensions", Kind.TABLE),
     Relation("config/settings", Kind.TABLE),
 ]
 
@@ -66,6 +67,7 @@ PER_CHUNK = [
     Relation("calls/ranked_reports", Kind.CHUNK_TABLE),
     *MERGE_RULES,
     Relation("calls/chunk_calls", Kind.CHUNK_VIEW),
+    Relation("calls/call_dimensions", Kind.CHUNK_TABLE),
     Relation("traces/trace_roots", Kind.CHUNK_TABLE),
     Relation("traces/trace_summaries", Kind.CHUNK_TABLE),
     Relation("traces/trace_rules", Kind.CHUNK_TABLE),
@@ -94,6 +96,10 @@ BEFORE_PRICES = [
 PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
 
 UNITS = [
+    Relation("bills/billed_days", Kind.VIEW),
+    Relation("bills/billed_items", Kind.VIEW),
+    Relation("bills/billed_names", Kind.TABLE),
+    Relation("bills/billed_rates", Kind.TABLE),
     Relation("calls/call_usage", Kind.VIEW),
     Relation("pricing/priced_calls", Kind.VIEW),
     Relation("units/unit_work", Kind.VIEW),
@@ -107,11 +113,16 @@ UNITS = [
 AFTER_INFERENCE = [
     Relation("units/workloads", Kind.TABLE),
     Relation("units/patterned_units", Kind.VIEW),
+    Relation("spend/live_spend", Kind.VIEW),
+    Relation("spend/spend_lines", Kind.VIEW),
+    Relation("bills/billed_and_traced", Kind.VIEW),
+    Relation("publish/last_runs", Kind.VIEW),
     *(
         Relation(f"views/{name}", Kind.PUBLIC_VIEW)
         for name in (
             *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
             *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
+            *("daily_spend", "changes", "bills", "reconciliation"),
         )
     ),
 ]

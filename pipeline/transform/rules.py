@@ -58,6 +58,9 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
     return {
         "config_rules": pl.DataFrame(list(map(_rule, config.workloads)), _COLUMNS).with_row_index("rule"),
         "config_words": pl.DataFrame([(*k, v) for k, v in words.items()], ["field", "word", "meaning"], orient="row"),
+        "config_dimensions": pl.DataFrame(
+            list(config.dimensions.items()), {"name": str, "attribute": str}, orient="row"
+        ),
         "config_settings": pl.DataFrame([settings], schema_overrides=_SETTING_TYPES),
     }
 

@@ -13,6 +13,11 @@ delete from store.descriptions where description_id not in (select description_i
 delete from store.sources as stored where is_forgotten_org(stored.org);
 delete from store.problems as stored where is_forgotten_org(stored.org);
 delete from store.expired_traces as stored where is_forgotten_org(stored.org);
+delete from store.expired_spend as stored where is_forgotten_org(stored.org);
+delete from store.bill_lines as stored where is_forgotten_org(stored.org);
+delete from store.bill_files as stored where is_forgotten_org(stored.org);
+delete from store.changes as stored where is_forgotten_org(stored.org);
+delete from store.alerts as stored where is_forgotten_org(stored.org);
 delete from store.stale_traces;
 
 drop schema if exists derived cascade;

@@ -13,6 +13,17 @@ semi join aged using (org, trace_id)
 group by org, trace_id
 having max(arrived_at) < (from cutoff);
 
+-- Daily totals stay. The values of dimensions go, since they may name customers.
+insert into store.expired_spend by name
+select
+    org, day, workload, environment, service_version, provider, model,
+    min(first_ns) as first_ns,
+    max(last_ns) as last_ns,
+    sum(columns('calls$|tokens$|usd$'))
+from derived.live_spend
+semi join expired using (org, trace_id)
+group by org, day, workload, environment, service_version, provider, model;
+
 delete from store.spans where (org, trace_id) in (select org, trace_id from expired);
 delete from store.descriptions
 where exists (from expired) and description_id not in (select description_id from store.spans);
@@ -21,11 +32,5 @@ delete from store.labels where (org, trace_id) in (select org, trace_id from exp
 insert into store.stale_traces select org, trace_id from expired;
 insert into store.expired_traces
 select org, store.day_of(last_ns) as last_day, store.trace_hash(trace_id) from expired order by last_day;
-
-delete from store.labels as label
-where imported_at < (from cutoff)
-    and not exists (from store.spans where spans.org = label.org and spans.trace_id = label.trace_id);
-
-delete from store.problems where coalesce(seen_at, found_at) < (from cutoff);
 
 select org, count(*) as traces, sum(spans)::bigint as spans from expired group by org order by org;

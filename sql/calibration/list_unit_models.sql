@@ -17,4 +17,4 @@ select
 from derived.unit_models
 join listed on listed.unit_id::uuid = unit_models.unit_id
 where org = $org and calls > 0
-order by listed.position, kind, provider, model, above_tokens;
+order by listed.position, kind, provider, model, above_tokens, first_order;

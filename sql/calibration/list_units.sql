@@ -41,7 +41,8 @@ select
     unpriced_calls,
     unpriced_input,
     blank_calls,
-    is_billed,
+    billed_usd,
+    discount_usd,
     assumes_cache
 from derived.window_units($org, $as_of_ns::bigint, $days) as unit
 where pattern is not null

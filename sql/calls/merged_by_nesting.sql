@@ -6,7 +6,7 @@
 --
 -- Grain: one row for each report that is left
 -- Key: trace_no, span_id
--- Inputs: without_running_totals, report_nesting
+-- Inputs: report_nesting, without_running_totals
 with recursive thresholds as (
     select 16 as max_wrappers  -- around one call
 ),

@@ -3,7 +3,7 @@
 --
 -- Grain: one row for each call, or sum of calls
 -- Key: org, trace_id, span_id
--- Inputs: chunk_calls, chunk_traces, unit_subtrees
+-- Inputs: call_dimensions, chunk_calls, chunk_traces, unit_subtrees
 select
     org,
     trace_id,
@@ -42,7 +42,9 @@ select
     coalesce(tier, '') as tier,
     unpriced_charge,
     billed_usd,
-    emitter_usd
+    emitter_usd,
+    dimensions
 from chunk_calls
 join chunk_traces using (trace_no)
+left join call_dimensions using (trace_no, span_id)
 left join unit_subtrees using (trace_no, span_id);

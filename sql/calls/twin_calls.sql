@@ -86,7 +86,7 @@ twins as (
 )
 
 select
-    org, trace_id, part_id, span_id, day, start_ns, end_ns, kind, is_aggregate,
+    org, trace_id, part_id, span_id, day, start_ns, end_ns, kind, is_aggregate, dimensions,
     context = max(context) over same_call as is_host,
     (sum(span_count) over same_call)::integer as span_count,
     arg_min(columns([

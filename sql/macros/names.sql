@@ -20,3 +20,22 @@ create macro derived.masked(name) as regexp_replace(
     '\1{id}\4',
     'g'
 );
+
+-- One name for a model in traces and on bills, which also write 'Claude Sonnet 4.5' and 'claude-4.5-sonnet'.
+create macro derived.bill_key(name) as regexp_replace(
+    translate(derived.family(trim(name)), ' .', '--'), '^claude-(\d+(?:-\d+)?)-([a-z]+)$', 'claude-\2-\1'
+);
+
+-- Who sends the bill, where a provider's name tells that it is not the model's maker.
+create macro derived.reseller(provider) as case
+    when regexp_matches(lower(provider), '^(az\.|azure|microsoft)') then 'azure'
+    when regexp_matches(lower(provider), 'aws|amazon|bedrock') then 'aws'
+    when regexp_matches(lower(provider), '^(gcp|google|gemini|vertex)') then 'google'
+    when contains(lower(provider), 'openrouter') then 'openrouter'
+end;
+
+-- A call's dimensions as users see them.
+create macro derived.dimension_map(dimensions, service_version) as map_concat(
+    coalesce(dimensions, '{}')::json::map(varchar, varchar),
+    case when service_version is null then map {} else map {'service.version': service_version} end
+);

@@ -4,3 +4,6 @@ create macro derived.sum_if_all_known(amount, unknown_parts, applies) as
 
 -- By how much a running total grew. Null if it fell, since it is then no running total.
 create macro derived.growth(earlier, later) as case when later >= coalesce(earlier, 0) then later - coalesce(earlier, 0) end;
+
+-- Dollars for tokens at a rate per million. No tokens need no rate.
+create macro derived.priced(tokens, rate) as case when tokens = 0 then 0 else tokens * rate / 1e6 end;

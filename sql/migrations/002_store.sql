@@ -52,3 +52,69 @@ alter table store.descriptions add column unread_counts varchar;
 
 -- What is kept of a response id. Format 1 kept DuckDB's hash(), which may differ between its versions.
 create macro store.id_hash(id) as md5_number_lower(id::varchar)::ubigint;
+
+alter table store.descriptions add column service_version varchar;
+
+-- What providers say that they served and charged: see BillLine in pipeline/bills/lines.py.
+create table store.bill_lines (
+    org varchar not null,
+    provider varchar not null,
+    export varchar not null,
+    start_ns bigint not null,
+    end_ns bigint not null,
+    model varchar,
+    tier varchar,
+    item varchar,
+    tokens bigint,
+    calls bigint,
+    usd decimal(28, 12),
+    is_rounded boolean not null,
+    is_partial boolean not null,
+    imported_at timestamp not null
+);
+
+-- The files in the config's folders of bills, as they were when last read.
+create table store.bill_files (org varchar not null, path varchar not null, size bigint, stamp bigint);
+
+-- The daily totals of the traces that retention deleted, with the columns of sql/spend/spend_lines.sql.
+create table store.expired_spend (
+    org varchar not null,
+    day integer not null,
+    first_ns bigint,
+    last_ns bigint,
+    workload varchar,
+    environment varchar,
+    service_version varchar,
+    provider varchar,
+    model varchar,
+    calls double,
+    input_tokens double,
+    cache_read_tokens double,
+    cache_write_tokens double,
+    output_tokens double,
+    usd decimal(38, 12),
+    billed_usd decimal(38, 12),
+    fee_usd decimal(38, 12),
+    unpriced_calls double,
+    uncached_usd decimal(38, 12),
+    incomplete_calls double
+);
+
+-- What the run that published or last confirmed a version found: see SpendChange in schemas/money.py.
+create table store.changes (
+    org varchar not null,
+    version integer not null,
+    workload varchar not null,
+    changed_at timestamp not null,
+    cause varchar not null,
+    before varchar not null,
+    after varchar not null,
+    usd_per_month double,
+    release varchar
+);
+
+-- As JSON, the SpendSummary of schemas/money.py.
+alter table store.confirmations add column spend_summary varchar;
+
+-- The changes and budgets that the webhook has taken.
+create table store.alerts (org varchar not null, event varchar not null, subject varchar not null, day date not null);

@@ -1,9 +1,20 @@
--- The price entry that each model matched, or null.
+-- The price entry that each model matched, or null; and its `seller`, who would send the bill.
 --
 -- Grain: one row for each provider and model
 -- Key: provider, model
 -- Inputs: derived.models_seen, derived.prices
-select provider, model, derived.family(model) as family, arg_min(prices.entry, (tier, price_group)) as price_entry
-from derived.models_seen
-left join derived.prices using (provider, model, tier, price_group)
-group by provider, model;
+with matched as (
+    select provider, model, arg_min(prices.entry, (tier, price_group)) as price_entry
+    from derived.models_seen
+    left join derived.prices using (provider, model, tier, price_group)
+    group by provider, model
+)
+
+select
+    provider,
+    model,
+    derived.family(model) as family,
+    price_entry,
+    -- The provider attribute often names the client library, so the price entry's provider comes before it.
+    coalesce(derived.reseller(provider), nullif(regexp_extract(price_entry, '^([\w-]+)/', 1), ''), nullif(lower(provider), '')) as seller
+from matched;

@@ -6,6 +6,8 @@ select
     rollbacks.version is not null as is_rollback,
     as_of::timestamptz as as_of,
     confirmed_at::timestamptz as confirmed_at,
+    confirmations.version as confirmed_version,
+    spend_summary,
     windows.position,
     was_configured and windows.position is null and count(windows.position) over (partition by org) > 0 as is_retired,
     max(confirmations.version) over (partition by org) as last_version

@@ -1,12 +1,12 @@
--- Spend by day, workload and model, on the calls that are stored. Unpriced calls are counted apart.
+-- Spend by day, workload and model, weighted for sampling. Unpriced calls are counted apart.
 select
     org,
-    started_at::date as day,
+    day,
     workload,
     model,
-    count(*) as calls,
-    round(sum(cost_usd), 8) as priced_usd,
-    count(*) - count(cost_usd) as unpriced_calls
-from calls
+    round(sum(calls))::bigint as calls,
+    round(sum(usd), 8) as priced_usd,
+    round(sum(unpriced_calls))::bigint as unpriced_calls
+from daily_spend
 group by org, day, workload, model
 order by org, day, priced_usd desc, workload, model;

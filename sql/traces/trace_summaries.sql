@@ -33,6 +33,7 @@ totals as (
         trace_no,
         min(service) filter (is_call) as calling_service,
         min(service) as any_service,
+        arg_min(service_version, (not is_call, service, service_version)) as service_version,
         max(weight) as weight,
         bool_or(errored) as has_error,
         min(extraction_id) as extraction_id
@@ -53,6 +54,7 @@ select
     masked_names.root_name,
     coalesce(totals.calling_service, roots.service, totals.any_service, 'unknown_service') as service,
     roots.service as root_service,
+    totals.service_version,
     coalesce(
         derived.masked(coalesce(roots.agent, outermost.agent)), roots.route, outermost.route, masked_names.root_name
     ) as label,

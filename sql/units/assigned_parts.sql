@@ -59,6 +59,8 @@ select
     case when regexp_full_match(workload, settings.priced_workloads) then workload else '' end as price_group,
     rule,
     service,
+    service_version,
+    environment,
     declared_pattern,
     pattern_source,
     outcome,

@@ -2,8 +2,8 @@
 -- `above_tokens` is the size step of the calls' input, which lets `estimate` price them in any model's tiers.
 -- A refused call belongs to the model that was asked for.
 --
--- Grain: one row for each unit, kind of call, provider, model and size step
--- Key: org, unit_id, kind, provider, model, above_tokens
+-- Grain: one row for each part of a unit, day, set of dimensions, kind of call, provider, model and size step
+-- Key: org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
 -- Inputs: derived.known_models, derived.priced_calls, derived.settings
 with thresholds as (
     select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
@@ -11,7 +11,7 @@ with thresholds as (
 
 prepared as (
     select
-        priced_calls.* replace (coalesce(provider, '') as provider),
+        priced_calls.* replace (coalesce(provider, '') as provider, store.day_of(start_ns) as day),
         not is_refused as is_answered,
         (start_ns::hugeint << 64) + span_id as call_order,
         case
@@ -26,8 +26,12 @@ prepared as (
 summed as (
     select
         org,
-        unit_id,
-        workload,
+        trace_id,
+        part_id,
+        day,
+        dimensions,
+        any_value(unit_id) as unit_id,
+        any_value(workload) as workload,
         kind,
         provider,
         model,
@@ -54,13 +58,18 @@ summed as (
         coalesce(sum(coalesce(cost_usd, uncached_usd::decimal(28, 12))), 0)::decimal(28, 12) as priced_usd,
         coalesce(sum(most_saving_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_saving_usd,
         coalesce(sum(most_premium_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_premium_usd,
-        count(*) filter (cost_source not in ('billed', 'refused') or cost_source is null) = 0 as is_billed,
+        coalesce(sum(cost_usd), 0)::decimal(28, 12) as spent_usd,
+        coalesce(sum(cost_usd) filter (cost_source in ('billed', 'billed rate')), 0)::decimal(28, 12) as billed_usd,
+        coalesce(sum((before_bill_usd - cost_usd::double)::decimal(28, 12)) filter (cost_source = 'billed rate'), 0)::decimal(28, 12)
+            as discount_usd,
+        coalesce(sum(fee_usd::decimal(28, 12)) filter (fee_usd > 0 and cost_usd is not null), 0)::decimal(28, 12) as fee_usd,
+        count(unpriced_charge)::integer as incomplete_calls,
         count(*) filter (abs(emitter_usd - list_usd) > disputed_gap * list_usd)::integer as disputed_calls,
         count(*) filter (is_contradicted)::integer as contradicted_calls,
         min(unpriced_charge) as unpriced_charge,
         count(*) filter (dropped_attributes)::integer as clipped_calls
     from prepared, thresholds
-    group by org, unit_id, workload, kind, provider, model, above_tokens
+    group by org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
 )
 
 select summed.*, known_models.family, known_models.price_entry

@@ -36,12 +36,11 @@ select
     sum(cache_read_tokens * is_chat::int)::bigint as known_cache_reads,
     sum(cache_write_tokens * is_chat::int)::bigint as known_cache_writes,
     sum(input_without_cache * is_chat::int)::bigint as input_without_cache,
-    sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd']))::double,
+    sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd', 'spent_usd', 'billed_usd', 'discount_usd']))::double,
     sum(unpriced_input)::bigint as unpriced_input,
     sum(least(unpriced_calls, calls_without_input))::integer as blank_calls,  -- with neither a cost nor an input
     sum(columns(['unpriced_calls', 'errored_calls', 'disputed_calls', 'contradicted_calls', 'clipped_calls']))::integer,
     min(unpriced_charge) as unpriced_charge,
-    bool_or(columns(['has_aggregate', 'assumes_cache'])),
-    bool_and(is_billed) as is_billed
+    bool_or(columns(['has_aggregate', 'assumes_cache']))
 from lines
 group by org, unit_id;

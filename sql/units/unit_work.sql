@@ -22,7 +22,7 @@ keyed_units as (
         count(*) as trace_count,
         -- The last trace decides these.
         arg_max_null(columns([
-            'trace_id', 'workload', 'rule', 'service', 'left_out', 'has_root',
+            'trace_id', 'workload', 'rule', 'service', 'service_version', 'left_out', 'has_root',
             'outcome', 'own_outcome', 'outcome_source', 'is_in_label_sample'
         ]), (start_ns, trace_id)),
         arg_max(columns(['declared_pattern', 'pattern_source']), (start_ns, trace_id)),
@@ -35,7 +35,7 @@ keyed_units as (
     group by org, unit_id
 )
 
-select * exclude (part_id, unit_key, price_group, assumes_no_cache, is_split, conversation, session), 1 as trace_count
+select * exclude (part_id, unit_key, environment, price_group, assumes_no_cache, is_split, conversation, session), 1 as trace_count
 from derived.assigned_parts
 where not is_keyed and coalesce(left_out, '') not in (cause.split(), cause.reported_twice())
 union all by name

@@ -44,9 +44,8 @@ select
     case when call_count is null then 0 else embedding_sum end as embedding_usd,
     coalesce(columns([
         'known_cache_reads', 'known_cache_writes', 'input_without_cache', 'priced_usd', 'most_saving_usd', 'most_premium_usd',
-        'unpriced_calls', 'unpriced_input', 'blank_calls'
+        'spent_usd', 'billed_usd', 'discount_usd', 'unpriced_calls', 'unpriced_input', 'blank_calls'
     ]), 0),
-    coalesce(is_billed, true) as is_billed,
     coalesce(assumes_cache, false) as assumes_cache,
     unpriced_charge,
     coalesce(columns(['disputed_calls', 'contradicted_calls', 'clipped_calls']), 0)

@@ -28,7 +28,11 @@ select
     span_count,
     nullif(tier, '') as tier,
     unpriced_charge,
-    is_contradicted
+    is_contradicted,
+    coalesce(weight, 1) as weight,
+    environment,
+    left_out,
+    derived.dimension_map(dimensions, service_version) as dimensions
 from derived.priced_calls;
 
 comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
@@ -48,7 +52,7 @@ comment on column calls.cache_read_tokens is 'Input read from the prompt cache.'
 comment on column calls.cache_write_tokens is 'Input written to the prompt cache.';
 comment on column calls.output_tokens is 'Includes reasoning.';
 comment on column calls.cost_usd is 'Null if unpriced; 0 if refused.';
-comment on column calls.cost_source is 'billed, list, emitter or refused.';
+comment on column calls.cost_source is 'billed, billed rate, list, emitter or refused.';
 comment on column calls.price_entry is 'The price that its model matched.';
 comment on column calls.emitter_cost_usd is 'What its emitter says it cost.';
 comment on column calls.cache_saving_usd is 'Saved by cache reads, less the premium on writes, at list prices.';
@@ -57,3 +61,7 @@ comment on column calls.span_count is 'Spans that were merged into it.';
 comment on column calls.tier is 'Its service tier, such as flex or batch; null for the standard one.';
 comment on column calls.unpriced_charge is 'A charge that it shows and that has no price, so that cost_usd is incomplete.';
 comment on column calls.is_contradicted is 'Its total or its emitter''s cost contradicts its counts, which are therefore unknown.';
+comment on column calls.weight is 'How many calls it stands for, under sampling. Spend is the sum of cost_usd * weight.';
+comment on column calls.environment is 'Its trace''s deployment environment.';
+comment on column calls.left_out is 'Why no table counts its unit; null if tables do. It is spend either way.';
+comment on column calls.dimensions is 'The config''s dimensions by name, and service.version.';

@@ -2,18 +2,11 @@
 --
 -- Grain: one row for each workload and metric, over the window that `show` shows
 -- Key: org, workload, metric, detail
--- Inputs: derived.assigned_parts, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models, store.confirmations, store.labels, store.windows
-with last_runs as (
-    select org, as_of, window_days
-    from store.confirmations
-    left join store.windows using (window_days)
-    qualify row_number() over (partition by org order by position nulls last, confirmed_at desc) = 1
-),
-
-counted as materialized (
+-- Inputs: derived.assigned_parts, derived.last_runs, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models, store.labels
+with counted as materialized (
     select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // derived.days(7) as week
     from derived.patterned_units as unit
-    join last_runs using (org)
+    join derived.last_runs using (org)
     where unit.left_out is null
         and derived.moment(unit.start_ns) > last_runs.as_of - to_days(last_runs.window_days)
         and derived.moment(unit.start_ns) <= last_runs.as_of

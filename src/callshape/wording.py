@@ -3,6 +3,10 @@
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
+from callshape.pipeline.core.amounts import UNKNOWN as UNKNOWN
+from callshape.pipeline.core.amounts import dollars as dollars
+from callshape.pipeline.core.amounts import number as number
+from callshape.pipeline.core.amounts import percent as percent
 from callshape.pipeline.core.text import count
 from callshape.schemas.priors import COST_FIGURE, Basis
 
@@ -24,27 +28,13 @@ _OUTCOME_SOURCES = {
     "status": "span status, which sees crashes but not wrong answers",
 }
 _ACTUAL_BASES = {"measured": "measured", "calibrated": "calibrated", "heuristic": "too few"}
-UNKNOWN = "unknown"
 _WARN_FEED_ERROR = 0.1
 _NAMED = 4
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return UNKNOWN
-    return f"{value:,.0f}" if abs(value) >= 100 else f"{round(value, 2):g}"
-
-
-def percent(value: float | None) -> str:
-    return UNKNOWN if value is None else f"{value:.1%}".replace(".0%", "%")
-
-
-def dollars(value: float | None) -> str:
-    """Three significant digits under a dollar, so that a small cost never reads as free."""
-    if value is None:
-        return UNKNOWN
-    digits = 2 if abs(value) >= 1 or not value else 2 - int(f"{value:.2e}".partition("e")[2])
-    return f"{'-' if value < 0 else ''}${abs(value):,.{digits}f}"
+def name(workload: str) -> str:
+    """A workload's name for reading: a default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
+    return workload.replace("//", " /", 1) if "://" not in workload else workload
 
 
 def amount(figure: str, value: float | None) -> str:

@@ -1,7 +1,5 @@
-"""Commands that forecast and decide: estimate, backtest, check, compare."""
+"""Commands that forecast a cost: estimate, backtest."""
 
-import math
-import sys
 from typing import TYPE_CHECKING
 
 import click
@@ -22,8 +20,7 @@ from callshape.cli.options import (
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import COST_FIGURE, FIGURES
+from callshape.schemas.priors import COST_FIGURE
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Cost
@@ -97,10 +94,11 @@ def _cost_row(title: str, cost: "Cost") -> list[str]:
 @click.command()
 @click.option("--days", type=click.IntRange(1, 3650), default=7, show_default=True, help="How far ahead to look.")
 @workload_option
+@click.option("--spend", "of_spend", is_flag=True, help="Test the forecast of `spend` on earlier days instead.")
 @json_option
 @window_option
 @org_options
-def backtest(days: int, workload: str | None, as_json: bool, window_days: int | None, org: str) -> None:
+def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, window_days: int | None, org: str) -> None:
     """Set each version's forecast beside what the next days cost.
 
     \b
@@ -110,6 +108,11 @@ def backtest(days: int, workload: str | None, as_json: bool, window_days: int | 
     from callshape.pipeline.spend import backtest as replay
     from callshape.pipeline.store.catalog import load_history
 
+    if of_spend:
+        if workload:
+            raise UsageError("--spend tests the forecast of all workloads together: leave out --workload")
+        _backtest_spend(org, days, window_days, as_json)
+        return
     served = table_of(org, None, window_days)
     tables = load_history(find_home(), org, served.window_days)
     if workload and not any(table.rows_for(workload) for table in tables):
@@ -119,7 +122,7 @@ def backtest(days: int, workload: str | None, as_json: bool, window_days: int | 
     if not trials:
         raise NoEvidenceError(
             "no version has priced successes after it yet. Wait for more traces, or publish an earlier "
-            "version with `callshape run --as-of TIME` and then run again as of now"
+            "version with `callshape run --as-of TIME` and then run again as of now. --spend needs no versions"
         )
     if as_json:
         print_json(*trials, as_list=True)
@@ -131,110 +134,40 @@ def backtest(days: int, workload: str | None, as_json: bool, window_days: int | 
             say(line)
 
 
-@click.command()
-@pattern_option
-@workload_option
-@click.option("--max", "limits", required=True, multiple=True, metavar="FIGURE=LIMIT", help="May be repeated.")
-@table_options
-def check(
-    pattern: str | None,
-    workload: str | None,
-    limits: tuple[str, ...],
-    version: int | None,
-    window_days: int | None,
-    org: str,
-) -> None:
-    """Gate CI on a figure's whole interval.
-
-    Exits 0 when every interval is within its limit, 1 when one is past it, and 4 when one cannot be enforced.
-
-    \b
-      callshape check --pattern rag --max failure_rate=0.1 --max cost_per_outcome_usd=0.02
-    """
-    from callshape.pipeline.review import gates
-
-    parsed = [_limit(text) for text in limits]
-    table = table_of(org, version, window_days)
-    row, results = row_of(table, pattern, workload), set()
-    for name, limit in parsed:
-        result, why = gates.check(row.figures[name], limit)
-        results.add(result)
-        verdict = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}[result]
-        say(f"{verdict}: {row.title} {name} <= {limit:g} ({row.figures[name].basis}): {why}.", hang=2)
-        for own in table.workloads if result != "past" else []:
-            if own.pattern == pattern and gates.check(own.figures[name], limit).result == "past":
-                value = wording.amount(name, own.figures[name].value)
-                say(f"Warning: {own.name} alone is past this limit, at {value}. Gate it with --workload.", hang=2)
-    for line in [f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *wording.outliers(row), *row.notes]:
-        say(line, hang=2)
-    sys.exit(1 if "past" in results else NoEvidenceError.exit_code if "not enforced" in results else 0)
-
-
-def _limit(text: str) -> tuple[str, float]:
-    name, _, number = (part.strip() for part in text.partition("="))
-    if name not in FIGURES:
-        raise UsageError(unknown_name("figure", name, FIGURES))
-    try:
-        limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
-    except ValueError:
-        limit = math.nan
-    if not math.isfinite(limit):
-        raise UsageError(f"--max takes FIGURE=LIMIT, as in failure_rate=0.1, not {text!r}")
-    if name.endswith("_rate") and limit >= 1:
-        raise UsageError(f"{name} is never over 1, so {text} could not fail. Write 0.1 or 10%")
-    return name, limit
-
-
-@click.command()
-@click.argument("one", metavar="A")
-@click.argument("other", metavar="B")
-@click.option(
-    "--max-failure-rate",
-    type=click.FloatRange(0, 1),
-    callback=finite,
-    default=0.25,
-    show_default=True,
-    help="The failure ceiling.",
-)
-@table_options
-def compare(
-    one: str, other: str, max_failure_rate: float, version: int | None, window_days: int | None, org: str
-) -> None:
-    """Name the cheaper per success of two workloads or models.
-
-    Exits 4 when that is unresolved, and 1 when both are over the failure ceiling.
-
-    \b
-      callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
-    """
-    from callshape.pipeline.review import compare as comparing
+def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool) -> None:
+    from callshape.cli.money import last_run
+    from callshape.pipeline.core.amounts import rough_dollars
     from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend.backtest import backtest_spend
+    from callshape.pipeline.spend.forecast import MIN_DAYS
 
-    if one == other:
-        raise UsageError("name two different workloads or models")
-    table = table_of(org, version, window_days)
+    window, _ = last_run(org, window_days)
     with read_snapshot(find_home()) as db:
-        found = comparing.compare(db, table, (one, other), max_failure_rate)
-    if not found.sides:
-        raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
-    if found.shared_workloads:
-        say(f"Within the workloads that both serve, in the same mix: {', '.join(found.shared_workloads)}.")
+        trials = backtest_spend(db, window, days)
+    if not trials:
+        raise NoEvidenceError(f"this takes {MIN_DAYS + days} whole days of priced traces, the last {days} to test on")
+    if as_json:
+        print_json(*trials, as_list=True)
+        return
+    say(f"The forecast of {days} days' spend, as of earlier days, against what they cost", bold=True)
     grid(
-        ["", "figure", "observed", "95% interval", "n", "basis"],
+        ["as of", "forecast", "range", "actual", "error", "in range"],
         (
             [
-                side.name,
-                wording.FIGURE_NAMES[name],
-                wording.amount(name, figure.observed),
-                wording.interval(name, figure.low, figure.high),
-                figure.n,
-                figure.basis,
+                f"{t.as_of:%Y-%m-%d}",
+                rough_dollars(t.forecast.value) + (" (guess)" if t.forecast.basis == "heuristic" else ""),
+                "-"
+                if t.forecast.low is None
+                else f"{rough_dollars(t.forecast.low)} to {rough_dollars(t.forecast.high)}",
+                rough_dollars(t.actual_usd),
+                wording.error(t.forecast.value, t.actual_usd),
+                "-"
+                if t.forecast.low is None
+                else "yes"
+                if t.forecast.low <= t.actual_usd <= (t.forecast.high or 0)
+                else "no",
             ]
-            for side in found.sides
-            for name, figure in ((COST_FIGURE, side.cost), ("failure_rate", side.failure))
+            for t in trials
         ),
     )
-    say()
-    say(f"{found.winner or ('Neither' if found.is_resolved else 'Unresolved')}: {found.why}.", bold=True)
-    say("Production traffic is no randomised trial: the two may have been given different work.")
-    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)
+    say("A forecast assumes that nothing changes, so it misses the days in which `callshape changes` finds a change.")

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+from contextlib import suppress
 from functools import lru_cache
 from importlib.metadata import version as package_version
 from typing import Annotated
@@ -24,7 +25,7 @@ from callshape.schemas.table import Table
 from callshape.server.auth import Authorise
 from callshape.server.bodies import ByteBudget, read_body
 from callshape.server.calibration import calibration_json
-from callshape.server.metrics import Metrics
+from callshape.server.metrics import Metrics, spend_metrics
 from callshape.server.recalibrate import start_recalibration
 from callshape.server.refusal import Refusal, with_refusal_headers
 
@@ -116,9 +117,12 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return {"status": "ok"}
 
     @app.get("/metrics", response_class=Response)
-    def prometheus() -> Response:
-        """For Prometheus. Needs no token."""
-        return Response(generate_latest(metrics.registry), media_type=CONTENT_TYPE_LATEST)
+    def prometheus(request: Request) -> Response:
+        """For Prometheus. Needs no token; with one of the read scope, its org's spend and budgets are added."""
+        body, authorization = generate_latest(metrics.registry), request.headers.get("authorization")
+        with suppress(Refusal):
+            body += generate_latest(spend_metrics(home, authorise(authorization, "read")))
+        return Response(body, media_type=CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})
 
     return app
 

@@ -1,6 +1,7 @@
-"""What Prometheus scrapes. No org is named, so it needs no token."""
+"""What Prometheus scrapes. The server's own metrics name no org, and need no token. An org's spend needs its token."""
 
 import math
+from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from prometheus_client import CollectorRegistry, Counter, Gauge
@@ -31,3 +32,24 @@ class Metrics:
 def _age(home: Home) -> float:
     times = [window.confirmed_at for org in read_pointer(home).orgs.values() for window in org.windows.values()]
     return (datetime.now(UTC) - max(times)).total_seconds() if times else math.nan
+
+
+def spend_metrics(home: Home, org: str) -> CollectorRegistry:
+    """An org's dollars as of its last run. What is unknown is NaN."""
+    registry, published = CollectorRegistry(), read_pointer(home).orgs.get(org)
+    if not published or not (spend := published.windows[published.usual_window].spend):
+        return registry
+
+    def gauge(name: str, text: str, label: str, values: Mapping[str, float | None]) -> None:
+        metric = Gauge(f"callshape_{name}", text, ["org", label], registry=registry)
+        for key, usd in values.items():
+            metric.labels(org, key).set(math.nan if usd is None else usd)
+
+    forecast, budgets = spend.forecast, spend.budgets
+    gauge("spend_usd", "Spent on the calls that have a price.", "period", {"month_to_date": spend.month_to_date_usd})
+    gauge("spend_forecast_usd", "For the next 30 days.", "basis", {forecast.basis: forecast.value})
+    gauge("spend_forecast_range_usd", "Its range.", "end", {"low": forecast.low, "high": forecast.high})
+    gauge("budget_usd", "Each budget's limit for the month.", "budget", {b.name: b.monthly_usd for b in budgets})
+    gauge("budget_spent_usd", "Spent against it so far.", "budget", {b.name: b.spent_usd for b in budgets})
+    gauge("budget_projected_usd", "Forecast for the month's end.", "budget", {b.name: b.projected_usd for b in budgets})
+    return registry

@@ -1,0 +1,45 @@
+"""Tells the webhook of each change and each budget in danger, once. What it does not take, the next run posts again."""
+
+from collections.abc import Iterator
+from datetime import date
+
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.home import DEFAULT_ORG
+from callshape.pipeline.publish.webhook import for_chat, post
+from callshape.pipeline.spend.changes import in_window
+from callshape.pipeline.spend.outlook import Outlook
+from callshape.pipeline.spend.sentences import budget_sentence, change_sentence
+from callshape.pipeline.store.database import Database, execute, query
+from callshape.schemas.events import BudgetAlert, ChangeAlert
+
+_SAME_CHANGE_DAYS = 3  # later runs may date a change a little differently
+
+
+def send_alerts(db: Database, url: str, window: Window, outlook: Outlook) -> bool:
+    """Returns whether the webhook took them all. It stops at the first that it does not."""
+    told: dict[tuple[str, str], list[date]] = {
+        (event, subject): days for event, subject, days in query(db, "publish/list_alerts", org=window.org).iter_rows()
+    }
+    for alert, subject, day in _alerts(window, outlook):
+        if not any(abs(day - earlier).days <= _SAME_CHANGE_DAYS for earlier in told.get((alert.event, subject), [])):
+            if not post(url, alert):
+                return False
+            execute(db, "publish/add_alert", org=window.org, event=alert.event, subject=subject, day=day)
+    return True
+
+
+def _alerts(window: Window, outlook: Outlook) -> Iterator[tuple[ChangeAlert | BudgetAlert, str, date]]:
+    """Each alert, with the subject and the day by which it is known again."""
+    prefix = "callshape: " if window.org == DEFAULT_ORG else f"callshape, org {window.org}: "
+    for budget in outlook.summary.budgets:
+        if budget.state in ("passed", "forecast to pass"):
+            alert = BudgetAlert(**dict(budget), org=window.org, text=for_chat(prefix + budget_sentence(budget)))
+            yield alert, f"{budget.state} {budget.monthly_usd} {budget.name}", budget.month
+    for change in in_window(outlook.changes, window):
+        direction = change.after if isinstance(change.after, str) else change.after > float(change.before)
+        text = for_chat(prefix + change_sentence(change))
+        yield (
+            ChangeAlert(**dict(change), org=window.org, text=text),
+            f"{change.cause} {direction} {change.workload}",
+            change.since,
+        )

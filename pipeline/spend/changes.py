@@ -1,0 +1,102 @@
+"""Puts dollars a month, and a release, on each change. They add up to the move in the run rate."""
+
+import numpy as np
+import polars as pl
+
+from callshape.pipeline.calibrate.evidence import Changes
+from callshape.pipeline.calibrate.figures import rounded
+from callshape.pipeline.calibrate.shifts import MIN_DAYS_BEFORE, MIN_UNITS
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.clock import DAY_NS, moment_of, nanoseconds
+from callshape.pipeline.spend.daily import Daily
+from callshape.pipeline.spend.forecast import MIN_DAYS, MONTH_DAYS, Pace
+from callshape.pipeline.store.database import Database, query
+from callshape.schemas.causes import TRAFFIC_CAUSES
+from callshape.schemas.money import RunRate, SpendChange
+from callshape.schemas.priors import MIN_COVERAGE
+from callshape.schemas.table import WorkloadChange
+
+_MIN_ACTIVE_SHARE = 0.7  # of the days since its start, for a workload to be new rather than occasional
+
+
+def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -> Changes:
+    """Adds a change in volume from 0 for each workload that began within these days."""
+    is_active = daily.units > 0
+    first = is_active.argmax(axis=1) if is_active.size else np.zeros(len(is_active), int)
+    age = len(daily.days) - first
+    is_new = (first >= MIN_DAYS_BEFORE) & (age >= MIN_DAYS_BEFORE) & (is_active.sum(axis=1) >= _MIN_ACTIVE_SHARE * age)
+    if not (is_new := is_new & (daily.units.sum(axis=1) >= MIN_UNITS)).any():
+        return changes
+    earlier = set(query(db, "spend/list_earlier_workloads", org=org, before_ns=int(daily.days[0]) * DAY_NS)["workload"])
+    found = dict(changes)
+    for row in np.flatnonzero(is_new):
+        if (name := daily.workloads[row]) not in earlier:
+            since, usual = moment_of(int(daily.days[first[row]]) * DAY_NS), daily.units[row, first[row] :].mean()
+            found[name] = [
+                WorkloadChange(since=since, cause="volume", before=0, after=round(usual, 1)),
+                *found.get(name, []),
+            ]
+    return found
+
+
+def priced_changes(db: Database, org: str, pace: Pace, changes: Changes) -> list[SpendChange]:
+    """Each change is priced on top of those before it, at the latest billed rates."""
+    found: list[tuple[str, WorkloadChange, float | None]] = []
+    factors = pace.usd_per_level(MONTH_DAYS)
+    for row, name in enumerate(pace.daily.workloads):
+        stretch = period = 0
+        for change in changes.get(name, []):
+            before = _daily_usd(pace, row, stretch, period)
+            stretch, period = (stretch + 1, period) if change.cause in TRAFFIC_CAUSES else (stretch, period + 1)
+            usd = (_daily_usd(pace, row, stretch, period) - before) * factors[row]
+            found.append((name, change, rounded(usd) if np.isfinite(usd) and len(pace.daily.days) else None))
+    if not found:
+        return []
+    times = [(number, name, nanoseconds(change.since)) for number, (name, change, _) in enumerate(found)]
+    given = {"changes": pl.DataFrame(times, ["number", "workload", "since_ns"], orient="row")}
+    releases = dict(query(db, "spend/list_releases", given, org=org).iter_rows())
+    return [
+        SpendChange(
+            workload=name,
+            since=change.since.date(),
+            changed_at=change.since,
+            cause=change.cause,
+            before=change.before,
+            after=change.after,
+            usd_per_month=usd,
+            release=releases.get(number),
+        )
+        for number, (name, change, usd) in enumerate(found)
+    ]
+
+
+def in_window(changes: list[SpendChange], window: Window) -> list[SpendChange]:
+    """The costliest first, whether they add or save."""
+    first_ns = nanoseconds(window.as_of) - window.days * DAY_NS
+    recent = (change for change in changes if nanoseconds(change.changed_at) > first_ns)
+    return sorted(recent, key=lambda change: (-abs(change.usd_per_month or 0), change.changed_at, change.workload))
+
+
+def run_rate(pace: Pace, window: Window, changes: list[SpendChange]) -> RunRate | None:
+    """From the window's first week to now. A workload that changed starts from its pace before its changes."""
+    daily = pace.daily
+    first_week = np.flatnonzero(daily.days * DAY_NS >= daily.as_of_ns - window.days * DAY_NS)[:MIN_DAYS]
+    if len(first_week) < MIN_DAYS:
+        return None
+    now = pace.coming_usd(MONTH_DAYS)
+    moved = np.zeros(len(now))
+    rows = {name: row for row, name in enumerate(daily.workloads)}
+    for change in in_window(changes, window):
+        moved[rows[change.workload]] += change.usd_per_month or 0
+    weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / pace.weekdays.sum(axis=1).clip(1e-9)
+    before = np.where(moved != 0, now - moved, weekly * pace.usd_per_level(MONTH_DAYS))
+    before_usd, now_usd, changes_usd = (rounded(amounts.sum()) for amounts in (before, now, moved))
+    unexplained = round(now_usd - before_usd - changes_usd, 9) + 0.0
+    return RunRate(before_usd=before_usd, now_usd=now_usd, changes_usd=changes_usd, unexplained_usd=unexplained)
+
+
+def _daily_usd(pace: Pace, row: int, stretch: int, period: int) -> float:
+    """NaN where too much of the period is unpriced."""
+    is_priced = pace.daily.unpriced_share[row, period] <= 1 - MIN_COVERAGE
+    level = pace.levels[row, min(stretch, pace.last_stretch[row])]
+    return float(level * pace.daily.unit_usd[row, period]) if is_priced else np.nan

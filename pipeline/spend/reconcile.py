@@ -1,0 +1,23 @@
+"""Sets the imported bills beside the traces. The rules are in sql/views/reconciliation.sql."""
+
+from datetime import date
+
+from callshape.pipeline.store.database import Database, fetch
+from callshape.schemas.money import ReconciledRow, Reconciliation
+
+
+def reconcile(db: Database, org: str, first_day: date = date.min, last_day: date = date.max) -> Reconciliation:
+    rows = fetch(db, ReconciledRow, "bills/list_reconciliation", org=org, first_day=first_day, last_day=last_day)
+    priced = [row for row in rows if row.billed_usd is not None]
+    billed, traced, untraced, overcounted = (
+        round(sum(getattr(row, f"{name}_usd") for row in priced), 10)
+        for name in ("billed", "traced", "untraced", "overcounted")
+    )
+    return Reconciliation(
+        billed_usd=billed if priced else None,
+        traced_usd=traced if priced else round(sum(row.traced_usd for row in rows), 10),
+        untraced_usd=untraced if priced else None,
+        overcounted_usd=overcounted if priced else None,
+        partial_days_usd=round(billed - traced - untraced + overcounted, 8) + 0.0 if priced else None,
+        rows=rows,
+    )

@@ -1,0 +1,76 @@
+"""Changes, budgets and forecasts in words, for the webhook, the terminal and the report."""
+
+from datetime import date
+
+from callshape.pipeline.core.amounts import number, percent, rough_dollars
+from callshape.pipeline.core.text import count
+from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange
+
+_SUBJECTS = {
+    "cache": "cache hits",
+    "turns": "turns per unit",
+    "tokens": "tokens per turn",
+    "failures": "failures",
+    "volume": "units a day",
+}
+
+
+def day_in_words(day: date) -> str:
+    return f"{day.day} {day:%B}"
+
+
+def what_changed(change: SpendChange) -> str:
+    before, after = change.before, change.after
+    if isinstance(before, str) or isinstance(after, str):
+        return f"the model changed from {before} to {after}"
+    if change.cause == "silent":
+        return f"traffic stopped, from {number(before)} units a day"
+    if change.cause == "volume" and not before:
+        return f"traffic began, at {number(after)} units a day"
+    verb = "rose" if after > before else "fell"
+    if change.cause == "price":
+        return f"the price per token {verb} by {abs(after / before - 1):.0%}" if before else "tokens began to cost"
+    levels = [
+        percent(round(n, 2)) if change.cause in ("cache", "failures") else number(round(n, 1)) for n in (before, after)
+    ]
+    return f"{_SUBJECTS[change.cause]} {verb} from {levels[0]} to {levels[1]}"
+
+
+def change_sentence(change: SpendChange) -> str:
+    release = f", with service.version {change.release}" if change.release else ""
+    usd = (
+        "its cost is unknown"
+        if change.usd_per_month is None
+        else f"{rough_dollars(change.usd_per_month, signed=True)} a month"
+    )
+    return f"{change.workload}: {what_changed(change)} on {day_in_words(change.since)}{release}: {usd}"
+
+
+def budget_sentence(budget: BudgetStatus) -> str:
+    limit = f"{budget.month:%B}'s {rough_dollars(budget.monthly_usd)}"
+    if budget.state == "no matching spend":
+        return f"Budget {budget.name} matches no spend, of {limit}. If it should, check its `where`"
+    verdict = {"passed": "has passed", "forecast to pass": "is forecast to pass", "within": "is within"}[budget.state]
+    projected = (
+        "" if budget.projected_usd is None else f", and about {rough_dollars(budget.projected_usd)} by the month's end"
+    )
+    unpriced = f", without {count(budget.unpriced_calls, 'unpriced call')}" if budget.unpriced_calls else ""
+    return f"Budget {budget.name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{projected}{unpriced}"
+
+
+def forecast_sentence(forecast: Forecast) -> str:
+    if forecast.value is None:
+        return f"unknown, since {forecast.reason}"
+    if forecast.basis == "heuristic":
+        return f"{rough_dollars(forecast.value)} (guess): {forecast.reason}"
+    likely = f"likely {rough_dollars(forecast.low)} to {rough_dollars(forecast.high)}"
+    basis = "; ".join(filter(None, [forecast.basis, forecast.reason]))
+    return f"{rough_dollars(forecast.value)}, {likely} ({basis})"
+
+
+def run_rate_sentence(rate: RunRate) -> str:
+    move = f"The run rate went from {rough_dollars(rate.before_usd)} to {rough_dollars(rate.now_usd)} a month"
+    if not rate.changes_usd:
+        return f"{move}, with no priced change behind it"
+    parts = (rough_dollars(usd, signed=True) for usd in (rate.changes_usd, rate.unexplained_usd))
+    return "{}: {} from these changes, and {} unexplained".format(move, *parts)

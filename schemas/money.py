@@ -1,0 +1,120 @@
+"""What `spend`, `changes` and `reconcile` print with --json. Fields may be added, and are never removed."""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import Field
+
+from callshape.schemas.causes import ChangeCause
+from callshape.schemas.priors import Basis
+from callshape.schemas.table import Contract
+
+
+class Forecast(Contract):
+    """The coming days' spend, if nothing changes. It is never `measured`."""
+
+    days: int
+    value: float | None = Field(description="Null without a whole day of priced traffic.")
+    low: float | None = Field(default=None, description="The range is for the days' actual spend, at 95%.")
+    high: float | None = None
+    basis: Basis
+    reason: str | None = Field(default=None, description="Why it is a guess, or what it leaves out.")
+
+
+class BudgetStatus(Contract):
+    name: str
+    month: date = Field(description="Its first day.")
+    monthly_usd: float
+    spent_usd: float = Field(description="So far, by the calls that have a price.")
+    unpriced_calls: int
+    projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
+    state: Literal["within", "forecast to pass", "passed", "no matching spend"]
+
+
+class SpendChange(Contract):
+    """From `changes`."""
+
+    workload: str
+    since: date
+    changed_at: datetime
+    cause: ChangeCause
+    before: float | str = Field(description="A model's name, or the level of what changed.")
+    after: float | str
+    usd_per_month: float | None = Field(description="What it adds to 30 days' spend; null where that is unpriced.")
+    release: str | None = Field(description="The `service.version` that came with it, if one did.")
+
+
+class RunRate(Contract):
+    """Dollars for 30 days, at the pace of the window's start and at today's."""
+
+    before_usd: float
+    now_usd: float
+    changes_usd: float
+    unexplained_usd: float
+
+
+class SpendSummary(Contract):
+    as_of: datetime
+    month_to_date_usd: float | None = Field(description="Null if the month has calls, and none has a price.")
+    forecast: Forecast
+    run_rate: RunRate | None
+    budgets: list[BudgetStatus]
+
+
+class SpendRow(Contract):
+    key: str | None = Field(description="Null for the calls that lack the attribute.")
+    usd: float | None = Field(description="Null if none of its calls has a price.")
+    calls: int = Field(description="Weighted for sampling, like the dollars.")
+    unpriced_calls: int
+
+
+class SpendReport(SpendSummary):
+    """From `spend`."""
+
+    days: int
+    by: str
+    total_usd: float | None = Field(description="Of the calls that have a price; null if there are only others.")
+    basis: Basis
+    billed_share: float = Field(description="Of `total_usd`, the part that is billed or at billed rates.")
+    calls: int
+    unpriced_calls: int
+    uncached_usd: float = Field(
+        description="For the unpriced calls that lack only cache counts, if nothing was cached."
+    )
+    incomplete_calls: int = Field(description="Calls whose cost leaves out a charge.")
+    rows: list[SpendRow]
+
+
+class ForecastTrial(Contract):
+    """From `backtest --spend`: the forecast of an earlier day, and what the days after it cost."""
+
+    as_of: datetime
+    forecast: Forecast
+    actual_usd: float
+
+
+class ReconciledRow(Contract):
+    """A row of the view `reconciliation`."""
+
+    day: date
+    provider: str
+    model: str | None
+    billed_usd: float | None
+    traced_usd: float
+    untraced_usd: float | None
+    overcounted_usd: float | None
+    is_partial: bool
+    cause: str | None
+    billed_tokens: int | None
+    traced_tokens: int
+
+
+class Reconciliation(Contract):
+    """From `reconcile`. The dollars are null where only usage was imported."""
+
+    billed_usd: float | None
+    traced_usd: float
+    untraced_usd: float | None
+    overcounted_usd: float | None
+    partial_days_usd: float | None = Field(description="Billed less traced, where a partial day could explain it.")
+    rows: list[ReconciledRow]

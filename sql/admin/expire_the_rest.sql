@@ -1,0 +1,9 @@
+-- Deletes what belongs to no trace, and came over $days ago.
+create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
+
+delete from store.labels as label
+where imported_at < (from cutoff)
+    and not exists (from store.spans where spans.org = label.org and spans.trace_id = label.trace_id);
+
+delete from store.problems where coalesce(seen_at, found_at) < (from cutoff);
+delete from store.bill_lines where imported_at < (from cutoff);

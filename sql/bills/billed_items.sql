@@ -1,0 +1,43 @@
+-- Bills' dollars beside their tokens, which may come from another export.
+-- Where the dollars of several service tiers cannot be told apart, the tier is 'mixed'.
+--
+-- Grain: one row for each day, provider, model, tier and item
+-- Key: org, day, provider, model_key, tier, item
+-- Inputs: store.bill_lines
+with lines as (
+    select *, store.day_of(start_ns) as day, derived.bill_key(model) as model_key, export = 'cost' as is_cost
+    from store.bill_lines
+    where item is not null
+),
+
+-- Usage that is not split by model says nothing new beside costs that give their tokens.
+useful as (
+    select * from lines
+    qualify is_cost or model is not null or count(tokens) filter (is_cost) over (partition by org, day, provider) = 0
+),
+
+with_usual_tier as (
+    select *, case
+        when count(tier) filter (is_cost) over same_model > 0 then ''
+        when min(tier) over same_model <> max(tier) over same_model then 'mixed'
+        else coalesce(min(tier) over same_model, '')
+    end as usual_tier
+    from useful
+    window same_model as (partition by org, day, provider, model_key)
+)
+
+select
+    org,
+    day,
+    provider,
+    model_key,
+    case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end as tier,
+    item,
+    max(model) as model,
+    sum(usd) as usd,
+    coalesce(sum(tokens) filter (is_cost), sum(tokens))::bigint as tokens,
+    coalesce(sum(calls) filter (is_cost), sum(calls))::bigint as calls,
+    bool_or(is_rounded) as is_rounded,
+    count(tokens) filter (is_cost) = 0 as is_from_two_exports
+from with_usual_tier
+group by org, day, provider, model_key, case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end, item;

@@ -1,0 +1,35 @@
+-- Whose bill each traced model is on. A model that no imported bill should have has no row.
+--
+-- Grain: one row for each org, and provider and model as emitters name them
+-- Key: org, provider, model
+-- Inputs: derived.billed_items, derived.known_models, store.bill_lines
+with traced as (
+    select provider, model, seller, derived.bill_key(model) as model_key from derived.known_models
+),
+
+billers as (
+    select distinct org, provider as biller from store.bill_lines
+),
+
+billed_models as (
+    select distinct org, provider as biller, model_key from derived.billed_items
+),
+
+candidates as (
+    -- OpenRouter is called through other providers' SDKs, with the maker's name before the model's.
+    select org, provider, model, model_key, biller, 1 as rank
+    from traced join billed_models using (model_key)
+    where biller = 'openrouter' and contains(model, '/') and derived.reseller(provider) is null
+    union all
+    select org, provider, model, model_key, biller, 2
+    from traced join billers on seller = coalesce(derived.reseller(biller), biller)
+    union all
+    -- A plain CSV may call its provider anything.
+    select org, provider, model, model_key, biller, 3
+    from traced join billed_models using (model_key)
+    where biller not in ('openai', 'anthropic', 'openrouter')
+)
+
+select org, provider, model, model_key, arg_min(biller, (rank, biller)) as biller
+from candidates
+group by org, provider, model, model_key;

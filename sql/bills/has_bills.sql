@@ -1,0 +1,1 @@
+select exists (from store.bill_lines where org = $org);

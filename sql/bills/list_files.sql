@@ -1,0 +1,1 @@
+select path, size, stamp from store.bill_files where org = $org;

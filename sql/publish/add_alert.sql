@@ -1,0 +1,1 @@
+insert into store.alerts values ($org, $event, $subject, $day);

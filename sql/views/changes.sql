@@ -1,0 +1,20 @@
+-- A public view: its columns may be added to, and never changed.
+--
+-- Grain: one row for each change in the window that `show` shows, as the last run found it
+-- Key: org, workload, changed_at, cause
+-- Inputs: derived.last_runs, store.changes
+select org, workload, changed_at::date as since, cause, before, after, usd_per_month, release, changed_at
+from store.changes
+join derived.last_runs using (org, version)
+where changed_at > as_of - to_days(window_days);
+
+comment on view changes is 'One row for each change of a workload in the window that `show` shows.';
+comment on column changes.org is 'Whose workload it is.';
+comment on column changes.workload is 'Its name.';
+comment on column changes.since is 'The day of the change.';
+comment on column changes.cause is 'model, cache, turns, tokens, failures, price, volume or silent.';
+comment on column changes.before is 'A model''s name, or as text the level of what changed.';
+comment on column changes.after is 'Likewise.';
+comment on column changes.usd_per_month is 'What it adds to 30 days'' spend; null where that is unpriced.';
+comment on column changes.release is 'The service.version that came with it, if one did.';
+comment on column changes.changed_at is 'The start of its first unit.';

@@ -1,0 +1,243 @@
+"""Commands that decide, by their exit code: check, compare."""
+
+import math
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from callshape import wording
+from callshape.cli.options import finite, json_option, pattern_option, row_of, table_of, table_options, workload_option
+from callshape.cli.terminal import echo, grid, print_json, say
+from callshape.pipeline.core.errors import NoEvidenceError, UsageError
+from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.text import printable
+from callshape.schemas.names import unknown_name
+from callshape.schemas.priors import COST_FIGURE, FIGURES
+
+if TYPE_CHECKING:
+    from callshape.schemas.results import GateResult
+    from callshape.schemas.table import Row, Table, WorkloadRow
+
+_VERDICTS = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}
+Limits = list[tuple[str, float]]
+
+
+@click.command()
+@click.argument("paths", nargs=-1, metavar="[PATH]...")
+@pattern_option
+@workload_option
+@click.option("--max", "limits", multiple=True, metavar="FIGURE=LIMIT", help="May be repeated.")
+@click.option("--max-increase", "increases", multiple=True, metavar="FIGURE=SHARE", help="Over the baseline, for PATH.")
+@click.option("--baseline", type=click.Path(path_type=Path), metavar="TABLE.json", help="[default: the table served]")
+@click.option(
+    "--format", "form", type=click.Choice(["text", "markdown"]), default="text", help="Markdown suits a comment."
+)
+@json_option
+@table_options
+def check(
+    paths: tuple[str, ...],
+    pattern: str | None,
+    workload: str | None,
+    limits: tuple[str, ...],
+    increases: tuple[str, ...],
+    baseline: Path | None,
+    form: str,
+    as_json: bool,
+    version: int | None,
+    window_days: int | None,
+    org: str,
+) -> None:
+    """Gate CI on a figure's whole interval.
+
+    With paths, it judges those traces, workload by workload, and stores nothing. Without, it judges the table.
+    Exits 0 when every interval is within its limit, 1 when one is past it, and 4 when one cannot be enforced.
+
+    \b
+      callshape check --pattern rag --max failure_rate=0.1 --max cost_per_outcome_usd=0.02
+      callshape check ci-traces/ --max-increase cost_per_outcome_usd=0.2 --format markdown
+    """
+    if not limits and not increases:
+        raise UsageError("give --max FIGURE=LIMIT, or traces and --max-increase FIGURE=SHARE")
+    if (increases or baseline) and not paths:
+        raise UsageError("--max-increase and --baseline judge the traces of a CI run: name their files")
+    ceilings, shares = (
+        [_limit(text, "--max") for text in limits],
+        [_limit(text, "--max-increase") for text in increases],
+    )
+    remarks, is_whole = [], True
+    if paths:
+        from callshape.pipeline.pull_request import check_increases, read_baseline
+
+        before = None if not shares else read_baseline(baseline) if baseline else table_of(org, version, window_days)
+        rows, is_whole = _rows_of_traces(paths, org, pattern, workload)
+        results = [*check_increases(rows, before, shares)] if before else []
+        results += [result for row in rows for result in _against_limits(row, ceilings)]
+        remarks += [] if is_whole else ["NOT enforced: some of the traces could not be read."]
+    else:
+        table = table_of(org, version, window_days)
+        row = row_of(table, pattern, workload)
+        results = list(_against_limits(row, ceilings))
+        remarks += [
+            *_workloads_past(table, pattern, results),
+            f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.",
+        ]
+        remarks += wording.outliers(row) + row.notes
+    if as_json:
+        print_json(*results, as_list=True)
+    else:
+        (_print_markdown if form == "markdown" else _print_text)(results, remarks)
+    found = {result.result for result in results}
+    sys.exit(1 if "past" in found else NoEvidenceError.exit_code if "not enforced" in found or not is_whole else 0)
+
+
+def _rows_of_traces(
+    paths: tuple[str, ...], org: str, pattern: str | None, workload: str | None
+) -> tuple[list["WorkloadRow"], bool]:
+    """The chosen workloads' rows, and whether all the input could be read."""
+    from tempfile import TemporaryDirectory
+
+    from callshape.flows.order import Tasks, ingest
+    from callshape.pipeline.core.config import choose_config
+    from callshape.pipeline.core.job import Job
+    from callshape.pipeline.pull_request import scratch_job, workload_rows
+
+    with TemporaryDirectory() as scratch:
+        job = scratch_job(Job(find_home(), choose_config(find_home()), org, paths, None, None, None), scratch)
+        loaded = ingest(job, Tasks())
+        found = workload_rows(job, org)
+    if not (rows := [row for row in found if workload in (None, row.name) and pattern in (None, row.pattern)]):
+        others = (
+            f" They hold {', '.join(row.name for row in found)}." if found else " `callshape doctor PATH` says why."
+        )
+        raise NoEvidenceError(
+            f"NOT enforced: these traces have no unit of {workload or pattern or 'any workload'}.{others}"
+        )
+    return rows, not loaded.problems
+
+
+def _against_limits(row: "Row", limits: Limits) -> Iterator["GateResult"]:
+    from callshape.pipeline.review import gates
+    from callshape.schemas.results import GateResult
+
+    for name, limit in limits:
+        figure = row.figures[name]
+        result, why = gates.check(figure, limit)
+        yield GateResult(
+            row=row.title, figure=name, value=figure.observed, basis=figure.basis, max=limit, result=result, why=why
+        )
+
+
+def _workloads_past(table: "Table", pattern: str | None, results: list["GateResult"]) -> Iterator[str]:
+    limits = [(result.figure, result.max or 0) for result in results if result.result != "past"]
+    for own in (r for row in table.workloads if row.pattern == pattern for r in _against_limits(row, limits)):
+        if own.result == "past":
+            value = wording.amount(own.figure, own.value)
+            yield f"Warning: {own.row} alone is past this limit, at {value}. Gate it with --workload."
+
+
+def _move(result: "GateResult") -> str:
+    before, after = (wording.amount(result.figure, value) for value in (result.baseline, result.value))
+    return f"{before} to {after} ({wording.error(result.value, result.baseline)})" if result.baseline else after
+
+
+def _bound(result: "GateResult") -> str:
+    return f"<= {result.max:g}" if result.max_increase is None else f"+{result.max_increase:.0%}"
+
+
+def _print_text(results: list["GateResult"], remarks: list[str]) -> None:
+    for r in results:
+        subject = f"{r.figure} {_bound(r)}" if r.max_increase is None else f"{r.figure}, {_move(r)}, limit {_bound(r)}"
+        say(f"{_VERDICTS[r.result]}: {r.row} {subject} ({r.basis}): {r.why}.", hang=2)
+    for line in remarks:
+        say(line, hang=2)
+
+
+def _print_markdown(results: list["GateResult"], remarks: list[str]) -> None:
+    def plain(text: str) -> str:
+        """Names come from spans, and must not become links, tags or mentions."""
+        return re.sub(r"[\\`*_\[\]<>|&~#!]|:(?=//)", r"\\\g<0>", printable(text)).replace("@", "@\u200b")
+
+    echo("| result | workload | figure | value | basis | limit | why |\n" + "|---" * 7 + "|")
+    for r in results:
+        cells = (r.row, wording.FIGURE_NAMES[r.figure], _move(r), r.basis, _bound(r), r.why)
+        echo(f"| **{_VERDICTS[r.result]}** | {' | '.join(map(plain, cells))} |")
+    for line in remarks:
+        echo(f"\n{plain(line)}")
+
+
+def _limit(text: str, flag: str) -> tuple[str, float]:
+    name, _, number = (part.strip() for part in text.partition("="))
+    if name not in FIGURES:
+        raise UsageError(unknown_name("figure", name, FIGURES))
+    try:
+        limit = float(number.removesuffix("%")) / (100 if number.endswith("%") else 1)
+    except ValueError:
+        limit = math.nan
+    if not math.isfinite(limit) or (flag != "--max" and limit < 0):
+        raise UsageError(
+            f"{flag} takes FIGURE={'LIMIT' if flag == '--max' else 'SHARE'}, as in failure_rate=0.1, not {text!r}"
+        )
+    if flag == "--max" and name.endswith("_rate") and limit >= 1:
+        raise UsageError(f"{name} is never over 1, so {text} could not fail. Write 0.1 or 10%")
+    if flag != "--max" and limit >= 5 and not number.endswith("%"):
+        raise UsageError(f"{text} would allow a rise of {limit:.0%}. Write {limit:g}% or, if you mean it, {limit:.0%}")
+    return name, limit
+
+
+@click.command()
+@click.argument("one", metavar="A")
+@click.argument("other", metavar="B")
+@click.option(
+    "--max-failure-rate",
+    type=click.FloatRange(0, 1),
+    callback=finite,
+    default=0.25,
+    show_default=True,
+    help="The failure ceiling.",
+)
+@table_options
+def compare(
+    one: str, other: str, max_failure_rate: float, version: int | None, window_days: int | None, org: str
+) -> None:
+    """Name the cheaper per success of two workloads or models.
+
+    Exits 4 when that is unresolved, and 1 when both are over the failure ceiling.
+
+    \b
+      callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
+    """
+    from callshape.pipeline.review import compare as comparing
+    from callshape.pipeline.snapshot import read_snapshot
+
+    if one == other:
+        raise UsageError("name two different workloads or models")
+    table = table_of(org, version, window_days)
+    with read_snapshot(find_home()) as db:
+        found = comparing.compare(db, table, (one, other), max_failure_rate)
+    if not found.sides:
+        raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
+    if found.shared_workloads:
+        say(f"Within the workloads that both serve, in the same mix: {', '.join(found.shared_workloads)}.")
+    grid(
+        ["", "figure", "observed", "95% interval", "n", "basis"],
+        (
+            [
+                side.name,
+                wording.FIGURE_NAMES[name],
+                wording.amount(name, figure.observed),
+                wording.interval(name, figure.low, figure.high),
+                figure.n,
+                figure.basis,
+            ]
+            for side in found.sides
+            for name, figure in ((COST_FIGURE, side.cost), ("failure_rate", side.failure))
+        ),
+    )
+    say()
+    say(f"{found.winner or ('Neither' if found.is_resolved else 'Unresolved')}: {found.why}.", bold=True)
+    say("Production traffic is no randomised trial: the two may have been given different work.")
+    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)

@@ -1,0 +1,154 @@
+"""Commands about the bill: spend, changes, bills, reconcile."""
+
+import logging
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from callshape.cli.options import current_config, json_option, org_options, table_of, window_option
+from callshape.cli.terminal import print_json, say
+from callshape.pipeline.core.errors import NoEvidenceError, UsageError
+from callshape.pipeline.core.home import find_home
+from callshape.schemas.names import unknown_name
+
+if TYPE_CHECKING:
+    from callshape.pipeline.calibrate.window import Window
+
+log = logging.getLogger(__name__)
+
+_DAYS = click.IntRange(1, 36_500)
+
+
+def last_run(org: str, window_days: int | None) -> tuple["Window", int]:
+    """The window and the version of the last run. A rollback serves another table, and changes no spend."""
+    from callshape.pipeline.calibrate.window import Window
+    from callshape.pipeline.store.catalog import published_org
+
+    days = table_of(org, None, window_days).window_days
+    served = published_org(find_home(), org).windows[days]
+    if not served.confirmed_version:
+        log.warning("An earlier release made this table, and did not look for changes. `callshape run` does.")
+    return Window(org, served.as_of, days), served.confirmed_version or served.version
+
+
+@click.command()
+@click.option(
+    "--by",
+    default="workload",
+    metavar="KEY",
+    help="workload, model, provider, environment, day, service.version or a dimension.",
+)
+@click.option("--days", type=_DAYS, metavar="N", help="How far back.  [default: the window]")
+@click.option("--all", "shows_all", is_flag=True, help="Print every row, not only the largest.")
+@json_option
+@org_options
+def spend(by: str, days: int | None, shows_all: bool, as_json: bool, org: str) -> None:
+    """Show what was spent, and the next 30 days.
+
+    \b
+      callshape spend --by model --days 7
+    """
+    from callshape.cli.money_view import print_spend
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend.outlook import spend_report, stored_outlook
+    from callshape.schemas.config import BUILT_IN_SPLITS
+
+    config = current_config()
+    if by not in (known := [*BUILT_IN_SPLITS, *config.dimensions]):
+        raise UsageError(f"{unknown_name('--by', by, known)} Name other attributes under [dimensions] in the config")
+    window, version = last_run(org, None)
+    with read_snapshot(find_home()) as db:
+        found = spend_report(
+            db, window._replace(days=days or window.days), by, stored_outlook(db, window, version, config).summary
+        )
+    if by in config.dimensions and [row.key for row in found.rows] == [None]:
+        log.warning("No call has %s. If the dimension is new, `callshape run` reads it.", config.dimensions[by])
+    if as_json:
+        print_json(found)
+    else:
+        print_spend(found, shows_all=shows_all)
+
+
+@click.command()
+@json_option
+@window_option
+@org_options
+def changes(as_json: bool, window_days: int | None, org: str) -> None:
+    """List what changed, when, and for how much.
+
+    \b
+      callshape changes
+    """
+    from callshape.cli.money_view import print_changes
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend.changes import in_window
+    from callshape.pipeline.spend.outlook import stored_outlook
+
+    window, version = last_run(org, window_days)
+    with read_snapshot(find_home()) as db:
+        summary, found = stored_outlook(db, window, version, current_config())
+    if as_json:
+        print_json(*in_window(found, window), as_list=True)
+    else:
+        print_changes(in_window(found, window), summary, window.days)
+
+
+@click.group()
+def bills() -> None:
+    """Import providers' bills."""
+
+
+@bills.command("import")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
+@org_options
+def import_bills(files: tuple[Path, ...], org: str) -> None:
+    """Import usage and cost exports of OpenAI, Anthropic or OpenRouter, or a CSV of day, model and usd.
+
+    A later file replaces the days that it covers. If any file cannot be read, none is imported.
+
+    \b
+      callshape bills import costs.json usage.json
+    """
+    from callshape.cli.money_view import bill_summary
+    from callshape.pipeline import amend
+    from callshape.pipeline.bills.read import read_bill
+    from callshape.pipeline.core.text import count
+    from callshape.pipeline.make_job import make_job
+
+    found = [read_bill(file) for file in files]
+    for file, bill, replaced in zip(files, found, amend.import_bills(make_job(org=org), org, found), strict=True):
+        say(f"{file}: {bill_summary(bill)}." + (f" It replaces {count(replaced, 'day')}." if replaced else ""), hang=2)
+    if found[-1].has_more_pages:
+        log.warning("%s says that it has a further page. Import that too.", files[-1])
+    say("`callshape reconcile` sets them beside the traces, and `callshape run` publishes costs at their rates.")
+
+
+@click.command()
+@click.option("--days", type=_DAYS, metavar="N", help="Only the last N days.  [default: all that are billed]")
+@click.option("--by", type=click.Choice(["model", "day"]), default="model", help="`day` prints each day and model.")
+@json_option
+@org_options
+def reconcile(days: int | None, by: str, as_json: bool, org: str) -> None:
+    """Set the imported bills beside the traces.
+
+    \b
+      callshape reconcile --by day
+    """
+    from datetime import date, timedelta
+
+    from callshape.cli.money_view import print_reconciliation
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend import reconcile as reconciling
+
+    first_day = (last_run(org, None)[0].as_of - timedelta(days=days)).date() if days else date.min
+    with read_snapshot(find_home()) as db:
+        found = reconciling.reconcile(db, org, first_day)
+    if not found.rows:
+        raise NoEvidenceError(
+            f"org {org} has no bill{' for these days' if days else ''}. Import one: callshape bills import FILE"
+        )
+    if as_json:
+        print_json(found)
+    else:
+        print_reconciliation(found, by_day=by == "day")

@@ -1,0 +1,124 @@
+"""What `spend`, `changes`, `bills import` and `reconcile` print."""
+
+from datetime import UTC, datetime
+
+from callshape import money_wording, wording
+from callshape.cli.terminal import grid, say
+from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.core.amounts import rough_dollars
+from callshape.pipeline.core.clock import DAY_NS, moment_of
+from callshape.pipeline.core.text import count
+from callshape.pipeline.spend import sentences
+from callshape.schemas.money import Reconciliation, SpendChange, SpendReport, SpendRow, SpendSummary
+
+_ROWS_SHOWN, _DAYS_SHOWN = 12, 31
+_BAR = 24
+
+
+def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
+    window = f"the {count(spend.days, 'day')} to {spend.as_of:%Y-%m-%d %H:%M} UTC"
+    if not spend.rows:
+        say(f"No call was traced in {window}. If your traces are older, run with --as-of latest, or give more --days.")
+        return
+    basis = "" if spend.total_usd is None else f" ({spend.basis}, {money_wording.priced_at(spend)})"
+    say(f"Spend in {window}: {rough_dollars(spend.total_usd)}{basis}", bold=True)
+    rows = spend.rows if shows_all else _fewer(spend)
+    most, has_unpriced = max(row.usd or 0 for row in rows) or 1, bool(spend.unpriced_calls)
+    grid(
+        [spend.by, "spend", "share", "calls", *(["unpriced"] if has_unpriced else []), ""],
+        (
+            [
+                wording.name(row.key) if row.key and spend.by == "workload" else row.key or "(none)",
+                rough_dollars(row.usd),
+                f"{row.usd / spend.total_usd:.0%}" if row.usd is not None and spend.total_usd else "-",
+                f"{row.calls:,}",
+                *([f"{row.unpriced_calls:,}"] if has_unpriced else []),
+                "#" * round(_BAR * (row.usd or 0) / most),
+            ]
+            for row in rows
+        ),
+        indent=2,
+    )
+    for line in money_wording.left_out(spend):
+        say(line, hang=2)
+    say()
+    say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
+    say(f"Next {spend.forecast.days} days: {sentences.forecast_sentence(spend.forecast)}", hang=2)
+    for budget in spend.budgets:
+        say(f"{sentences.budget_sentence(budget)}.", hang=2)
+    if spend.run_rate and spend.run_rate.changes_usd:
+        say(f"`callshape changes` explains {rough_dollars(spend.run_rate.changes_usd, signed=True)} a month.")
+    if (age := (datetime.now(UTC) - spend.as_of).days) > 1:
+        say(f"This is as of the last run's window, which ended {age} days ago.")
+
+
+def _fewer(spend: SpendReport) -> list[SpendRow]:
+    """The largest rows or the latest days, and the others added up."""
+    is_daily = spend.by == "day"
+    rows, shown = (spend.rows[::-1], _DAYS_SHOWN) if is_daily else (spend.rows, _ROWS_SHOWN)
+    if len(rest := rows[shown:]) > 1:
+        priced = [row.usd for row in rest if row.usd is not None]
+        others = SpendRow(
+            key=f"({len(rest):,} more: --all)",
+            usd=sum(priced) if priced else None,
+            calls=sum(row.calls for row in rest),
+            unpriced_calls=sum(row.unpriced_calls for row in rest),
+        )
+        rows = [*rows[:shown], others]
+    return rows[::-1] if is_daily else rows
+
+
+def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) -> None:
+    window = f"the {count(days, 'day')} to {summary.as_of:%Y-%m-%d}"
+    say(f"{count(len(changes), 'change')} in {window}" if changes else f"No change was found in {window}.", bold=True)
+    for change in changes:
+        say(f"- {sentences.change_sentence(change)}", hang=2)
+    if summary.run_rate:
+        say(f"{sentences.run_rate_sentence(summary.run_rate)}.")
+    else:
+        say(f"The run rate is not known: {summary.forecast.reason or 'the window is under a week'}.")
+
+
+def bill_summary(bill: Bill) -> str:
+    if not bill.lines:
+        return "it shows no usage, so nothing was imported"
+    charges, days = [line.charge for line in bill.lines], {line.start_ns // DAY_NS for line in bill.lines}
+    first, last = (f"{moment_of(day * DAY_NS):%Y-%m-%d}" for day in (min(days), max(days)))
+    parts = [bill.layout, f"{count(len(days), 'day')} from {first} to {last}" if first != last else first]
+    if any(charge.usd is not None for charge in charges):
+        parts.append(wording.dollars(float(sum(charge.usd or 0 for charge in charges))))
+    if calls := sum(charge.calls or 0 for charge in charges):
+        parts.append(count(calls, "call"))
+    output = sum(charge.tokens or 0 for charge in charges if charge.item == "output")
+    if tokens := sum(charge.tokens or 0 for charge in charges):
+        parts.append(f"{tokens - output:,} input and {output:,} output tokens")
+    return ", ".join(parts)
+
+
+def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
+    def dollars(*amounts: float | None) -> list[str]:
+        return ["-" if usd is not None and abs(usd) < 0.0005 else rough_dollars(usd) for usd in amounts]
+
+    say(money_wording.bill_sentence(found), bold=True)
+    headings = ["model", "billed", "traced", "untraced", "over-counted", "likely cause"]
+    if by_day:
+        grid(
+            ["day", *headings],
+            (
+                [
+                    f"{row.day}{'*' if row.is_partial else ''}",
+                    row.model,
+                    *dollars(row.billed_usd, row.traced_usd, row.untraced_usd, row.overcounted_usd),
+                    row.cause or "",
+                ]
+                for row in found.rows
+            ),
+        )
+    else:
+        grid(headings, ([gap.name, *dollars(*gap[1:-1]), gap.cause] for gap in money_wording.gaps_by_model(found)))
+    if partial := len({row.day for row in found.rows if row.is_partial}):
+        say(
+            f"{'* ' if by_day else ''}The bill or the traces cover {count(partial, 'day')} only in part, or not at all."
+        )
+    if not by_day:
+        say("`callshape reconcile --by day` shows each day.")

@@ -1,0 +1,83 @@
+"""How spend and bills read, in the terminal and in the report."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from callshape.pipeline.core.amounts import rough_dollars
+from callshape.pipeline.core.text import count
+from callshape.schemas.money import ReconciledRow, Reconciliation, SpendReport
+
+
+class ModelGap(NamedTuple):
+    """A model's reconciled days together."""
+
+    name: str
+    billed_usd: float | None
+    traced_usd: float
+    untraced_usd: float | None
+    overcounted_usd: float | None
+    cause: str  # that of most of its gap
+
+
+def priced_at(spend: SpendReport) -> str:
+    if spend.billed_share in (0, 1):
+        return "at billed rates" if spend.billed_share else "at list prices"
+    return f"{min(max(spend.billed_share, 0.01), 0.99):.0%} of it at billed rates"
+
+
+def left_out(spend: SpendReport) -> Iterator[str]:
+    if spend.unpriced_calls:
+        uncached = (
+            f" Those that lack only cache counts would add {rough_dollars(spend.uncached_usd)} if nothing was cached."
+            if spend.uncached_usd
+            else ""
+        )
+        which = f"{spend.unpriced_calls:,} of {count(spend.calls, 'call')}"
+        yield f"This leaves out {which}, whose cost is unknown.{uncached} `callshape doctor` says why."
+    if spend.incomplete_calls:
+        yield f"The cost of {count(spend.incomplete_calls, 'call')} leaves out a charge that has no price."
+
+
+def bill_sentence(found: Reconciliation) -> str:
+    days = count(len({row.day for row in found.rows}), "day")
+    if found.billed_usd is None:
+        return f"The bills of {days} give tokens, but no dollars. Import a cost export too."
+    parts = {
+        "is in no trace": found.untraced_usd,
+        "was traced beyond the bill": found.overcounted_usd,
+        "of difference is on days that the bill or the traces cover only in part": abs(found.partial_days_usd or 0),
+    }
+    gaps = [f"{rough_dollars(usd)} {text}" for text, usd in parts.items() if (usd or 0) > 1e-4 * found.billed_usd]
+    totals = f"The bills of {days} come to {rough_dollars(found.billed_usd)}, and their traces to "
+    return f"{totals}{rough_dollars(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
+
+
+def explained_share(found: Reconciliation) -> float | None:
+    """How much of the bill the traces explain, leaving aside the gaps of partial days."""
+    explained = sum(min(row.traced_usd, row.billed_usd) for row in found.rows if row.billed_usd and row.billed_usd > 0)
+    total = explained + (found.untraced_usd or 0)
+    return explained / total if total else None
+
+
+def gaps_by_model(found: Reconciliation) -> list[ModelGap]:
+    """The largest on the bill first."""
+    groups: dict[str, list[ReconciledRow]] = defaultdict(list)
+    for row in found.rows:
+        groups[f"{row.provider} {row.model}"].append(row)
+    return sorted((_gap(name, rows) for name, rows in groups.items()), key=lambda gap: -(gap.billed_usd or 0))
+
+
+def _gap(name: str, rows: list[ReconciledRow]) -> ModelGap:
+    def total(field: str) -> float | None:
+        known = [usd for row in rows if (usd := getattr(row, field)) is not None]
+        return sum(known) if known else None
+
+    causes: Counter[str] = Counter()
+    for row in rows:
+        if row.cause:
+            causes[row.cause] += round(1e9 * ((row.untraced_usd or 0) + (row.overcounted_usd or 0))) + 1
+    cause = causes.most_common(1)[0][0] if causes else ""
+    return ModelGap(
+        name, total("billed_usd"), total("traced_usd") or 0, total("untraced_usd"), total("overcounted_usd"), cause
+    )

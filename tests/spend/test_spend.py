@@ -1,0 +1,164 @@
+"""What was spent, what will be, why it moved, and who hears of it."""
+
+import json
+from collections import Counter
+
+import numpy as np
+import pytest
+from company import CONFIG, company, dollars, openai_costs
+from otlp import END, many, span, trace, tree, usage
+from processes import webhook
+from stored import change_store, everything_in
+
+from benchmarks.spend import forecast_and_actual
+from callshape.pipeline.core.home import Home
+from callshape.server.metrics import spend_metrics
+
+pytestmark = pytest.mark.xdist_group("spend")
+BUDGETS = """
+[[budgets]]
+name = "care"
+monthly_usd = 3
+where = { team = "care" }
+[[budgets]]
+name = "small models"
+monthly_usd = 3.7
+where = { model = "*-mini", environment = "staging" }
+[[budgets]]
+name = "everything"
+monthly_usd = 1000
+"""
+COST = "cost_per_outcome_usd"
+
+
+@pytest.fixture(scope="module")
+def broken(new_app):
+    """The cache broke six days ago. The webhook is down for the first run, and takes the second and the third."""
+    app = new_app()
+    requests, app.tokens = company(cache_breaks=-6)
+    app.configure(CONFIG + BUDGETS + '[schedule]\nwebhook = "http://127.0.0.1:1/"')
+    app.run(requests)
+    with webhook() as (url, app.events):
+        app.configure(CONFIG + BUDGETS + f'[schedule]\nwebhook = "{url}"')
+        app.run()
+        app.run()
+    return app
+
+
+def test_every_way_of_asking_gives_the_same_dollars(broken):
+    total = pytest.approx(dollars(broken.tokens))
+    for by in ("workload", "model", "provider", "environment", "day", "team", "service.version"):
+        found = broken.json("spend", "--by", by, "--json")
+        assert (found["total_usd"], sum(row["usd"] for row in found["rows"]), found["basis"]) == (
+            total,
+            total,
+            "calibrated",
+        )
+    assert sum(row["priced_usd"] for row in broken.sql("spend")) == total
+    assert broken.one("select sum(cost_usd * weight) from calls") == total
+    search = pytest.approx(dollars(broken.tokens, "gpt-4.1-mini"))
+    assert broken.one("select sum(usd) from daily_spend where dimensions['team'] = 'search'") == search
+    last_week = Counter({key: count for key, count in broken.tokens.items() if key[0] >= -7})
+    assert broken.json("spend", "--days", 7, "--json")["total_usd"] == pytest.approx(dollars(last_week))
+    assert "did you mean 'team'" in broken("spend", "--by", "teams").text
+
+
+def test_the_forecast_is_of_how_it_runs_now(broken):
+    forecast, truth = broken.json("spend", "--json")["forecast"], dollars(company(range(30), cache_breaks=-6)[1])
+    assert forecast["low"] < truth < forecast["high"]
+    assert (forecast["value"], forecast["basis"]) == (pytest.approx(truth, rel=0.01), "calibrated")
+    trials = broken.json("backtest", "--spend", "--json")
+    assert [round(trial["actual_usd"] / trial["forecast"]["value"], 1) for trial in trials] == [1, 1.6]
+
+
+def test_a_change_has_its_cause_dollars_and_release_and_adds_up(broken):
+    [change] = broken.json("changes", "--json")
+    assert (change["since"], change["cause"], change["release"]) == ("2026-03-25", "cache", "2.0")
+    assert change["usd_per_month"] == pytest.approx(30 * 20 * 8000 * 1.5 / 1e6, rel=0.02)
+    assert broken.rows("select cause, usd_per_month from changes") == [("cache", change["usd_per_month"])]
+    rate = broken.json("spend", "--json")["run_rate"]
+    assert rate["changes_usd"] == change["usd_per_month"]
+    assert abs(rate["unexplained_usd"]) < 0.01 * rate["now_usd"]
+    assert "cache hits fell from 80% to 0% on 25 March, with service.version 2.0: +$7.2" in broken("changes").text
+
+
+def test_alerts_outlast_a_dead_webhook_and_come_once(broken):
+    told = [(event["event"], event.get("state") or event["cause"]) for event in broken.events]
+    assert told == [("budget", "passed"), ("budget", "forecast to pass"), ("change", "cache")]
+    assert broken.events[0]["spent_usd"] == pytest.approx(dollars(broken.tokens, "gpt-4.1"))
+    assert broken.events[0]["text"].startswith("callshape: Budget care has passed March's $3.00: ")
+
+
+def test_metrics_are_of_one_org(broken):
+    labels = {"org": "default", "budget": "care"}
+    assert spend_metrics(Home(broken.home), "default").get_sample_value("callshape_budget_usd", labels) == 3
+    assert not list(spend_metrics(Home(broken.home), "acme").collect())
+
+
+@pytest.mark.parametrize(("size", "number", "code"), [(10_000, 40, 0), (15_000, 40, 1), (15_000, 10, 4)])
+def test_the_gate_holds_a_ci_run_against_the_table(broken, size, number, code):
+    ci = [
+        trace([usage(size + n, 0, 200)], "rag", service="support", resource={"deployment.environment": "ci"})
+        for n in range(number)
+    ]
+    before = (broken.home / "current.json").read_text()
+    done = broken("check", broken.write(ci), "--max-increase", f"{COST}=20%", "--format", "markdown")
+    assert done.code == code
+    assert "| support/handle | cost per outcome |" in done.out
+    assert (broken.home / "current.json").read_text() == before
+
+
+def test_the_gate_takes_a_saved_table_and_passes_no_new_workload(broken, app):
+    baseline = app.write(broken("show", "--json").out.encode())
+    done = app("check", app.write(many(30, [usage()], "rag")), "--max-increase", f"{COST}=0.2", "--baseline", baseline)
+    assert (done.code, "the baseline has no row" in done.text, app.home.exists()) == (4, True, False)
+
+
+def test_unknown_spend_is_not_zero_and_a_short_history_is_a_guess(app):
+    app.run(many(3, [usage(model="our-own")]))
+    found = app.json("spend", "--json")
+    assert (found["total_usd"], found["unpriced_calls"], found["forecast"]["value"]) == (None, 3, None)
+    app.run(company(range(-3, 0))[0])
+    forecast = app.json("spend", "--json")["forecast"]
+    assert (forecast["basis"], forecast["low"]) == ("heuristic", None)
+    assert "(guess): there are only 3 whole days of traces" in app("spend").text
+
+
+def test_a_new_workload_is_a_change_and_a_one_off_job_is_not(app):
+    new = [trace([usage(50_000)], service="new", at=END - 3600 * n - 60) for n in range(4 * 24)]
+    app.run(company()[0] + new + many(50, [usage()], service="once", at=END - 5 * 86_400))
+    [change] = app.json("changes", "--json")
+    assert (change["workload"], change["before"], change["since"]) == ("new/handle", 0, "2026-03-27")
+    assert change["usd_per_month"] == pytest.approx(30 * 24 * 0.1008)
+
+
+def test_a_dimension_is_the_calls_own_or_its_nearest_ancestors(app):
+    app.configure(CONFIG)
+    calls = [span("call", 1, 2, usage(n, **own)) for n, own in ((1, {"team": "own"}), (2, {}), (3, {}))]
+    app.run([tree(span("job", 0, 9, {"team": "root"}, span("item", 1, 3, {"team": 'a "b"'}, *calls[:2]), calls[2]))])
+    assert app.rows("select dimensions['team'] from calls order by input_tokens") == [("own",), ('a "b"',), ("root",)]
+
+
+def test_daily_totals_outlive_retention_and_go_with_their_org(app):
+    requests, tokens = company(range(-2, 0))
+    app.configure(CONFIG)
+    app("bills", "import", app.write(openai_costs(tokens, 0.5)))
+    app.run(requests)
+    change_store(
+        app, "update store.spans set arrived_at = '2020-01-01'; update store.bill_lines set imported_at = '2020-01-01'"
+    )
+    app.run()
+    assert app.rows("select (select count(*) from spans), (select count(*) from bills)") == [(0, 0)]
+    assert app.json("spend", "--json")["total_usd"] == pytest.approx(dollars(tokens) / 2)
+    assert json.dumps(app.sql("select distinct dimensions from daily_spend")).count("care") == 0
+    app("bills", "import", app.write(openai_costs(tokens)))
+    app("forget", "--org", "default", "--yes")
+    assert app.rows("select (select count(*) from daily_spend), (select count(*) from bills)") == [(0, 0)]
+    assert "ada@example.com" not in everything_in(app.home)
+
+
+def test_the_forecast_is_near_and_its_range_holds():
+    rng = np.random.default_rng(1)
+    low, value, high, actual = np.array([forecast_and_actual(rng, with_change=n % 2) for n in range(40)]).T
+    assert np.median(abs(value / actual - 1)) < 0.05
+    assert np.mean((low <= actual) & (actual <= high)) >= 0.9
