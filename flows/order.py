@@ -49,7 +49,8 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
                 for org in steps.orgs_of(db, job):
                     drafts |= tasks.calibrate_org(db, job, org)
         published = tasks.publish(job, drafts)
-        tasks.alert(job, drafts)
+        if job.config.schedule.webhook and drafts:
+            tasks.alert(job, drafts)
     changes = [event for version in published for event in webhook.basis_changes(version)]
     webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
     return Result(loaded, published)

@@ -136,11 +136,11 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
 
 def alert(job: Job, drafts: DraftTables) -> None:
     """Posts the changes and budgets of each org's first window."""
-    if (url := job.config.schedule.webhook) and drafts:
-        with store_of(job) as db:
-            for window, drafted in drafts.items():
-                if window.days == job.windows[0] and not send_alerts(db, url, window, drafted.outlook):
-                    return
+    url = job.config.schedule.webhook or ""
+    with store_of(job) as db:
+        for window, drafted in drafts.items():
+            if window.days == job.windows[0] and not send_alerts(db, url, window, drafted.outlook):
+                return
 
 
 def log_summary(loaded: LoadSummary) -> None:
@@ -149,6 +149,8 @@ def log_summary(loaded: LoadSummary) -> None:
         log.info("Read %s from %s; %s new.", count(loaded.spans, "span"), origin, f"{loaded.new_spans:,}")
     else:
         log.info("Nothing new to read.")
+    if loaded.evaluations:
+        log.info("Read %s.", count(loaded.evaluations, "evaluation"))
     if loaded.expired_spans:
         log.info("Passed over %s that retention had deleted.", count(loaded.expired_spans, "span"))
     per_file: Counter[str] = Counter()

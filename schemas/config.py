@@ -136,6 +136,17 @@ class Price(Section):
         return self
 
 
+class Evaluation(Section):
+    name: Text = Field(description="Matches the evaluation's name. The first entry that matches holds.")
+    pass_mark: float | None = Field(
+        default=None, description="The score that passes. By default its label decides, else 0.5 on a scale of 0 to 1."
+    )
+    lower_is_better: bool = Field(
+        default=False, description="A score passes at or under the mark. Labels are not used."
+    )
+    sample: bool = Field(default=False, description="The judged traces are drawn at random, as with `--sample`.")
+
+
 class Values(Section):
     outcome: dict[str, Outcome] = Field(default={}, description="Your words for outcomes.")
     pattern: dict[str, PatternName] = Field(default={}, description="Your words for patterns.")
@@ -206,6 +217,9 @@ class Config(Section):
     )
     budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
     bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
+    evaluations: list[Evaluation] | None = Field(
+        default=None, description="Those that decide an outcome. By default, those named for correctness or success."
+    )
     values: Values = Field(default=Values(), description="Your attribute values, in callshape's words.")
     sources: list[Source] = Field(default=[], description="What `run` without paths and the nightly flow read.")
     schedule: Schedule = Field(default=Schedule(), description="For `callshape schedule`.")

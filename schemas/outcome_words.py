@@ -1,5 +1,7 @@
 """The words that people and their tools use for outcomes, and for how one was judged."""
 
+import re
+
 from callshape.schemas.priors import OUTCOMES, Outcome
 
 _SUCCESS = ("succeeded", "successful", "ok", "correct", "pass", "passed", "true", "yes", "y", "1", "1.0")
@@ -11,10 +13,17 @@ OUTCOME_WORDS.update(dict.fromkeys(_FAILURE, "failure"))
 
 # Where a trace has labels of several methods, the first of these decides its outcome.
 METHODS: dict[str, tuple[str, ...]] = {
-    "human": ("manual", "person", "human review"),
+    "human": ("manual", "person", "human review", "annotation"),
     "deterministic check": ("deterministic", "check", "code", "test", "assertion"),
     "reference case": ("reference", "golden", "ground truth"),
-    "model jury": ("jury", "model", "llm", "llm judge", "llm as judge", "llm as a judge"),
+    "model jury": ("jury", "model", "llm", "llm judge", "llm as judge", "llm as a judge", "eval"),
     "heuristic": (),
     "unstated": ("",),
 }
+_METHOD_WORDS = {word: method for method, words in METHODS.items() for word in (method, *words)}
+
+QUALITY_SAMPLE = "quality sample"  # the name of the estimator's SDK's evaluations, which always decide an outcome
+
+
+def method_named(text: str) -> str | None:
+    return _METHOD_WORDS.get(re.sub(r"[\W_]+", " ", text.lower()).strip())

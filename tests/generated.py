@@ -52,8 +52,9 @@ def config_sections(model=Config, path=""):
     rows, sections = [], []
     for name, field in model.model_fields.items():
         kinds = [field.annotation, *getattr(field.annotation, "__args__", ())]
+        kinds += [inner for kind in kinds for inner in getattr(kind, "__args__", ())]
         if inner := next((kind for kind in kinds if hasattr(kind, "model_fields")), None):
-            title = f"[[{path}{name}]]" if field.default == [] else f"[{path}{name}]"
+            title = f"[[{path}{name}]]" if "list[" in str(field.annotation) else f"[{path}{name}]"
             sections += [f"## `{title}`\n\n{field.description}\n", *config_sections(inner, f"{path}{name}.")]
         else:
             default = (

@@ -19,7 +19,7 @@ from callshape.schemas.config import Config
 def receive(app, requests, org="default"):
     """Puts requests in the inbox, as the receiver would."""
     extraction = extraction_for(Config())
-    spans, _ = decode("json", json_lines(requests).splitlines(), extraction)
+    spans = decode("json", json_lines(requests).splitlines(), extraction).spans
     write_segment(Home(app.home), org, extraction.id, encode_segment(spans.drop("record"), [], extraction))
 
 

@@ -17,7 +17,7 @@ from callshape.pipeline.ingest.framing.cursor import Cursor
 from callshape.pipeline.ingest.framing.json_documents import json_records
 from callshape.pipeline.ingest.framing.records import Record
 from callshape.pipeline.store.database import Database, query, transaction
-from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS
+from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS, method_named
 from callshape.schemas.priors import OUTCOMES
 
 # Headings, without case, spaces or punctuation. Of several, the first listed is used.
@@ -26,7 +26,6 @@ _HEADINGS = {
     "outcome": ("outcome", "correct", "iscorrect", "success", "passed", "pass", "verdict", "label", "result", "score"),
     "method": ("method", "judgingmethod", "judgedby", "howjudged", "judge", "annotatorkind"),
 }
-_METHOD_WORDS = {word: method for method, words in METHODS.items() for word in (method, *words)}
 
 
 class Label(NamedTuple):
@@ -74,7 +73,7 @@ def _label(line: int, cells: dict[str, str], words: Mapping[str, str]) -> Label 
     """A row as a label, or else why it is none."""
     trace_id = parse_trace_id(cells.get("trace_id", ""))
     outcome = words.get(cells.get("outcome", "").lower())
-    method = _METHOD_WORDS.get(re.sub(r"[\W_]+", " ", cells.get("method", "").lower()).strip())
+    method = method_named(cells.get("method", ""))
     if not trace_id:
         return "its trace id is not 32 hex digits; keep spreadsheets from reading ids as numbers"
     if not outcome:

@@ -97,6 +97,7 @@ def webhook_despite_errors(home: Home, path: PathLike | None) -> str | None:
 def config_hash(config: Config) -> str:
     """A hash of the settings that can change a table."""
     shaping = {"floor", "environments", "workloads", "prices", "attributes", "values", "pool"}
+    shaping |= {"evaluations"} if config.evaluations is not None else set()  # so that older tables keep their hash
     return hashlib.sha256(config.model_dump_json(include=shaping).encode()).hexdigest()[:16]
 
 

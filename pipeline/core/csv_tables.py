@@ -12,6 +12,7 @@ _HEADING_ROWS, _HEADING_CHARACTERS = 50, 2000  # how far to look for the heading
 class CsvTable(NamedTuple):
     headings: list[str]
     delimiter: str
+    heading_line: int
     rows: Iterator[tuple[int, list[str]]]  # each with its line. Empty rows and repeated headings are left out
 
 
@@ -29,7 +30,7 @@ def read_csv_table(text: str, are_headings: Callable[[list[str]], bool]) -> CsvT
             [headings] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
             if are_headings(headings):
                 csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-                return CsvTable(headings, delimiter, _rows(lines, above + 1, headings, delimiter))
+                return CsvTable(headings, delimiter, above + 1, _rows(lines, above + 1, headings, delimiter))
     return None
 
 

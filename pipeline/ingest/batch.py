@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import polars as pl
 
+from callshape.pipeline.ingest.formats.evaluations import Evaluation
 from callshape.pipeline.ingest.framing.records import Problem
 from callshape.pipeline.ingest.sources.bookmarks import Bookmark
 from callshape.schemas.spans import DESCRIPTION
@@ -16,6 +17,7 @@ class SpanBatch:
     problems: list[Problem] = field(default_factory=list)
     bookmarks: list[Bookmark] = field(default_factory=list)
     file_bytes: int = 0
+    evaluations: list[Evaluation] = field(default_factory=list)
     descriptions: list[pl.DataFrame] = field(default_factory=list)  # once they are taken out of the frames
 
 

@@ -8,8 +8,10 @@ import polars as pl
 
 from callshape.pipeline.core.text import count
 from callshape.pipeline.ingest.extraction import Extraction
+from callshape.pipeline.ingest.formats import otlp_protobuf
 from callshape.pipeline.ingest.formats.document import Document, Format
-from callshape.pipeline.ingest.formats.registry import FORMATS, format_of
+from callshape.pipeline.ingest.formats.evaluations import Evaluation
+from callshape.pipeline.ingest.formats.registry import format_of
 from callshape.pipeline.ingest.framing.records import Encoding, UnreadableError
 from callshape.pipeline.ingest.normalise import normalise
 
@@ -20,10 +22,13 @@ class RecordProblem(NamedTuple):
     rejected_spans: int | None  # None where the whole record was refused
 
 
-def decode(
-    encoding: Encoding, records: Sequence[bytes], extraction: Extraction
-) -> tuple[pl.DataFrame, list[RecordProblem]]:
-    """Returns the spans and the problems. A span's `record` column is the index of the record that it came from."""
+class DecodedRecords(NamedTuple):
+    spans: pl.DataFrame  # its `record` column is the index of the record that each came from
+    problems: list[RecordProblem]
+    evaluations: list[tuple[int, Evaluation]]  # each with its record
+
+
+def decode(encoding: Encoding, records: Sequence[bytes], extraction: Extraction) -> DecodedRecords:
     problems: list[RecordProblem] = []
     by_format: dict[Format, dict[int, Document]] = defaultdict(dict)
     for index, document in enumerate(map(Document, records)):
@@ -32,17 +37,21 @@ def decode(
                 by_format[known][index] = document
         except UnreadableError as error:
             problems.append(RecordProblem(index, str(error), None))
-    frames = []
-    for known, documents in (by_format or {FORMATS[0]: {}}).items():  # decoding nothing still gives the columns
+    frames, evaluations = [], []
+    for known, documents in (
+        by_format or {otlp_protobuf.FORMAT: {}}
+    ).items():  # decoding nothing still gives the columns
         columns, indices = known.decode(list(documents.values()), extraction.keys), list(documents)
         problems += [RecordProblem(indices[own], cause, None) for own, cause in columns.refused.items()]
+        evaluations += [(indices[own], found) for own, found in columns.evaluations]
         spans = normalise(columns, extraction)
         frames.append(spans.with_columns(record=pl.Series(indices, dtype=pl.UInt32).gather(spans["record"])))
     spans = pl.concat(frames, how="diagonal")
     problems += _span_problems(spans)
     if spans["bad_ids"].any():
         spans = spans.filter(~pl.col("bad_ids"))
-    return spans.drop("bad_ids", "bad_field"), sorted(problems, key=lambda problem: problem[:2])
+    problems.sort(key=lambda problem: (problem.record, problem.cause))
+    return DecodedRecords(spans.drop("bad_ids", "bad_field"), problems, evaluations)
 
 
 def _span_problems(spans: pl.DataFrame) -> Iterator[RecordProblem]:

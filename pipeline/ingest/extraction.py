@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
+from callshape.pipeline.ingest.formats.evaluations import LABEL, NAME, SCORE
 from callshape.schemas import emitters
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Extraction:
         listed = [*self.fields.values(), *emitters.UNPRICED_CHARGES.values()]
         named = {parse_name(name).attribute for names in listed for name in names}
         unread = {f"{prefix}{UNREAD}{field}" for field in emitters.COUNT_FIELDS for prefix in ("", EVENT)}
+        named |= {EVENT + name for name in (NAME, LABEL, SCORE)}
         return sorted({*named, *unread, *self.matched, *self.hashed})
 
     @cached_property

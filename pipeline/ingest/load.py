@@ -10,11 +10,15 @@ import pyarrow.compute as pc
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.batch import SpanBatch, with_description_ids
 from callshape.pipeline.ingest.extraction import extraction_for
+from callshape.pipeline.ingest.formats.evaluations import Evaluation
 from callshape.pipeline.ingest.framing.records import Problem
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.spans import DESCRIPTION, SPAN_SCHEMA
 
 ROW_GROUP = 122_880  # DuckDB's. It writes whole ones to disk once, and partial ones twice.
+_EVALUATION_COLUMNS = pl.Schema(
+    {name: {"score": pl.Float64, "time_ns": pl.Int64}.get(name, pl.String) for name in Evaluation._fields}
+)
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class LoadSummary:
     spans: int = 0
     new_spans: int = 0
     expired_spans: int = 0  # read again after retention had deleted them, and so not stored
+    evaluations: int = 0
     problems: list[Problem] = field(default_factory=list)
 
     def __add__(self, other: "LoadSummary") -> "LoadSummary":
@@ -42,11 +47,14 @@ def load(
         with transaction(db):
             if any(frame.height for frame in batch.frames):
                 summary += _store_spans(db, org, batch, extraction_id or current_id, current_id)
+            if batch.evaluations:
+                given = pl.DataFrame(batch.evaluations, _EVALUATION_COLUMNS, orient="row")
+                execute(db, "ingest/load_evaluations", {"given": given}, org=org)
             for name, rows in (("problems", batch.problems), ("bookmarks", batch.bookmarks)):
                 if rows:
                     found = {"found": pl.DataFrame(rows, infer_schema_length=None)}
                     execute(db, f"ingest/record_{name}", found, org=org, seen_at=job.started_at)
-        summary += LoadSummary(problems=batch.problems)
+        summary += LoadSummary(evaluations=len(batch.evaluations), problems=batch.problems)
     return summary
 
 
@@ -63,6 +71,7 @@ def _in_row_groups(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
             yield replace(waiting, frames=[spans[:whole]])
             waiting, rows = SpanBatch([spans[whole:]], descriptions=batch.descriptions.copy()), rows - whole
         waiting.problems += batch.problems
+        waiting.evaluations += batch.evaluations
         waiting.bookmarks += batch.bookmarks
     yield waiting
 

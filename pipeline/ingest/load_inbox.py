@@ -41,4 +41,5 @@ def _batches(db: Database, files: list[SegmentFile]) -> Iterator[SpanBatch]:
         if not is_recorded:
             execute(db, "ingest/record_extraction", extraction_id=file.extraction_id, extras=segment.extras)
             is_recorded = True
-        yield SpanBatch([segment.frame()], [Problem(RECEIVER, "request", cause) for cause in segment.problems])
+        problems = [Problem(RECEIVER, "request", cause) for cause in segment.problems]
+        yield SpanBatch([segment.frame()], problems, evaluations=segment.evaluations)

@@ -16,6 +16,7 @@ from callshape.pipeline.ingest.framing.compression import unpacked
 from callshape.pipeline.ingest.framing.cursor import CHUNK_BYTES, Cursor
 from callshape.pipeline.ingest.framing.records import MAX_RECORD_BYTES, BadRecord, Encoding, Place, Problem, Record
 from callshape.pipeline.ingest.framing.split import split_records
+from callshape.pipeline.ingest.framing.tables import table_rows
 from callshape.pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks, checksums, is_regular_file
 from callshape.pipeline.ingest.sources.listing import FileToRead, open_file
 
@@ -86,14 +87,15 @@ def decode_batch(batch: RawBatch, extraction: Extraction) -> SpanBatch:
     if byte_range := batch.byte_range:
         for record in split_records(Cursor(iter([_read_range(byte_range)]), byte_range.start)):
             batch.add(byte_range.mark, record)
-    frames, problems = [], list(batch.problems)
+    frames, problems, evaluations = [], list(batch.problems), []
     for encoding, records in batch.records.items():
-        spans, found = decode(encoding, [data for _, data in records], extraction)
+        spans, found, judged = decode(encoding, [data for _, data in records], extraction)
+        evaluations += [evaluation for _, evaluation in judged]
         origins = [origin for origin, _ in records]
         problems += [Problem.at(origins[p.record].path, origins[p.record].place, p.cause) for p in found]
         patterns = pl.Series("file_pattern", [origin.pattern for origin in origins], pl.String)
         frames.append(spans.with_columns(patterns.gather(spans["record"])).drop("record"))
-    return SpanBatch(frames, problems, batch.bookmarks, batch.file_bytes)
+    return SpanBatch(frames, problems, batch.bookmarks, batch.file_bytes, evaluations)
 
 
 def decode_compactly(batch: RawBatch, extraction: Extraction) -> SpanBatch:
@@ -127,7 +129,9 @@ def _fill(batch: RawBatch, mark: Bookmark, stream: BinaryIO) -> Iterator[RawBatc
     packed = Cursor(iter(lambda: stream.read(CHUNK_BYTES), b""), mark.read_to, mark.line)
     plain = unpacked(packed)
     read_to, line, counted = mark.read_to, mark.line, mark.read_to
-    for record in split_records(plain):
+    seekable = stream if plain is packed and is_regular_file(mark.path, stream) else None
+    rows = table_rows(plain, seekable) if not mark.read_to else None
+    for record in rows or split_records(plain):
         batch.add(mark, record)
         if isinstance(record, Record):
             read_to, line = plain.offset, plain.line
@@ -136,7 +140,7 @@ def _fill(batch: RawBatch, mark: Bookmark, stream: BinaryIO) -> Iterator[RawBatc
             yield batch.take()
     batch.file_bytes += packed.offset - counted
     if is_regular_file(mark.path, stream):
-        if plain is not packed or is_remote(mark.path):  # such a file can only be read from its start
+        if rows or plain is not packed or is_remote(mark.path):  # such a file can only be read from its start
             read_to, line = 0, 1
         head, tail = checksums(stream, read_to)
         batch.bookmarks.append(mark._replace(read_to=read_to, line=line, head=head, tail=tail))

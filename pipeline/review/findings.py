@@ -1,5 +1,6 @@
 """Why a workload is not measured, and whether to trust it: each finding with its fix."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator
 from datetime import UTC, date, datetime
@@ -196,6 +197,12 @@ def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) 
         config = "\n".join(["[attributes]", *(f'{field} = "{key}"' for field, key in fields.items())])
         problem = f"{traces} with numbers that look like token counts, and are not read: {', '.join(name.split())}"
         return Finding(workload, problem, "Map them under [attributes], as callshape doctor shows", config=config)
+    if kind in ("evaluation", "verdict"):
+        config = f"[[evaluations]]\nname = {json.dumps(name)}\npass_mark = 0.5"
+        results = f"The evaluation {name!r}, with {count(number, 'result')},"
+        if kind == "evaluation":
+            return Finding(None, f"{results} decides no outcome", "If it should, name it in the config", False, config)
+        return Finding(None, f"{results} has labels or scores that we cannot judge", "Give its pass mark", True, config)
     texts = {
         "rule": (
             f"The rule {name!r} matches no trace",

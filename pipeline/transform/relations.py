@@ -42,6 +42,7 @@ CONFIG = [
     Relation("config/rules", Kind.TABLE),
     Relation("config/words", Kind.TABLE),
     Relation("config/dimensions", Kind.TABLE),
+    Relation("config/deciding_evaluations", Kind.TABLE),
     Relation("config/settings", Kind.TABLE),
 ]
 
@@ -86,7 +87,9 @@ BEFORE_PRICES = [
     Relation("traces/distinct_parts", Kind.VIEW),
     Relation("units/calling_roots", Kind.TABLE),
     Relation("units/environments", Kind.VIEW),
-    Relation("units/trace_labels", Kind.VIEW),
+    Relation("labels/judged_evaluations", Kind.VIEW),
+    Relation("labels/all_labels", Kind.TABLE),
+    Relation("labels/trace_labels", Kind.VIEW),
     Relation("units/named_parts", Kind.VIEW),
     Relation("units/described_parts", Kind.VIEW),
     Relation("units/assigned_parts", Kind.TABLE),

@@ -8,7 +8,7 @@ from callshape.pipeline.core.globs import glob_regex
 from callshape.pipeline.ingest.extraction import built_in_key
 from callshape.schemas.config import Config, Sampling, Workload
 from callshape.schemas.emitters import HABITS
-from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS
+from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS, QUALITY_SAMPLE
 from callshape.schemas.priors import PATTERNS
 from callshape.schemas.table import INPUT_SIZE_STEPS
 
@@ -36,6 +36,7 @@ _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "models": pl.String,
     "tools": pl.String,
 }
+_NAMED_FOR_SUCCESS = r"(.*[^a-z]|is|task|answer|goal)?(correct|correctness|success|successful|succeeded)"
 _SETTING_TYPES = {"floor": pl.Int32, "environments": pl.String, "priced_workloads": pl.String}
 
 
@@ -61,8 +62,16 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
         "config_dimensions": pl.DataFrame(
             list(config.dimensions.items()), {"name": str, "attribute": str}, orient="row"
         ),
+        "config_evaluations": _deciding_evaluations(config),
         "config_settings": pl.DataFrame([settings], schema_overrides=_SETTING_TYPES),
     }
+
+
+def _deciding_evaluations(config: Config) -> pl.DataFrame:
+    entries = [(glob_regex(e.name.lower()), e.pass_mark, e.lower_is_better, e.sample) for e in config.evaluations or []]
+    usual = QUALITY_SAMPLE if config.evaluations is not None else f"{QUALITY_SAMPLE}|{_NAMED_FOR_SUCCESS}"
+    columns = {"regex": str, "pass_mark": float, "lower_is_better": bool, "is_sample": bool}
+    return pl.DataFrame([*entries, (usual, None, False, False)], columns, orient="row").with_row_index("entry")
 
 
 def _rule(workload: Workload) -> dict[str, object]:

@@ -6,6 +6,9 @@ create temp macro is_forgotten(the_org, id) as is_forgotten_org(the_org) or exis
     where stone.org = the_org and stone.kind = 'trace' and stone.digest = md5(replace(id::varchar, '-', ''))::uuid
 );
 
+delete from store.evaluations as stored
+where is_forgotten_org(stored.org)
+    or rowid in (select row_id from store.evaluated_traces as evaluated where is_forgotten(evaluated.org, evaluated.trace_id));
 delete from store.spans as stored where is_forgotten(stored.org, stored.trace_id);
 delete from store.file_patterns as stored where is_forgotten(stored.org, stored.trace_id);
 delete from store.labels as stored where is_forgotten(stored.org, stored.trace_id);

@@ -24,6 +24,7 @@ from derived.live_spend
 semi join expired using (org, trace_id)
 group by org, day, workload, environment, service_version, provider, model;
 
+delete from store.evaluations where rowid in (select row_id from store.evaluated_traces semi join expired using (org, trace_id));
 delete from store.spans where (org, trace_id) in (select org, trace_id from expired);
 delete from store.descriptions
 where exists (from expired) and description_id not in (select description_id from store.spans);

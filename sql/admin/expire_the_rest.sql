@@ -5,5 +5,9 @@ delete from store.labels as label
 where imported_at < (from cutoff)
     and not exists (from store.spans where spans.org = label.org and spans.trace_id = label.trace_id);
 
+delete from store.evaluations
+where arrived_at < (from cutoff)
+    and rowid not in (select row_id from store.evaluated_traces semi join store.spans using (org, trace_id));
+
 delete from store.problems where coalesce(seen_at, found_at) < (from cutoff);
 delete from store.bill_lines where imported_at < (from cutoff);

@@ -1,7 +1,9 @@
 -- The units of a window, each with the cause, if any, for which it does not count there.
 create macro derived.window_units(the_org, as_of_ns, days) as table
 with thresholds as (
-    select derived.minutes(60) as root_wait_ns  -- how long after its last span a trace may still get its root
+    select
+        derived.minutes(60) as root_wait_ns,  -- how long after its last span a trace may still get its root
+        derived.minutes(10) as prompt_wait_ns  -- and how long a logged prompt may still get a call
 ),
 
 started as (
@@ -9,6 +11,7 @@ started as (
         unit.* replace (coalesce(unit.left_out, case
             when unit.is_keyed and unit.end_ns > as_of_ns - derived.minutes(rules.idle_minutes) then cause.pending()
             when not unit.has_root and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) then cause.pending()
+            when unit.is_prompt and unit.end_ns > as_of_ns - (select prompt_wait_ns from thresholds) then cause.pending()
         end) as left_out),
         unit.left_out = cause.no_root() and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) as awaits_root
     from derived.patterned_units as unit

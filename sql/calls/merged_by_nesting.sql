@@ -38,6 +38,7 @@ pairs as (
         and (
             inside.start_ns <= outside.end_ns
             or not outside.is_declared
+            or derived.is_log(inside.scope)
             or (derived.is_instant(inside.start_ns, inside.end_ns) and not outside.has_usage)
         )
         and (inside.kind = outside.kind or not outside.is_declared)

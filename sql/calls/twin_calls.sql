@@ -80,7 +80,7 @@ twins as (
     select
         paired.*,
         ((input_tokens is null)::int, (cache_read_tokens is null)::int, (reasoning_tokens is null)::int, span_id) as gaps,
-        (part.call_count, part.span_count > part.call_count, part.end_ns - part.start_ns, trace_id, span_id) as context
+        (part.call_count, part.span_count > part.call_count, not part.is_prompt, part.end_ns - part.start_ns, trace_id, span_id) as context
     from (from paired_by_id union all by name from derived.pair_across_traces(keyed_by_counts)) as paired
     join derived.trace_parts as part using (org, trace_id, part_id)
 )

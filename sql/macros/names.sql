@@ -39,3 +39,6 @@ create macro derived.dimension_map(dimensions, service_version) as map_concat(
     coalesce(dimensions, '{}')::json::map(varchar, varchar),
     case when service_version is null then map {} else map {'service.version': service_version} end
 );
+
+-- Whether a span was made from a log record: see pipeline/ingest/formats/log_events.py.
+create macro derived.is_log(scope) as ends_with(scope, '.logs');

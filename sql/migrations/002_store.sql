@@ -118,3 +118,31 @@ alter table store.confirmations add column spend_summary varchar;
 
 -- The changes and budgets that the webhook has taken.
 create table store.alerts (org varchar not null, event varchar not null, subject varchar not null, day date not null);
+
+-- Verdicts that came with the telemetry: see pipeline/ingest/formats/evaluations.py.
+create table store.evaluations (
+    org varchar not null,
+    trace_id uuid,
+    span_id ubigint,
+    response_id ubigint,
+    name varchar not null,
+    label varchar,
+    score double,
+    method varchar not null,
+    time_ns bigint not null,
+    arrived_at timestamp not null
+);
+
+-- Each evaluation's row beside the trace that it is of, once its span or its response has arrived.
+create view store.evaluated_traces as
+select rowid as row_id, org, trace_id from store.evaluations where trace_id is not null
+union
+select evaluation.rowid, org, span.trace_id
+from store.evaluations as evaluation
+join store.spans as span using (org, span_id)
+where evaluation.trace_id is null
+union
+select evaluation.rowid, org, span.trace_id
+from store.evaluations as evaluation
+join store.spans as span using (org, response_id)
+where evaluation.trace_id is null and evaluation.span_id is null;

@@ -38,6 +38,11 @@ from derived.units
 where org = $org and unpriced_charge is not null
 group by workload, unpriced_charge
 union all
+select case when decides then 'verdict' else 'evaluation' end, null, name, count(*)
+from derived.judged_evaluations
+where org = $org and outcome is null
+group by name, decides
+union all
 select 'unpriced', null, call.model, count(*)
 from derived.distinct_calls as call
 join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model

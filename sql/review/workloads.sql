@@ -24,8 +24,9 @@ traced as (
     select
         workload,
         count(*) filter (part_id = 0 and (is_work or is_split)) as traces,
-        count(conversation) filter (is_work) - count(distinct conversation) filter (is_work) as same_conversation,
-        count(session) filter (is_work) - count(distinct session) filter (is_work) as same_session
+        count(conversation) filter (is_work and not is_prompt) - count(distinct conversation) filter (is_work and not is_prompt)
+            as same_conversation,
+        count(session) filter (is_work and not is_prompt) - count(distinct session) filter (is_work and not is_prompt) as same_session
     from derived.assigned_parts
     where org = $org
     group by workload

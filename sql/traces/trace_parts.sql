@@ -17,6 +17,8 @@ activity as (
         coalesce(max(end_ns) filter (end_ns < epoch_ns(timestamp '2200-01-01')), 0) as end_ns,
         count(*)::integer as span_count,
         bool_or(has_failed) filter (is_root) as root_failed,
+        bool_or(role = 'prompt') filter (is_root) as is_prompt,
+        arg_max(errored, (end_ns, not errored)) filter (role = 'chat' and derived.is_log(scope)) as last_logged_call_failed,
         bool_or(cancelled) filter (is_root) as root_cancelled,
         max(end_ns) filter (role = 'agent' and cancelled) as agent_cancelled_ns,
         max(end_ns) filter (role = 'agent' and has_failed) as agent_failed_ns,
@@ -115,12 +117,14 @@ select
     case
         when not coalesce(activity.has_root, false) then 'unknown'
         when activity.root_cancelled or activity.agent_cancelled_ns > coalesce(calling.last_main_call_ns, -1) then 'abandoned'
-        when activity.root_failed then 'failure'
+        when activity.root_failed or (activity.is_prompt and activity.last_logged_call_failed) then 'failure'
         -- The main model was not called after an agent failed, so nothing recovered from it.
         when activity.agent_failed_ns > coalesce(calling.last_main_call_ns, -1) then 'failure'
         else 'success'
     end as status_outcome,
     coalesce(activity.has_root, false) as has_root,
+    -- Nothing marks the end of a logged prompt's work.
+    coalesce(activity.is_prompt, false) as is_prompt,
     coalesce(activity.start_ns, chunk_traces.first_ns) as start_ns,
     coalesce(activity.end_ns, chunk_traces.last_ns) as end_ns,
     activity.retries,

@@ -1,4 +1,5 @@
 -- The spans under each span that a rule's `unit_span` names. `part_id` is that span's id; where they nest, the nearest's.
+-- In an agent's logs, each prompt and all that follows it form such a subtree.
 --
 -- Grain: one row for each span in such a subtree
 -- Key: trace_no, span_id
@@ -7,11 +8,16 @@ with recursive thresholds as (
     select 256 as max_depth
 ),
 
+prompts as materialized (
+    select trace_no, span_id as part_id, start_ns as prompt_ns from chunk_spans where role = 'prompt'
+),
+
 splittable as (
     select trace_no, span_id, parent_id, regexp_full_match(chunk_spans.name, rules.unit_span) as is_top
     from chunk_spans
     join trace_rules using (trace_no)
     join derived.rules using (rule)
+    anti join prompts using (trace_no)
     where rules.unit_span is not null
 ),
 
@@ -39,4 +45,9 @@ descent as (
     where not child.is_top and descent.depth < (select max_depth from thresholds)
 )
 
-select trace_no, span_id, part_id from descent;
+select trace_no, span_id, part_id from descent
+union all
+select trace_no, span_id, case when role = 'prompt' then span_id else part_id end
+from (from chunk_spans semi join prompts using (trace_no)) as span
+asof join (select trace_no as prompt_trace_no, prompt_ns, min(part_id) as part_id from prompts group by all)
+    on prompt_trace_no = span.trace_no and prompt_ns <= span.end_ns;

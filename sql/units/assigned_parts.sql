@@ -74,6 +74,7 @@ select
     assumes_no_cache,
     weight,
     has_root,
+    is_prompt,
     start_ns,
     end_ns,
     retries,

@@ -38,7 +38,7 @@ select
         as was_stored_without_key,
     coalesce(rules.exclude, false) as is_excluded,
     rules.unit_span is not null as should_be_split,
-    coalesce(rules.calls = 'optional', false) as calls_are_optional,
+    coalesce(rules.calls = 'optional', false) or is_prompt as calls_are_optional,
     coalesce(rules.cache = 'none', false) as assumes_no_cache,
     coalesce(environments.counts, true) as environment_counts
 from derived.named_parts as part

@@ -26,7 +26,7 @@ keyed_units as (
             'outcome', 'own_outcome', 'outcome_source', 'is_in_label_sample'
         ]), (start_ns, trace_id)),
         arg_max(columns(['declared_pattern', 'pattern_source']), (start_ns, trace_id)),
-        bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause', 'is_fragment'])),
+        bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause', 'is_fragment', 'is_prompt'])),
         min(columns(['weight', 'start_ns'])),
         max(end_ns) as end_ns,
         sum(tool_count)::integer as tool_count,

@@ -29,6 +29,6 @@ comment on column spans.name is 'Its name, cut to 128 characters.';
 comment on column spans.started_at is 'In UTC, like every time here.';
 comment on column spans.ended_at is 'Its start, where the end was missing or impossible.';
 comment on column spans.errored is 'Its status is ERROR, or it has an error.type and is not OK.';
-comment on column spans.role is 'chat, embedding, agent, chain, step, tool, retrieval, cached or other; null if it does not say.';
+comment on column spans.role is 'chat, embedding, agent, chain, prompt, step, tool, retrieval, cached or other; null if it does not say.';
 comment on column spans.scope is 'The instrumentation scope that emitted it.';
 comment on column spans.environment is 'Its deployment environment.';

@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each workload and metric, over the window that `show` shows
 -- Key: org, workload, metric, detail
--- Inputs: derived.assigned_parts, derived.last_runs, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models, store.labels
+-- Inputs: derived.all_labels, derived.assigned_parts, derived.last_runs, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models
 with counted as materialized (
     select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // derived.days(7) as week
     from derived.patterned_units as unit
@@ -20,7 +20,7 @@ accuracy as (
     select org, workload, 'accuracy' as metric, method as detail, count(*) as n,
         sum(case when labels.outcome = 'success' then coalesce(weight, 1) else 0 end) / sum(coalesce(weight, 1)) as observed
     from counted
-    join store.labels using (org, trace_id)
+    join derived.all_labels as labels using (org, trace_id)
     where labels.outcome <> 'unknown'
     group by org, workload, method
 ),

@@ -84,6 +84,7 @@ def test_only_billed_cost_is_measured(app):
     rows = app.run(billed + many(30, [usage()], "classifier"))
     assert (rows["rag"][COST]["basis"], rows["rag"][COST]["value"]) == ("measured", 0.03)
     assert rows["rag"]["spend"] == {
+        "discount_usd": 0,
         "p50_usd": 0.02,
         "p95_usd": 0.02,
         "total_usd": 0.6,

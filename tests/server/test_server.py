@@ -194,3 +194,51 @@ def test_the_token_alone_decides_the_org(app):
 def test_an_open_server_stays_on_loopback(app, host):
     done = app("serve", "--host", host)
     assert (done.code, "token create" in done.text) == (2, True)
+
+
+def test_logs_are_kept_metrics_are_dropped_and_the_estimators_sdk_is_answered(app):
+    exports = CAPTURES.parent / "exports"
+    token = app("token", "create", "--org", "acme", "--scope", "ingest", "--scope", "read").out.strip()
+    bearer, ids = {"authorization": f"Bearer {token}"}, {"traceId": "tr_1", "workloadId": "support"}
+    call = ids | {"provider": "openai", "modelId": "gpt-4.1", "cachedInputTokens": 800, "outputTokens": 10}
+    body = {
+        "orgId": "another",
+        "events": [
+            call | {"id": f"ev_{turn}", "turn": turn, "inputTokens": 200 + turn, "sample": MARKER} for turn in (1, 0)
+        ],
+        "traces": [ids | {"outcome": "success", "retries": 1, "actorId": MARKER}],
+        "qualitySamples": [ids | {"id": "qs_1", "correct": False, "judgedBy": "human", "note": MARKER}],
+        "actions": [{"id": "ac_1", "name": MARKER}],
+    }
+    with serving(app) as client:
+        for line in gzip.decompress((exports / "gemini_logs.jsonl.gz").read_bytes()).splitlines():
+            assert client.post("/v1/logs", content=line, headers=JSON | bearer).json() == {}
+        assert [
+            client.post("/v1/metrics", content=b"x", headers=PROTOBUF | own).status_code for own in (bearer, {})
+        ] == [200, 401]
+        with grpc.insecure_channel(client.grpc) as channel:
+            for service in ("logs.v1.LogsService", "metrics.v1.MetricsService"):
+                export_to = channel.unary_unary(f"/opentelemetry.proto.collector.{service}/Export")
+                assert export_to((exports / "genai_logs.pb").read_bytes(), metadata=list(bearer.items())) == b""
+        answers = [
+            client.post("/api/v1/events", json=sent, headers=bearer) for sent in (body, body, {}, {"events": [{}]})
+        ]
+        assert [answer.status_code for answer in answers] == [202, 202, 400, 400]
+        answer = answers[0].json()
+        assert [answer[key] for key in ("accepted", "tracesClosed", "priced", "unpriced", "circuitBreaks")] == [
+            2,
+            1,
+            2,
+            0,
+            [],
+        ]
+        assert answer["notKept"][0] == "actions: 1"
+        assert MARKER not in everything_in(app.home)
+        app.attempt("--org", "acme", as_of=None)
+        assert ["callshape_spend_usd{" in client.get("/metrics", headers=own).text for own in (bearer, {})] == [
+            True,
+            False,
+        ]
+    assert app.rows("select org, count(*) from calls where not errored group by org") == [("acme", 5 + 3 + 2)]
+    unit = "select turns, input_tokens, retries, outcome, outcome_source from units where workload = 'support/trace'"
+    assert app.rows(unit) == [(2, 2001, 1, "failure", "label")]

@@ -1,6 +1,7 @@
 """What every format decodes to: columns of spans, and their wanted attributes as text."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from callshape.pipeline.ingest.extraction import EVENT, UNREAD
+from callshape.pipeline.ingest.formats.evaluations import LABEL, NAME, SCORE, Evaluation, evaluation
 from callshape.schemas.emitters import likely_count_field
 
 Indices = NDArray[np.integer]
@@ -50,6 +52,7 @@ class SpanColumns:
     attributes: list[Attributes]
     resource_attributes: Attributes
     refused: dict[int, str]  # by record, the cause
+    evaluations: list[tuple[int, Evaluation]]  # each with its record
 
 
 def status_messages(messages: pa.Array, keys: list[str]) -> Attributes:
@@ -61,16 +64,34 @@ def status_messages(messages: pa.Array, keys: list[str]) -> Attributes:
 
 
 def of_events(
-    read: Callable[[pa.Array], Attributes], names: pa.Array, span_of: Indices, keys: list[str]
-) -> list[Attributes]:
-    """Events' attributes and names, as their spans' own. `read` gives the events' attributes that have these keys."""
+    read: Callable[[pa.Array], Attributes], names: pa.Array, span_of: Indices, keys: list[str], spans: pa.Table
+) -> tuple[list[Attributes], list[tuple[int, Evaluation]]]:
+    """Events' attributes and names, as their spans' own; and the evaluations among the events.
+
+    `read` gives the events' attributes that have these keys.
+    """
     wanted = pa.array([key.removeprefix(EVENT) if key.startswith(EVENT) else None for key in keys], pa.string())
     found, key = read(wanted), key_indices(names, wanted)
     kept = np.flatnonzero(key >= 0)
-    return [
+    attributes = [
         found._replace(owner=span_of[found.owner]),
         Attributes(span_of[kept], key[kept], np.arange(len(kept)), names.take(kept)),
     ]
+    return attributes, list(_evaluations(found, span_of, keys, spans))
+
+
+def _evaluations(
+    found: Attributes, span_of: Indices, keys: list[str], spans: pa.Table
+) -> Iterator[tuple[int, Evaluation]]:
+    events: dict[int, dict[str, str]] = defaultdict(dict)
+    for name in (NAME, LABEL, SCORE):
+        own = found.key == keys.index(EVENT + name)
+        for event, text in zip(found.owner[own].tolist(), found.texts.take(found.value[own]).to_pylist(), strict=True):
+            events[event][name] = text
+    judged = spans.select(["record", "trace_id", "span_id", "end_ns"]).take(span_of[list(events)]).to_pylist()
+    for attributes, span in zip(events.values(), judged, strict=True):
+        ids = ((span[name] or b"").hex() for name in ("trace_id", "span_id"))
+        yield from ((span["record"], own) for own in evaluation(attributes, next(ids), next(ids), span["end_ns"] or 0))
 
 
 def key_indices(found: pa.Array, wanted: pa.Array) -> Indices:

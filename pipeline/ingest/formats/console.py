@@ -12,7 +12,7 @@ _SDK_ATTRIBUTE_LIMIT = 128  # the dropped count is not printed, so a span with t
 
 
 def _detect(document: Json) -> bool:
-    return {"context", "start_time"} <= document.keys()
+    return {"context", "start_time"} <= document.keys() and "span_kind" not in document  # which Phoenix adds
 
 
 def _spans_of(span: Json) -> Iterator[PlainSpan]:

@@ -16,7 +16,8 @@ WRONG_FIELD = "a field is missing or has the wrong type; export this record agai
 # What reading a field of JSON raises where the JSON has another shape than its format says.
 SHAPE_ERRORS = (ValueError, TypeError, KeyError, AttributeError, OverflowError)
 
-_WRAPPERS = ("trace", "result")  # Tempo's API v2 and Jaeger's v3 put their answer under one of these keys
+_OTLP_KEYS = re.compile("resource_?(spans|logs|metrics)|batches", re.IGNORECASE)
+_MAX_WRAPPERS = 3
 _LONE_SURROGATE = re.compile(r"[\ud800-\udfff]")
 
 
@@ -28,7 +29,7 @@ class Document:
 
     @cached_property
     def json(self) -> Json:
-        """The JSON object, without any wrapper. Raises UnreadableError."""
+        """The JSON object, without any wrapper around OTLP. Raises UnreadableError."""
         try:
             found = load_leniently(self.data.strip(b" \t\r\n\0") or b"{}")
         except RecursionError:
@@ -37,9 +38,7 @@ class Document:
             raise UnreadableError(NOT_JSON) from None
         if not isinstance(found, dict):
             raise UnreadableError(NOT_JSON)
-        while wrapper := next((key for key in _WRAPPERS if isinstance(found.get(key), dict)), None):
-            found = found[wrapper]
-        return dict(found)
+        return _unwrapped(found)
 
 
 class Format(NamedTuple):
@@ -55,6 +54,17 @@ class Format(NamedTuple):
 def load_leniently(data: bytes) -> Any:
     """Parses JSON that may hold NaN, lone surrogates, or bytes that are not UTF-8."""
     return json.loads(data.decode("utf-8-sig", "replace"), object_hook=_without_surrogates, parse_constant=str)
+
+
+def _unwrapped(found: Json) -> Json:
+    """Tempo, Jaeger and many loggers put OTLP under a key of their own."""
+    candidates = [found]
+    for _ in range(_MAX_WRAPPERS):
+        for candidate in candidates:
+            if any(isinstance(value, list) and _OTLP_KEYS.fullmatch(key) for key, value in candidate.items()):
+                return candidate
+        candidates = [value for candidate in candidates for value in candidate.values() if isinstance(value, dict)]
+    return found
 
 
 def _without_surrogates(values: Json) -> Json:

@@ -44,6 +44,32 @@ def as_text(value: Scalar) -> str | None:
     return None if value is None else str(value).lower() if type(value) is bool else str(value)
 
 
+def camel_case(value: Any) -> Any:
+    """OTLP/JSON from a protobuf library's dump, whose keys are in snake case."""
+    if isinstance(value, dict):
+        return {re.sub(r"_(\w)", lambda m: m[1].upper(), k): camel_case(v) for k, v in value.items()}
+    return [camel_case(member) for member in value] if isinstance(value, list) else value
+
+
+def flat_attributes(given: Any, prefix: str = "") -> dict[str, Any]:
+    """Attributes by dotted name, from nested objects or from OTLP's list of keys and values."""
+    if isinstance(given, list):
+        given = {pair["key"]: _typed_value(pair.get("value")) for pair in given}
+    flat: dict[str, Any] = {}
+    for key, value in (given or {}).items():
+        if isinstance(value, dict):
+            flat |= flat_attributes(value, f"{prefix}{key}.")
+        elif value is not None:
+            flat[f"{prefix}{key}"] = value
+    return flat
+
+
+def _typed_value(value: Any) -> Any:
+    if not isinstance(value, dict):
+        return value
+    return next((own for own in value.values() if own is not None and not isinstance(own, dict)), None)
+
+
 def _converted(given: Sequence[Scalar], convert: Callable[[Scalar], int]) -> Indices:
     """Converts each distinct value once."""
     converted = {value: convert(value) for value in set(given)}

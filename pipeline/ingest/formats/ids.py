@@ -1,6 +1,7 @@
 """Trace and span ids, as hex in either case, behind 0x, or in base64."""
 
 import base64
+import hashlib
 import re
 
 
@@ -24,3 +25,11 @@ def parse_trace_id(text: str) -> str | None:
     text = text.strip().lstrip("'")
     found = hex_id(text.replace("-", "") if len(text) == 36 else text, 32)
     return found if re.fullmatch(r"(?!0+$)[0-9a-f]{32}", found) else None
+
+
+def derived_id(text: str, digits: int) -> str:
+    """An id for something that has none of OpenTelemetry's kind: the text itself if it is one, else its hash."""
+    plain = text.lower().replace("-", "") if len(text) == 36 else text.lower()
+    if re.fullmatch(f"[0-9a-f]{{{digits}}}", plain):
+        return plain
+    return hashlib.blake2b(text.encode(errors="replace"), digest_size=digits // 2).hexdigest()

@@ -7,7 +7,10 @@ from callshape.pipeline.ingest.formats.plain_spans import PlainSpan, plain_forma
 
 
 def _detect(document: Json) -> bool:
-    return isinstance(document.get("data"), list) or {"spans", "processes"} <= document.keys()
+    traces = document["data"] if isinstance(document.get("data"), list) else [document]
+    return any(
+        isinstance(trace, dict) and "spans" in trace and trace.keys() & {"processes", "traceID"} for trace in traces
+    )
 
 
 def _spans_of(document: Json) -> Iterator[PlainSpan]:

@@ -64,13 +64,10 @@ def decode_json(documents: Sequence[Document], keys: list[str]) -> SpanColumns:
         "status": enum_column(_column(statuses, "code")),
         "dropped": count_column(_column(spans, "dropped_attributes_count")),
     }
-    wanted = pa.array(keys)
-    attributes = [
-        _attributes(spans, wanted),
-        *of_events(partial(_attributes, events), _texts(events, "name"), span_of, keys),
-        status_messages(_texts(statuses, "message"), keys),
-    ]
-    return SpanColumns(pa.table(columns).cast(SPAN_COLUMNS), attributes, _attributes(resources, wanted), refused)
+    table, wanted = pa.table(columns).cast(SPAN_COLUMNS), pa.array(keys)
+    from_events, evaluations = of_events(partial(_attributes, events), _texts(events, "name"), span_of, keys, table)
+    attributes = [_attributes(spans, wanted), *from_events, status_messages(_texts(statuses, "message"), keys)]
+    return SpanColumns(table, attributes, _attributes(resources, wanted), refused, evaluations)
 
 
 def _column(messages: Iterable[Message], field: str) -> list[Any]:

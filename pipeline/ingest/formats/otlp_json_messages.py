@@ -1,12 +1,11 @@
 """Parses OTLP/JSON into its messages: fast where it is plain, and leniently where it is not."""
 
 import re
-from typing import Any
 
 import msgspec
 
 from callshape.pipeline.ingest.formats.document import SHAPE_ERRORS, WRONG_FIELD, Document, load_leniently
-from callshape.pipeline.ingest.formats.fields import Scalar, as_text
+from callshape.pipeline.ingest.formats.fields import Scalar, as_text, camel_case
 from callshape.pipeline.ingest.framing.cursor import Cursor
 from callshape.pipeline.ingest.framing.json_documents import TOO_DEEP, json_records
 from callshape.pipeline.ingest.framing.records import BadRecord, UnreadableError
@@ -126,18 +125,12 @@ def _repaired(document: Document) -> list[ResourceSpans]:
     """Writes a wrapped, snake-case or not quite valid request again as plain OTLP, and parses that."""
     found = document.json
     try:
-        groups = found.get("resourceSpans") or found.get("batches") or _camel_case(found.get("resource_spans"))
+        groups = found.get("resourceSpans") or found.get("batches") or camel_case(found.get("resource_spans"))
         return _REQUEST.decode(msgspec.json.encode({"resourceSpans": groups})).resource_spans or []
     except RecursionError:
         raise UnreadableError(TOO_DEEP) from None
     except (msgspec.MsgspecError, *SHAPE_ERRORS):
         raise UnreadableError(WRONG_FIELD) from None
-
-
-def _camel_case(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {re.sub(r"_(\w)", lambda m: m[1].upper(), k): _camel_case(v) for k, v in value.items()}
-    return [_camel_case(member) for member in value] if isinstance(value, list) else value
 
 
 def _lenient_pair(raw: bytes) -> _Pair:

@@ -111,18 +111,14 @@ def _columns(requests: list[bytes], keys: list[str], refused: dict[int, str]) ->
         "status": spans.field("status").field("code"),
     }
     columns = [inherited[name] if name in inherited else spans.field(name) for name in SPAN_COLUMNS.names]
-    wanted = pa.array(keys)
+    table, wanted = pa.table(columns, SPAN_COLUMNS.names).cast(SPAN_COLUMNS), pa.array(keys)
+    from_events, evaluations = of_events(partial(_attributes, events), events.field("name"), span_of, keys, table)
     attributes = [
         _attributes(spans, wanted),
-        *of_events(partial(_attributes, events), events.field("name"), span_of, keys),
+        *from_events,
         status_messages(spans.field("status").field("message"), keys),
     ]
-    return SpanColumns(
-        pa.table(columns, SPAN_COLUMNS.names).cast(SPAN_COLUMNS),
-        attributes,
-        _attributes(resources.field("resource"), wanted),
-        refused,
-    )
+    return SpanColumns(table, attributes, _attributes(resources.field("resource"), wanted), refused, evaluations)
 
 
 def _members(lists: pa.Array) -> tuple[pa.Array, Indices]:

@@ -1,4 +1,4 @@
-"""The easy way to write a JSON format: yield a PlainSpan for each span of a document."""
+"""The easy way to write a format: yield a PlainSpan for each span of a document, and an Evaluation for each verdict."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -19,6 +19,7 @@ from callshape.pipeline.ingest.formats.columns import (
     status_messages,
 )
 from callshape.pipeline.ingest.formats.document import SHAPE_ERRORS, WRONG_FIELD, Document, Format, Json
+from callshape.pipeline.ingest.formats.evaluations import Evaluation
 from callshape.pipeline.ingest.formats.fields import Scalar, as_text, count_column, enum_column, id_column, time_column
 
 
@@ -39,27 +40,43 @@ class PlainSpan(NamedTuple):
     trace_state: Scalar = None
     dropped_attributes: Scalar = None
     events: Sequence[tuple[Scalar, Mapping[str, Any]]] = ()  # each one's name and attributes
+    flags: Scalar = None
+
+
+class BadPart(NamedTuple):
+    """Something in a document that cannot be read, and costs only itself."""
+
+    cause: str
 
 
 _NESTED_FIELDS = ("attributes", "resource", "events")
-SpansOf = Callable[[Json], Iterable[PlainSpan]]
+Found = PlainSpan | Evaluation
 
 
-def plain_format(name: str, *, version: int, detect: Callable[[Json], bool], spans_of: SpansOf) -> Format:
-    """`spans_of` need not check its document: one that makes it raise is set aside."""
-    return Format(name, version, "json", lambda document: detect(document.json), partial(_decode, spans_of))
+def plain_format(
+    name: str, *, version: int, detect: Callable[[Json], bool], spans_of: Callable[[Json], Iterable[Found]]
+) -> Format:
+    """A JSON format. `spans_of` need not check its document: one that makes it raise is set aside."""
+    decode = partial(decode_plainly, lambda document: spans_of(document.json))
+    return Format(name, version, "json", lambda document: detect(document.json), decode)
 
 
-def _decode(spans_of: SpansOf, documents: Sequence[Document], keys: list[str]) -> SpanColumns:
-    spans, records, refused = [], [], {}
+def decode_plainly(
+    read: Callable[[Document], Iterable[Found | BadPart]], documents: Sequence[Document], keys: list[str]
+) -> SpanColumns:
+    spans, records, refused, evaluations = [], [], {}, []
     for record, document in enumerate(documents):
         try:
-            found = list(map(_checked, spans_of(document.json)))
-        except SHAPE_ERRORS:
+            for found in read(document):
+                if isinstance(found, Evaluation):
+                    evaluations.append((record, found))
+                elif isinstance(found, PlainSpan) and _is_well_formed(found):
+                    spans.append(found)
+                    records.append(record)
+                else:
+                    refused[record] = found.cause if isinstance(found, BadPart) else WRONG_FIELD
+        except (*SHAPE_ERRORS, RecursionError):
             refused[record] = WRONG_FIELD
-        else:
-            spans += found
-            records += [record] * len(found)
 
     def texts(values: Iterable[Scalar]) -> pa.Array:
         return pa.array(map(as_text, values), pa.string())
@@ -75,7 +92,7 @@ def _decode(spans_of: SpansOf, documents: Sequence[Document], keys: list[str]) -
         "trace_state": texts(span.trace_state for span in spans),
         "name": texts(span.name for span in spans),
         "kind": enum_column([span.kind for span in spans]),
-        "flags": pa.nulls(len(spans), pa.uint32()),
+        "flags": count_column([span.flags for span in spans]),
         "start_ns": time_column([span.start_ns for span in spans]),
         "end_ns": time_column([span.end_ns for span in spans]),
         "status": enum_column([span.status for span in spans]),
@@ -83,23 +100,23 @@ def _decode(spans_of: SpansOf, documents: Sequence[Document], keys: list[str]) -
     }
     events = [event for span in spans for event in span.events]
     span_of_event = np.array([row for row, span in enumerate(spans) for _ in span.events], np.int64)
-    wanted = pa.array(keys)
+    table, wanted = pa.table(columns).cast(SPAN_COLUMNS), pa.array(keys)
+    read_events = partial(_attributes, [attributes for _, attributes in events])
+    from_events, judged = of_events(read_events, texts(name for name, _ in events), span_of_event, keys, table)
     attributes = [
         _attributes([span.attributes for span in spans], wanted),
-        *of_events(partial(_attributes, [e[1] for e in events]), texts(e[0] for e in events), span_of_event, keys),
+        *from_events,
         status_messages(texts(span.status_message for span in spans), keys),
     ]
-    resources = _attributes([span.resource for span in spans], wanted)
-    return SpanColumns(pa.table(columns).cast(SPAN_COLUMNS), attributes, resources, refused)
+    return SpanColumns(
+        table, attributes, _attributes([span.resource for span in spans], wanted), refused, evaluations + judged
+    )
 
 
-def _checked(span: PlainSpan) -> PlainSpan:
-    """Raises TypeError where a field has the wrong shape, so that it costs only its own document."""
-    scalars = (value for field, value in span._asdict().items() if field not in _NESTED_FIELDS)
+def _is_well_formed(span: PlainSpan) -> bool:
+    scalars = [value for field, value in zip(span._fields, span, strict=True) if field not in _NESTED_FIELDS]
     mappings = (span.attributes, span.resource, *(attributes for _, attributes in span.events))
-    if any(isinstance(value, list | dict) for value in scalars) or not all(isinstance(m, Mapping) for m in mappings):
-        raise TypeError
-    return span
+    return not any(isinstance(value, list | dict) for value in scalars) and all(isinstance(m, dict) for m in mappings)
 
 
 def _attributes(holders: list[Mapping[str, Any]], wanted: pa.Array) -> Attributes:

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from google.protobuf.message import DecodeError
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from callshape.pipeline.ingest.framing.compression import GZIP, ZSTD, unpack_message
 from callshape.pipeline.ingest.framing.cursor import CHUNK_BYTES, Cursor
-from callshape.pipeline.ingest.framing.lenient_protobuf import parse_leniently
+from callshape.pipeline.ingest.framing.lenient_protobuf import MessageT, parse_leniently
 from callshape.pipeline.ingest.framing.records import (
     MAX_RECORD_BYTES,
     TOO_LARGE,
@@ -77,13 +78,22 @@ def first_span_has_ids(request: ExportTraceServiceRequest) -> bool | None:
     return next((len(span.trace_id) == 16 and len(span.span_id) == 8 for span in spans), None)
 
 
-def _holds_spans(message: bytes, *, may_have_bad_text: bool) -> bool:
-    kind = ExportTraceServiceRequest
-    try:
-        request = parse_leniently(kind, message)[0] if may_have_bad_text else kind.FromString(message)
-    except DecodeError:
-        return False
-    return first_span_has_ids(request) is True
+def has_log_records(request: ExportLogsServiceRequest) -> bool:
+    """Traces and metrics may parse as logs too, but then have no times."""
+    logs = (log for resource in request.resource_logs for scope in resource.scope_logs for log in scope.log_records)
+    return any(log.time_unix_nano or log.observed_time_unix_nano for log in logs)
+
+
+def _holds_telemetry(message: bytes, *, may_have_bad_text: bool) -> bool:
+    def parsed(kind: type[MessageT]) -> MessageT:
+        try:
+            return parse_leniently(kind, message)[0] if may_have_bad_text else kind.FromString(message)
+        except DecodeError:
+            return kind()
+
+    return bool(first_span_has_ids(parsed(ExportTraceServiceRequest))) or has_log_records(
+        parsed(ExportLogsServiceRequest)
+    )
 
 
 def _record(place: Place, data: bytes) -> Record | BadRecord:
@@ -141,7 +151,7 @@ def _message_that_parses(cursor: Cursor) -> _Extent | None:
             is_sound = data.rstrip().endswith(b"]}")
         else:
             # Bad text may be all that shows of a message that was cut and runs on into the next.
-            is_sound = _holds_spans(data, may_have_bad_text=extent == _message_followed_by_another(cursor))
+            is_sound = _holds_telemetry(data, may_have_bad_text=extent == _message_followed_by_another(cursor))
         if is_sound:
             return extent
     return None

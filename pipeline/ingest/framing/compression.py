@@ -35,8 +35,8 @@ def unpacked(cursor: Cursor) -> Cursor:
         cursor = Cursor(_inflated(cursor, lambda: source.offset))
     head = cursor.peek(16)
     encoding = json.detect_encoding(head)
-    # A binary length prefix has NULs like UTF-16, but is not followed by JSON.
-    if encoding.startswith("utf-16") and _JSON_START.match(head.decode(encoding, "replace")):
+    # A binary length prefix has NULs like UTF-16, but has no byte order mark and is not followed by JSON.
+    if encoding == "utf-16" or (encoding.startswith("utf-16") and _JSON_START.match(head.decode(encoding, "replace"))):
         return Cursor(text.encode() for text in codecs.iterdecode(cursor.rest(), encoding, "replace"))
     return cursor
 
@@ -50,9 +50,12 @@ def unpack_message(data: bytes) -> bytes:
     return cursor.peek(MAX_RECORD_BYTES)
 
 
-class _Stream(io.RawIOBase):
+class CursorStream(io.RawIOBase):
     def __init__(self, cursor: Cursor) -> None:
         self._cursor = cursor
+
+    def readable(self) -> bool:
+        return True
 
     def read(self, size: int = -1) -> bytes:
         data = self._cursor.peek(size)
@@ -63,7 +66,7 @@ class _Stream(io.RawIOBase):
 
 
 def _inflated(packed: Cursor, packed_bytes: Callable[[], int]) -> Iterator[bytes]:
-    stream = _Stream(packed)
+    stream = CursorStream(packed)
     reader = gzip.GzipFile(fileobj=stream) if packed.peek(2) == GZIP else zstd.ZstdFile(stream)
     total = 0
     try:

@@ -14,8 +14,11 @@ class Place(NamedTuple):
 
     byte_offset: int
     line: int | None = None  # None in a binary file
+    row: int | None = None  # in a Parquet file
 
     def __str__(self) -> str:
+        if self.row:
+            return f"row {self.row}"
         return f"byte {self.byte_offset}" if self.line is None else f"line {self.line}"
 
 

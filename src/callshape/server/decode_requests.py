@@ -25,14 +25,16 @@ def decode_requests(group: Group, bodies: list[bytes], extraction: Extraction, l
                 raise Refusal(400, "the body is not a JSON object")
         except Refusal as refusal:
             refusals[index], bodies[index] = refusal.with_traceback(None), b""
-    spans, problems = decode(group.encoding, bodies, extraction)
+    spans, problems, judged = decode(group.encoding, bodies, extraction)
     problems = [problem for problem in problems if problem.cause != NOT_TRACES]  # OTLP ignores unknown fields
     refusals |= {problem.record: Refusal(400, problem.cause) for problem in problems if problem.rejected_spans is None}
     if refusals:
         spans = spans.filter(~pl.col("record").is_in(list(refusals)))
     causes = [problem.cause for problem in problems if problem.record not in refusals]
+    evaluations = [evaluation for record, evaluation in judged if record not in refusals]
+    is_empty = not (spans.height or causes or evaluations)
     return Decoded(
-        segment=encode_segment(spans.drop("record"), causes, extraction) if spans.height or causes else None,
+        segment=None if is_empty else encode_segment(spans.drop("record"), causes, extraction, evaluations),
         extraction_id=extraction.id,
         spans=spans.height,
         answers=[refusals.get(index) or _rejected(problems, index) for index in range(len(bodies))],

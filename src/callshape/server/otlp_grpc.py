@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from functools import partial
 from typing import Any
 
 import grpc
@@ -16,7 +17,12 @@ from callshape.server.metrics import Metrics
 from callshape.server.receiver import Receiver
 from callshape.server.refusal import RETRY_SECONDS, Refusal, overloaded
 
-_SERVICE = "opentelemetry.proto.collector.trace.v1.TraceService"
+# By service, whether its requests are kept. Their answers are the same bytes.
+_SERVICES = {
+    "opentelemetry.proto.collector.trace.v1.TraceService": True,
+    "opentelemetry.proto.collector.logs.v1.LogsService": True,
+    "opentelemetry.proto.collector.metrics.v1.MetricsService": False,
+}
 _CODES = {code.value[0]: code for code in grpc.StatusCode}
 _WATCH_SECONDS = 0.01
 _MAX_CALLS = 1000
@@ -64,11 +70,13 @@ def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> g
 
     # Declared as a stream of bytes, so that we see the token before the message, and so that an undecodable
     # request is INVALID_ARGUMENT and not gRPC's own INTERNAL.
-    async def export(_: AsyncIterator[bytes], context: Context) -> bytes:
+    async def export(_: AsyncIterator[bytes], context: Context, *, is_kept: bool) -> bytes:
         try:
             headers: dict[str, Any] = dict(context.invocation_metadata() or ())
             org = authorise(headers.get("authorization"), "ingest")
             body = await arrivals.read(context)
+            if not is_kept:
+                return b""
             with receiver.budget.holding(len(body)):
                 answer = asyncio.wrap_future(receiver.export(org, body, "protobuf"))
                 await _even_if_cancelled(answer)
@@ -82,13 +90,18 @@ def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> g
         details = (("grpc-status-details-bin", status.SerializeToString()),)
         return await context.abort(_CODES[status.code], status.message, details)
 
-    handler = grpc.method_handlers_generic_handler(_SERVICE, {"Export": grpc.stream_unary_rpc_method_handler(export)})
+    handlers = [
+        grpc.method_handlers_generic_handler(
+            name, {"Export": grpc.stream_unary_rpc_method_handler(partial(export, is_kept=is_kept))}
+        )
+        for name, is_kept in _SERVICES.items()
+    ]
     options = [
         ("grpc.max_receive_message_length", receiver.max_request_bytes),
         ("grpc.so_reuseport", 0),
         ("grpc.http2.bdp_probe", 0),  # it would let each call send megabytes before we ask for them
     ]
-    return grpc.aio.server(handlers=[handler], options=options, maximum_concurrent_rpcs=_MAX_CALLS)
+    return grpc.aio.server(handlers=handlers, options=options, maximum_concurrent_rpcs=_MAX_CALLS)
 
 
 async def _even_if_cancelled(answer: asyncio.Future[Any]) -> None:

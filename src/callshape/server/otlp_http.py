@@ -6,6 +6,8 @@ from fastapi import APIRouter, Request, Response
 from google.protobuf.json_format import MessageToJson
 from google.protobuf.message import Message
 from google.rpc.status_pb2 import Status
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceResponse
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceResponse
 
 from callshape.pipeline.ingest.framing.records import Encoding
 from callshape.server.auth import Authorise
@@ -23,9 +25,9 @@ def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> A
     router = APIRouter()
     content = {kind: {"schema": {"type": "object" if kind == _JSON else "string"}} for kind in _ENCODINGS}
 
-    @router.post("/v1/traces", openapi_extra={"requestBody": {"content": content}})
-    async def export_traces(request: Request) -> Response:
-        """OTLP/HTTP. Needs the ingest scope."""
+    async def export(request: Request) -> Response:
+        """OTLP/HTTP. Needs the ingest scope. Metrics are accepted and dropped."""
+        signal, answer = request.url.path.rpartition("/")[2], ExportTraceServiceResponse()
         kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
         packing = request.headers.get("content-encoding", "").strip().lower() or "identity"
         try:
@@ -35,14 +37,21 @@ def otlp_routes(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> A
             if packing not in _PACKINGS:
                 raise Refusal(415, f"use one of {', '.join(_PACKINGS)} as the Content-Encoding")
             async with read_body(request, receiver.max_request_bytes, receiver.budget) as body:
-                answer = await asyncio.wrap_future(receiver.export(org, body, _ENCODINGS[kind], packing))
+                if signal != "metrics":
+                    answer = await asyncio.wrap_future(receiver.export(org, body, _ENCODINGS[kind], packing))
         except Refusal as refusal:
             metrics.refused_requests.labels(refusal.status).inc()
             return with_refusal_headers(
                 _in_kind(Status(code=refusal.rpc_code, message=str(refusal)), kind, refusal.status)
             )
-        return _in_kind(answer, kind, 200)
+        # The signals' answers differ only in the name of a field.
+        for_logs = ExportLogsServiceResponse.FromString(answer.SerializeToString())
+        return _in_kind(for_logs if signal == "logs" else answer, kind, 200)
 
+    for signal in ("traces", "logs", "metrics"):
+        router.post(f"/v1/{signal}", name=f"export_{signal}", openapi_extra={"requestBody": {"content": content}})(
+            export
+        )
     return router
 
 

@@ -16,6 +16,7 @@ from callshape.pipeline.core.home import Home, make_folder
 from callshape.pipeline.store.catalog import read_pointer
 from callshape.schemas.config import Config
 from callshape.server.app import make_app
+from callshape.server.ark_events import event_routes
 from callshape.server.auth import Authorise, org_of
 from callshape.server.metrics import Metrics
 from callshape.server.otlp_grpc import grpc_server
@@ -63,6 +64,7 @@ async def _serve(home: Home, config: Config, authorise: Authorise, listener: soc
     receiver = Receiver(home, config, metrics)
     app = make_app(home, config, authorise, metrics, receiver.budget)
     app.include_router(otlp_routes(receiver, authorise, metrics))
+    app.include_router(event_routes(receiver, authorise, config))
     rpc = grpc_server(receiver, authorise, metrics)
     rpc.add_insecure_port(grpc_address)
     await rpc.start()
