@@ -6,14 +6,16 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import changes, forecasts, job, service, spend, writer
+from benchmarks import changes, forecasts, growth, job, service, spend, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
     "day": job.one_more_day,
+    "loads": growth.small_loads,
+    "many": growth.ten_times_as_many,
     "scale": job.ten_times_the_spans,
     "files": job.many_small_files,
-    "writer": writer.without_decoding,
+    "writer": writer.shares_of_cpu,
     "start": job.start_up,
     "receiver": service.throughput,
     "kills": service.under_kills,

@@ -1,37 +1,39 @@
-"""Where one writer is the limit: the job's time if a cluster made decoding free."""
+"""How a cluster would share the job: the CPU of the workers' two waves, and that of the one writer."""
 
 import time
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from benchmarks.traffic import INPUTS, MILLION, requests, write_traffic
 from callshape.flows.order import Tasks, run_steps
-from callshape.pipeline.ingest import staging
-from callshape.pipeline.ingest.extraction import extraction_for
-from callshape.pipeline.ingest.sources.bookmarks import Bookmarks
-from callshape.pipeline.ingest.sources.listing import FileToRead, find_files
+from callshape.pipeline.cluster.waves import decode_and_merge
 from callshape.pipeline.make_job import make_job
 
+_SPANS = 2 * MILLION
 
-def without_decoding(scratch: Path) -> Iterator[str]:
+
+def shares_of_cpu(scratch: Path) -> Iterator[str]:
+    (config := scratch / "callshape.toml").write_text('[dask]\nscheduler = "unused"\nstaging = "unused"')
     for name, as_json, fat in INPUTS:
-        path = write_traffic(scratch / "traces", requests(MILLION, as_json=as_json, fat=fat))
-        decoding, writing = _seconds_apart(path, scratch / name)
-        yield (
-            f"{name}: a worker decodes {MILLION / decoding:,.0f} spans a CPU-second, and the writer does the rest at "
-            f"{MILLION / writing:,.0f} a second, so {decoding / writing:.1f} workers keep it busy"
+        path = write_traffic(scratch / "traces", requests(_SPANS, as_json=as_json, fat=fat))
+        job, seconds = (
+            make_job([path], as_of="latest", home=scratch / name, config=config),
+            defaultdict[str, float](float),
         )
+        began = time.process_time()
+        run_steps(job, Tasks(), partial(decode_and_merge, partial(_run_here, seconds), job, str(scratch / "staging")))
+        total = time.process_time() - began
+        writer = total - sum(seconds.values())
+        waves = ", ".join(f"{wave} {own / total:.0%}" for wave, own in seconds.items())
+        yield f"{name}: {total * 1e6 / _SPANS:.0f} CPU s a million spans: {waves}, the writer {writer / total:.0%}"
 
 
-def _seconds_apart(path: Path, scratch: Path) -> tuple[float, float]:
-    job = make_job([path], as_of="latest", home=scratch / "home")
-    files = [FileToRead(file, None) for file in find_files(str(path), job.home.path).files]
-
-    began = time.process_time()
-    share = staging.Share(files, Bookmarks([]), extraction_for(job.config))
-    staged = staging.decode_to_staging(share, str(scratch / "staging"))
-    decoding = time.process_time() - began
-
-    began = time.perf_counter()
-    run_steps(job, Tasks(), lambda *_: staging.collect(staged))
-    return decoding, time.perf_counter() - began
+def _run_here(seconds: dict[str, float], function: Callable[..., Any], arguments: dict[str, Any]) -> Future[Any]:
+    began, done = time.process_time(), Future[Any]()
+    done.set_result(function(**arguments))
+    seconds[function.__name__] += time.process_time() - began
+    return done

@@ -8,7 +8,7 @@ from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import ObjectNotFound
 from prefect.runtime import deployment
 
-IDLE = "Idle"  # the state of a run that found the inbox empty
+IDLE = "Idle"  # the state of a run that loaded nothing
 # By state name, how many of the newest runs stay. Failed and crashed runs always do.
 RUNS_KEPT = {IDLE: 2, "Completed": 300}
 

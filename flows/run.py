@@ -32,6 +32,7 @@ from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.make_job import make_job
 from callshape.pipeline.publish import webhook
 from callshape.pipeline.publish.failures import report_killed_run, reporting_config_errors, watched_run
+from callshape.pipeline.store.write_allowance import may_load
 from callshape.pipeline.store.writer import writer_lock
 
 
@@ -91,6 +92,9 @@ def load_inbox() -> State[None] | None:
         return Completed(name=IDLE, message="The inbox is empty.")
     with reporting_config_errors():
         job = make_job(org=None)
+    is_filling_up = inbox_size(job.home)[1] > (job.config.server.max_inbox_mb << 20) / 2
+    if not may_load(job.home) and not is_filling_up:
+        return Completed(name=IDLE, message="The inbox waits, to keep the day's writes within their bound.")
     _run(replace(job, reads_sources=False), load_only=True)
     return None
 
@@ -98,7 +102,7 @@ def load_inbox() -> State[None] | None:
 def _run(job: Job, *, load_only: bool) -> Result:
     if job.config.dask and not PREFECT_API_URL.value():
         raise UsageError("[dask] needs a real Prefect server: set PREFECT_API_URL, or run with --no-prefect")
-    decoder = cluster_decoder(job.config.dask) if job.config.dask else None
+    decoder = cluster_decoder(job.config.dask, job) if job.config.dask else None
     with _logging_to_prefect():
         return run_steps(job, tasks_for(job), decoder, load_only=load_only)
 

@@ -1,4 +1,4 @@
-"""The short writes that operators ask for: labels, bills, erasure and rollbacks. They need no Prefect."""
+"""The short writes that operators ask for: labels, bills and erasure. They need no Prefect."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,6 @@ import polars as pl
 from callshape.pipeline import steps
 from callshape.pipeline.admin.forget import Erasure, Target, add_tombstones, count_erasure
 from callshape.pipeline.admin.labels import Label, store_labels
-from callshape.pipeline.admin.rollbacks import end_rollbacks, start_rollback
 from callshape.pipeline.bills.lines import Bill
 from callshape.pipeline.bills.load import store_bill
 from callshape.pipeline.calibrate.window import Window
@@ -18,7 +17,6 @@ from callshape.pipeline.publish.release import served_windows
 from callshape.pipeline.publish.versions import draft
 from callshape.pipeline.store.database import Database, transaction
 from callshape.pipeline.store.writer import writer_lock
-from callshape.schemas.table import Table
 
 
 @contextmanager
@@ -40,16 +38,6 @@ def import_bills(job: Job, org: str, bills: list[Bill]) -> list[int]:
     """Returns, for each bill, how many days of earlier imports it replaced."""
     with _amending(job) as db, transaction(db):
         return [store_bill(db, org, bill) for bill in bills]
-
-
-def roll_back(job: Job, table: Table, reason: str | None) -> None:
-    with _amending(job) as db:
-        start_rollback(db, table, reason)
-
-
-def release_rollbacks(job: Job, org: str) -> int:
-    with _amending(job) as db:
-        return end_rollbacks(db, org)
 
 
 def preview_forget(job: Job, target: Target) -> Erasure:

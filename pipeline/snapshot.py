@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from callshape.pipeline.admin.rollbacks import show_rollbacks, store_rollbacks
 from callshape.pipeline.core.config import choose_config
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.store.catalog import read_pointer
@@ -27,6 +28,7 @@ def read_snapshot(home: Home) -> Iterator[Snapshot]:
     pointer = read_pointer(home)
     if not pointer.snapshot or pointer.sql_hash == sql_hash():
         with open_snapshot(home) as db:
+            show_rollbacks(db, pointer)
             yield db
         return
     log.info("Another release wrote this home, so this reads an upgraded copy. `callshape ingest` upgrades the home.")
@@ -36,5 +38,6 @@ def read_snapshot(home: Home) -> Iterator[Snapshot]:
         shutil.copyfile(home.stable_snapshot, copy.store)
         with open_store(copy, config.memory_mb) as db:
             build_derived(db, config)
+            store_rollbacks(db, pointer)
         with connect(copy.store, read_only=True) as db:
             yield db

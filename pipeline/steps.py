@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
 
-from callshape.pipeline.admin.forget import is_erasure_pending, rewrite_without_forgotten
+from callshape.pipeline.admin.forget import delete_forgotten, is_erasure_pending
 from callshape.pipeline.admin.retention import expire
 from callshape.pipeline.admin.tokens import read_tokens
 from callshape.pipeline.calibrate.window import Window, resolve_as_of
@@ -27,6 +27,7 @@ from callshape.pipeline.publish.release import release
 from callshape.pipeline.publish.versions import Draft, Published, draft, record_version
 from callshape.pipeline.review.findings import findings, why_empty
 from callshape.pipeline.store.applied_config import apply_config
+from callshape.pipeline.store.compaction import compact, is_mostly_free
 from callshape.pipeline.store.database import Database, execute, query
 from callshape.pipeline.store.writer import open_store
 from callshape.pipeline.transform.build import build_derived
@@ -56,6 +57,8 @@ def store_to_change(job: Job) -> Iterator[Store]:
         apply_config(db, job.home, job.chosen)
         extraction = extraction_for(job.config)
         execute(db, "ingest/record_extraction", extraction_id=extraction.id, extras=extraction.extras)
+        if job.config.dask:  # what the workers merge is added to derived relations, which must be current
+            build_derived(db, job.config)
         yield db
 
 
@@ -89,20 +92,24 @@ def record_bad_source(db: Store, job: Job, source: SourceToRead, error: OSError 
 
 def apply_retention(db: Store, job: Job) -> None:
     """Deletes old traces, and the problems of sources that work again."""
-    if job.retention_days:
+    if job.retention_days and job.reads_sources:  # not for each load of the inbox, which would rewrite old blocks
         expire(db, job.retention_days, job.config)
     if job.reads_sources and not job.paths:
         execute(db, "ingest/clear_source_problems", org=job.org, place=WHOLE_SOURCE, seen_at=job.started_at)
 
 
 def derive(job: Job) -> None:
-    """Finishes any erasure, and brings calls, units and workloads up to date."""
+    """Finishes any erasure, brings calls, units and workloads up to date, and gives back space that is not needed."""
     with store_of(job) as db:
-        if not is_erasure_pending(db):
+        if is_erasing := is_erasure_pending(db):
+            delete_forgotten(db)
+        else:
             build_derived(db, job.config)
-            return
-    rewrite_without_forgotten(job.home)
-    derive(job)
+        should_compact = is_erasing or is_mostly_free(db)
+    if should_compact:
+        compact(job.home, job.config.memory_mb)
+    if is_erasing:
+        derive(job)
 
 
 def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:

@@ -225,7 +225,7 @@ class Config(Section):
     schedule: Schedule = Field(default=Schedule(), description="For `callshape schedule`.")
     server: Server = Field(default=Server(), description="For `callshape serve`.")
     pool: Pool = Field(default=Pool(), description="Pooling across orgs. Off by default.")
-    dask: Dask | None = Field(default=None, description="Decodes on a Dask cluster.")
+    dask: Dask | None = Field(default=None, description="Decodes and merges on a Dask cluster.")
 
     @model_validator(mode="after")
     def _distinct_names(self) -> Self:

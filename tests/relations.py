@@ -14,6 +14,7 @@ from callshape.schemas.config import Config
 from callshape.sql import script
 
 FROM_PYTHON = {"planned_traces", "found_prices", "inferred_patterns", *config_tables(Config())}
+CHANGED = {f"derived.changed_{kind}" for kind in ("traces", "days", "units")}
 SECOND = 10**9
 
 
@@ -23,7 +24,7 @@ def uuid(number):
 
 DEFAULTS = {"org": "o", "trace_id": uuid(1), "unit_id": uuid(1), "trace_no": 1, "part_id": 0, "span_id": 1}
 DEFAULTS |= {"description_id": 1, "service": "app", "scope": "a", "scope_version": "", "api": "chat", "kind": "chat"}
-DEFAULTS |= {"tier": "", "price_group": ""}
+DEFAULTS |= {"tier": "", "price_group": "", "day": 0, "kind_id": 1}
 
 
 def header(relation, field):
@@ -35,7 +36,7 @@ def inputs_read(text):
     """The relations that a script names."""
     body = re.sub(r"--.*|'[^']*'", "", text)
     stored = set(re.findall(r"\bstore\.\w+\b(?!\()", body))
-    derived = set(re.findall(r"\bderived\.\w+", body)) & {relation.name for relation in ALL}
+    derived = set(re.findall(r"\bderived\.\w+", body)) & ({relation.name for relation in ALL} | CHANGED)
     bare = set(re.findall(r"\b(?:from|join) (\w+)\b(?!\.)", body)) & ({r.name for r in PER_CHUNK} | FROM_PYTHON)
     return stored | derived | bare
 
@@ -57,7 +58,7 @@ def empty_relations():
 def select(db, name, columns, **inputs):
     """Runs a relation's script on literal rows, and returns these columns, sorted. `store_x` stands for store.x.
 
-    A column that a row leaves out is null, or false, or a default of DEFAULTS.
+    A column that a row leaves out is null, or false, or a default of DEFAULTS. All rows count as changed.
     """
     names = {relation.file_name: relation.name for relation in ALL if relation.kind is not Kind.PUBLIC_VIEW}
     db.begin()
@@ -72,6 +73,9 @@ def select(db, name, columns, **inputs):
                 db.execute(
                     f"insert into {table} ({', '.join(full)}) values ({', '.join('?' * len(full))})", [*full.values()]
                 )
-        return db.sql(f"select {columns} from ({script(name).rstrip().rstrip(';')}) order by all").fetchall()
+        for table in ("traces", "units"):
+            db.execute(f"insert into derived.changed_{table} select 'o', unnest(?)", [list(map(uuid, range(1, 10)))])
+        text = script(name).rstrip().rstrip(";").replace("in $days", "is not null")
+        return db.sql(f"select {columns} from ({text}) order by all").fetchall()
     finally:
         db.rollback()

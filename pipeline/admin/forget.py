@@ -5,13 +5,11 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from callshape.pipeline.core.errors import UsageError
-from callshape.pipeline.core.home import Home, durably
 from callshape.pipeline.ingest.extraction import hash_key
 from callshape.pipeline.ingest.formats.ids import parse_trace_id
 from callshape.pipeline.store.database import (
     Database,
     Inputs,
-    connect,
     execute,
     fetch,
     query,
@@ -51,18 +49,10 @@ def is_erasure_pending(db: Database) -> bool:
     return bool(read_metadata(db, "erasing"))
 
 
-def rewrite_without_forgotten(home: Home) -> None:
-    """Deletes what was forgotten, and copies the rest to a new file: deleted rows linger in a file's free blocks."""
-    with durably(home.store) as draft:
-        draft.with_name(f"{draft.name}.wal").unlink(missing_ok=True)
-        with connect(home.store, read_only=False) as db, transaction(db):
-            execute(db, "admin/delete_forgotten")
-        with connect(draft, read_only=False) as db:
-            old, [(new,)] = str(home.store).replace("'", "''"), db.sql("select current_database()").fetchall()
-            db.execute(f"attach '{old}' as old (read_only)")  # ATTACH takes no parameter
-            db.execute(f'copy from database old to "{new}"; detach old')
-            write_metadata(db, "erasing", None)
-            db.execute("checkpoint")
+def delete_forgotten(db: Database) -> None:
+    """Deleted rows linger in the file's free blocks, so the erasure is pending until the store is compacted."""
+    with transaction(db):
+        execute(db, "admin/delete_forgotten")
 
 
 def _keys_and_traces(db: Database, target: Target) -> Inputs:

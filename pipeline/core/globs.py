@@ -11,3 +11,9 @@ def glob_regex(*globs: str, exact: bool = False) -> str:
     wildcards = {} if exact else {"*": ".*", "?": "."}
     options = (re.sub(r"[*?\\.+^$|()\[\]{}]", lambda m: wildcards.get(m[0], "\\" + m[0]), g) for g in globs)
     return f"(?s:{'|'.join(options)})"
+
+
+def glob_like(glob: str, *, exact: bool = False) -> str:
+    """The same glob as a pattern for SQL's LIKE, with a backslash for its escape."""
+    wildcards = {} if exact else {"*": "%", "?": "_"}
+    return re.sub(r"[*?%_\\]", lambda m: wildcards.get(m[0], "\\" + m[0]), glob)

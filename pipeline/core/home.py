@@ -59,6 +59,10 @@ class Home:
         return self.path / "last-run.json"
 
     @property
+    def write_allowance(self) -> Path:
+        return self.path / "write-allowance.json"
+
+    @property
     def scheduler(self) -> Path:
         return self.path / "scheduler.json"
 

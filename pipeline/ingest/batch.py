@@ -19,6 +19,14 @@ class SpanBatch:
     file_bytes: int = 0
     evaluations: list[Evaluation] = field(default_factory=list)
     descriptions: list[pl.DataFrame] = field(default_factory=list)  # once they are taken out of the frames
+    # Where a worker has merged the calls: by relation, the rows that these spans make on their own.
+    merged: dict[str, pl.DataFrame] = field(default_factory=dict)
+
+    def add_all_but_spans(self, other: "SpanBatch") -> None:
+        self.problems += other.problems
+        self.bookmarks += other.bookmarks
+        self.evaluations += other.evaluations
+        self.file_bytes += other.file_bytes
 
 
 def with_description_ids(batch: SpanBatch) -> SpanBatch:

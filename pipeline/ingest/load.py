@@ -62,6 +62,9 @@ def _in_row_groups(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
     """Joins batches into ones of whole row groups, and a last one with the rest."""
     waiting, rows = SpanBatch(), 0
     for batch in map(with_description_ids, batches):
+        if batch.merged:  # it holds whole traces, and stays whole
+            yield batch
+            continue
         waiting.frames += batch.frames
         waiting.descriptions += batch.descriptions
         rows += sum(frame.height for frame in batch.frames)
@@ -70,9 +73,7 @@ def _in_row_groups(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
             whole = rows - rows % ROW_GROUP
             yield replace(waiting, frames=[spans[:whole]])
             waiting, rows = SpanBatch([spans[whole:]], descriptions=batch.descriptions.copy()), rows - whole
-        waiting.problems += batch.problems
-        waiting.evaluations += batch.evaluations
-        waiting.bookmarks += batch.bookmarks
+        waiting.add_all_but_spans(batch)
     yield waiting
 
 
@@ -83,7 +84,11 @@ def _store_spans(db: Database, org: str, batch: SpanBatch, extraction_id: int, c
     kept = _without_expired(db, org, decoded)
     execute(db, "ingest/describe", {"given": pl.concat(batch.descriptions, how="diagonal"), "decoded": kept})
     is_current = extraction_id == current_id
+    if batch.merged:
+        known = execute(db, "ingest/list_known_traces", {"trace_parts": batch.merged["trace_parts"]}, org=org)
     new = value(db, "ingest/load", {"decoded": kept}, org=org, extraction_id=extraction_id, is_current=is_current)
+    if batch.merged:
+        execute(db, "ingest/adopt_merged", {**batch.merged, "known": known}, org=org)
     return LoadSummary(spans=read.num_rows, new_spans=new, expired_spans=decoded.num_rows - kept.num_rows)
 
 

@@ -1,7 +1,6 @@
 """Reads what is new in files, as batches of records, and decodes those. It needs no store, so any worker can."""
 
-import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO, NamedTuple
 
@@ -14,14 +13,20 @@ from callshape.pipeline.ingest.extraction import Extraction
 from callshape.pipeline.ingest.framing.binary import frame_runs
 from callshape.pipeline.ingest.framing.compression import unpacked
 from callshape.pipeline.ingest.framing.cursor import CHUNK_BYTES, Cursor
+from callshape.pipeline.ingest.framing.json_documents import line_runs
 from callshape.pipeline.ingest.framing.records import MAX_RECORD_BYTES, BadRecord, Encoding, Place, Problem, Record
 from callshape.pipeline.ingest.framing.split import split_records
 from callshape.pipeline.ingest.framing.tables import table_rows
 from callshape.pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks, checksums, is_regular_file
 from callshape.pipeline.ingest.sources.listing import FileToRead, open_file
+from callshape.pipeline.ingest.sources.prefetch import with_openers
 
 BATCH_BYTES = 12 << 20
+UNKNOWN_LINE = 0  # in a bookmark of a file that was cut without counting its lines. Places in it are bytes
+_HEAD_BYTES = 4096
 _RECORD_OVERHEAD_BYTES = 256  # so that a batch of tiny records is bounded too
+
+_RunFinder = Callable[[BinaryIO, int, int, int], Iterator[tuple[int, int]]]
 
 
 class _Origin(NamedTuple):
@@ -32,11 +37,11 @@ class _Origin(NamedTuple):
     pattern: str | None
 
 
-class _ByteRange(NamedTuple):
-    """Whole frames of a local file. A worker reads them itself, which is cheaper than being sent them."""
+class ByteRange(NamedTuple):
+    """Whole records of a file. A worker reads them itself, which is cheaper than being sent them."""
 
     mark: Bookmark
-    inode: int
+    head: int  # a checksum of the file's first bytes, which tells if it was rotated meanwhile
     start: int
     end: int
 
@@ -46,17 +51,18 @@ class RawBatch:
     """Records that are not decoded yet: either their bytes, or a range of a file."""
 
     records: dict[Encoding, list[tuple[_Origin, bytes]]] = field(default_factory=dict)
-    byte_range: _ByteRange | None = None
+    byte_range: ByteRange | None = None
     problems: list[Problem] = field(default_factory=list)
     bookmarks: list[Bookmark] = field(default_factory=list)  # of the files that end in this batch
     size: int = 0  # of the records, unpacked
     file_bytes: int = 0  # read from files, for the progress bar
 
     def add(self, mark: Bookmark, record: Record | BadRecord) -> None:
+        place = record.place._replace(line=None) if mark.line == UNKNOWN_LINE else record.place
         if isinstance(record, BadRecord):
-            self.problems.append(Problem.at(mark.path, record.place, record.cause))
+            self.problems.append(Problem.at(mark.path, place, record.cause))
         else:
-            origin = _Origin(mark.path, record.place, mark.pattern)
+            origin = _Origin(mark.path, place, mark.pattern)
             self.records.setdefault(record.encoding, []).append((origin, record.data))
             self.size += len(record.data) + _RECORD_OVERHEAD_BYTES
 
@@ -70,16 +76,32 @@ class RawBatch:
 def read_files(files: Iterable[FileToRead], known: Bookmarks, extraction_id: int) -> Iterator[RawBatch]:
     """Small files share a batch, and a large one fills several. A file that cannot be read becomes a problem."""
     batch = RawBatch()
-    for to_read in files:
+    for to_read, opened in with_openers(files):
         try:
-            with open_file(to_read.file.path) as stream:
+            with opened() as stream:
                 mark = known.resume(to_read, stream, extraction_id)
-                for byte_range in _byte_ranges(mark, stream):
+                for byte_range in [] if is_remote(mark.path) else _byte_ranges(mark, stream, [frame_runs]):
                     yield RawBatch(byte_range=byte_range, file_bytes=byte_range.end - byte_range.start)
                     mark = mark._replace(read_to=byte_range.end)
                 yield from _fill(batch, mark, stream)
         except OSError as error:
             batch.problems.append(Problem.unreadable(to_read.file.path, error))
+    yield batch
+
+
+def split_file(to_read: FileToRead, known: Bookmarks, extraction_id: int) -> tuple[list[ByteRange], Bookmark]:
+    """Cuts a file into ranges for other machines, without reading it. Also returns where its rest starts."""
+    with open_file(to_read.file.path) as stream:
+        mark = known.resume(to_read, stream, extraction_id)
+        uncounted = mark._replace(line=UNKNOWN_LINE)
+        ranges = list(_byte_ranges(uncounted, stream, [frame_runs, line_runs]))
+    return ranges, uncounted._replace(read_to=ranges[-1].end) if ranges else mark
+
+
+def read_rest(mark: Bookmark) -> Iterator[RawBatch]:
+    batch = RawBatch()
+    with open_file(mark.path) as stream:
+        yield from _fill(batch, mark, stream)
     yield batch
 
 
@@ -103,21 +125,27 @@ def decode_compactly(batch: RawBatch, extraction: Extraction) -> SpanBatch:
     return with_description_ids(decode_batch(batch, extraction))
 
 
-def _byte_ranges(mark: Bookmark, stream: BinaryIO) -> Iterator[_ByteRange]:
-    """Cuts as much of a large, uncompressed, local file into ranges as its frames' headers allow."""
-    if mark.size - mark.read_to > BATCH_BYTES and not is_remote(mark.path):
-        for start, end in frame_runs(stream, mark.read_to, mark.size, BATCH_BYTES):
+def _byte_ranges(mark: Bookmark, stream: BinaryIO, finders: list[_RunFinder]) -> Iterator[ByteRange]:
+    """Cuts a large, uncompressed file into ranges, as far as the first finder that knows its framing gets."""
+    if mark.size - mark.read_to <= BATCH_BYTES:
+        return
+    head = checksums(stream, _HEAD_BYTES)[0]
+    for find_runs in finders:
+        end = None
+        for start, end in find_runs(stream, mark.read_to, mark.size, BATCH_BYTES):
             if end - start > MAX_RECORD_BYTES:
                 return
-            yield _ByteRange(mark, os.fstat(stream.fileno()).st_ino, start, end)
+            yield ByteRange(mark, head, start, end)
+        if end:
+            return
 
 
-def _read_range(byte_range: _ByteRange) -> bytes:
-    mark, inode, start, end = byte_range
+def _read_range(byte_range: ByteRange) -> bytes:
+    mark, head, start, end = byte_range
     with open_file(mark.path) as stream:
         stream.seek(start)
         data = stream.read(end - start)
-        if os.fstat(stream.fileno()).st_ino != inode or len(data) < end - start:
+        if len(data) < end - start or checksums(stream, _HEAD_BYTES)[0] != head:
             raise OSError(f"{mark.path} was rotated while it was being read")
     return data
 
@@ -134,7 +162,7 @@ def _fill(batch: RawBatch, mark: Bookmark, stream: BinaryIO) -> Iterator[RawBatc
     for record in rows or split_records(plain):
         batch.add(mark, record)
         if isinstance(record, Record):
-            read_to, line = plain.offset, plain.line
+            read_to, line = plain.offset, mark.line and plain.line
         if batch.size >= BATCH_BYTES:
             batch.file_bytes, counted = batch.file_bytes + packed.offset - counted, packed.offset
             yield batch.take()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import polars as pl
 
+from callshape.pipeline.admin.rollbacks import store_rollbacks
 from callshape.pipeline.core.home import Home, durably, write_durably
 from callshape.pipeline.ingest.sources.inbox import delete_segments, list_segments
 from callshape.pipeline.publish.feed import make_feed
@@ -39,8 +40,9 @@ def served_windows(db: Database) -> list[ServedWindow]:
 
 def release(db: Database, home: Home) -> None:
     """Writes the versions' files and a snapshot, points readers at them, and empties the inbox. Closes `db`."""
-    orgs = _orgs(served_windows(db))
-    shown = read_pointer(home).orgs
+    earlier = read_pointer(home)
+    store_rollbacks(db, earlier)
+    orgs, shown = _orgs(served_windows(db)), earlier.orgs
     for org, published in orgs.items():
         for version in range(1, published.last_version + 1):
             # Files that no reader has seen may be of a run that was lost with a damaged store.

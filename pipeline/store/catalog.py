@@ -45,11 +45,20 @@ class Org(Contract):
         return bool(served and served.is_rollback and served.version == table.version)
 
 
+class RollbackNote(Contract):
+    org: str
+    days: int
+    version: int | None  # None releases the window's rollback
+    reason: str | None
+    at: datetime
+
+
 class Pointer(Contract):
     format: int = FORMAT
     snapshot: str = ""
     sql_hash: str = ""  # of the SQL that derived the snapshot's relations
     orgs: dict[str, Org] = Field(default_factory=dict)
+    rollbacks: list[RollbackNote] = Field(default_factory=list)  # that the snapshot does not have
 
 
 def check_format(found: int, path: Path) -> None:

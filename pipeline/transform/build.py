@@ -1,67 +1,142 @@
-"""Brings the derived relations up to date with the store and the config."""
+"""Brings the derived relations up to date with the store and the config, at a cost that follows what has changed.
+
+Three tables say what is left to do: derived.changed_traces, changed_days and changed_units. New spans mark their
+traces. Where that alters something that other traces depend on, such as an emitter's habit, those are marked too.
+"""
 
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
+from typing import NamedTuple
 
+import duckdb
 import polars as pl
 
 from callshape.pipeline.core.config import config_hash
-from callshape.pipeline.pricing.price_table import price_table, price_table_hash
+from callshape.pipeline.pricing.price_table import LOOKUP_VERSION, price_data, price_table, price_table_hash
 from callshape.pipeline.store.database import (
     Database,
     Inputs,
     execute,
-    execute_text,
     fetch,
     query,
     read_metadata,
     transaction,
+    value,
     write_metadata,
 )
 from callshape.pipeline.transform import relations
 from callshape.pipeline.transform.chunks import refresh_stale_traces
 from callshape.pipeline.transform.inference import WorkloadShape, infer_pattern
-from callshape.pipeline.transform.relations import Kind, Relation
+from callshape.pipeline.transform.refresh import create, refresh
+from callshape.pipeline.transform.relations import Relation
 from callshape.pipeline.transform.rules import PER_CHUNK_COLUMNS, config_tables
 from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config
 from callshape.schemas.emitters import HABITS
-from callshape.sql import script, sql_hash
+from callshape.sql import sql_hash
+
+
+class _Changed(NamedTuple):
+    traces: int
+    days: list[int]
+    units: int
+
+
+class _Build(NamedTuple):
+    db: Database
+    is_rebuild: bool
+
+    def stage(self, stage: list[Relation], inputs: Inputs | None = None, days: list[int] | None = None) -> None:
+        for relation in stage:
+            (create if self.is_rebuild else refresh)(self.db, relation, inputs or {}, days or [])
+
+    def changed(self) -> _Changed:
+        return fetch(self.db, _Changed, "changed/count")[0]
 
 
 def build_derived(db: Database, config: Config) -> None:
-    """Merges only the traces that have changed, unless the SQL or the rules that place a trace have changed too."""
+    """Starts from nothing only if the SQL has changed, or the rules that place a trace."""
     tables = config_tables(config)
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
-    build_hash = hashlib.sha256((sql_hash() + placing_rules + str([HABITS, config.dimensions])).encode()).hexdigest()
-    is_rebuild = read_metadata(db, "derived") != build_hash
-    if is_rebuild:
+    build_hash = _hash(sql_hash(), duckdb.__version__, placing_rules, HABITS, config.dimensions)
+    settings_hash = _hash(config_hash(config), LOOKUP_VERSION, price_data(), tables["config_words"].rows())
+    build = _Build(db, is_rebuild=read_metadata(db, "derived") != build_hash)
+    if build.is_rebuild:
         _reset(db)
-
-    def build(stage: list[Relation], inputs: Inputs | None = None) -> None:
+    if build.is_rebuild or read_metadata(db, "settings") != settings_hash:
         with transaction(db):
-            for relation in stage:
-                if is_rebuild or relation.kind is Kind.TABLE:  # a view needs no refreshing
-                    _create(db, relation, inputs or {})
-
-    build(relations.CONFIG, tables)
-    with ThreadPoolExecutor(1) as meanwhile:
-        if is_rebuild:  # the prices take a second to load, and DuckDB leaves Python idle
-            meanwhile.submit(import_module, "genai_prices.data")
-        refresh_stale_traces(db, is_rebuild=is_rebuild)
-    build(relations.BEFORE_PRICES)
-    models = query(db, "pricing/list_models")
-    if read_metadata(db, "prices") != (prices_hash := price_table_hash(models, config.prices)):
-        build(relations.PRICES, {"found_prices": price_table(models, config.prices)})
-        write_metadata(db, "prices", prices_hash)
-    build(relations.UNITS)
-    build(relations.AFTER_INFERENCE, {"inferred_patterns": _inferred_patterns(db)})
-    with transaction(db):
-        for name in relations.WINDOW_MACROS if is_rebuild else []:
+            build.stage(relations.CONFIG, tables)
+            if not build.is_rebuild:
+                execute(db, "changed/mark_all_traces")
+                write_metadata(db, "settings", settings_hash)
+    if value(db, "changed/mark_stale_traces") or build.is_rebuild:
+        _merge_stale_traces(build)
+    with transaction(db):  # so that a crash leaves the marks, and all that they are about
+        _place_traces(build)
+        _price(build, config)
+        _sum_up_units(build)
+        execute(db, "changed/clear")
+        for name in relations.WINDOW_MACROS if build.is_rebuild else []:
             execute(db, name)
-        write_metadata(db, "config", config_hash(config))
-        write_metadata(db, "derived", build_hash)
+        for key, text in (("config", config_hash(config)), ("settings", settings_hash), ("derived", build_hash)):
+            write_metadata(db, key, text)
+
+
+def merge_traces(db: Database, config: Config) -> None:
+    """Builds only the relations that a trace makes on its own, as a worker does for its bucket."""
+    _reset(db)
+    _Build(db, is_rebuild=True).stage(relations.CONFIG, config_tables(config))
+    refresh_stale_traces(db, is_rebuild=True)
+
+
+def _merge_stale_traces(build: _Build) -> None:
+    with ThreadPoolExecutor(1) as meanwhile:
+        if build.is_rebuild:  # the prices take a second to load, and DuckDB leaves Python idle
+            meanwhile.submit(import_module, "genai_prices.data")
+        else:
+            execute(build.db, "changed/mark_days")  # those of the rows that are about to go
+        refresh_stale_traces(build.db, is_rebuild=build.is_rebuild)
+
+
+def _place_traces(build: _Build) -> None:
+    """Gives each changed trace its workload, its outcome and its unit."""
+    traces_with_days, days = 0, list[int]()
+    for stage in (relations.HABITS, relations.TWINS, relations.PLACES):
+        if (traces := build.changed().traces) > traces_with_days:
+            execute(build.db, "changed/mark_days")
+            traces_with_days, days = traces, build.changed().days
+        if traces or build.is_rebuild:
+            build.stage(stage, days=days)
+    build.stage(relations.LABELS)
+    if build.is_rebuild or build.changed().traces:
+        if not build.is_rebuild:
+            execute(build.db, "changed/mark_units")
+        build.stage(relations.PARTS)
+        execute(build.db, "changed/mark_units")
+
+
+def _price(build: _Build, config: Config) -> None:
+    models = query(build.db, "pricing/list_models")
+    if read_metadata(build.db, "prices") != (prices_hash := price_table_hash(models, config.prices)):
+        build.stage(relations.PRICES, {"found_prices": price_table(models, config.prices)})
+        write_metadata(build.db, "prices", prices_hash)
+    build.stage(relations.BILLS)
+
+
+def _sum_up_units(build: _Build) -> None:
+    units_with_days, days = 0, list[int]()
+    for stage in (relations.USAGE, relations.UNITS):
+        if (units := build.changed().units) > units_with_days:
+            units_with_days, days = units, query(build.db, "changed/list_call_days")["day"].to_list()
+        if not units and not build.is_rebuild:
+            return
+        build.stage(stage, days=days)
+    build.stage(relations.AFTER_INFERENCE, {"inferred_patterns": _inferred_patterns(build.db)})
+
+
+def _hash(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
 
 
 def _reset(db: Database) -> None:
@@ -73,11 +148,6 @@ def _reset(db: Database) -> None:
             execute(db, name)
         write_metadata(db, "derived", None)
         write_metadata(db, "prices", None)
-
-
-def _create(db: Database, relation: Relation, inputs: Inputs) -> None:
-    form = "table" if relation.kind is Kind.TABLE else "view"
-    execute_text(db, f"create or replace {form} {relation.name} as\n{script(relation.script)}", inputs, {})
 
 
 def _inferred_patterns(db: Database) -> pl.DataFrame:

@@ -6,14 +6,12 @@ import polars as pl
 
 from callshape.pipeline.core.progress import progress
 from callshape.pipeline.store.database import Database, execute, execute_text, query
-from callshape.pipeline.transform.relations import MERGE_RULES, PER_CHUNK, Kind
+from callshape.pipeline.transform.relations import APPENDED, MERGE_RULES, PER_CHUNK, Kind
 from callshape.sql import script
 
 CHUNK_SPANS = 260_000
 _CHUNKS_AT_ONCE = 2  # DuckDB plans a query, and fills a table, on one core
 _CHUNKS_AN_INSERT = 4  # DuckDB writes a large insert to disk once, and a small one twice
-
-_APPENDED = [relation for relation in PER_CHUNK if relation.kind is Kind.APPENDED]
 
 
 def refresh_stale_traces(db: Database, *, is_rebuild: bool) -> None:
@@ -49,12 +47,12 @@ def build_chunk(db: Database, traces: pl.DataFrame) -> None:
 def _buffer_chunk(cursor: Database, traces: pl.DataFrame, number: int) -> None:
     with cursor:
         build_chunk(cursor, traces)
-        for relation in _APPENDED:
+        for relation in APPENDED:
             cursor.execute(f"create table buffer.{relation.file_name}_{number} as from {relation.file_name}")
 
 
 def _append_buffers(db: Database, count: int) -> None:
-    for relation in _APPENDED:
+    for relation in APPENDED:
         buffers = [f"from buffer.{relation.file_name}_{number}" for number in range(count)]
         db.execute(f"create table if not exists {relation.name} as {buffers[0]} limit 0")
         db.execute(f"insert into {relation.name} {' union all '.join(buffers)}")

@@ -8,7 +8,10 @@ class Kind(Enum):
     CHUNK_TABLE = auto()  # temporary: it lasts for one chunk of traces
     CHUNK_VIEW = auto()
     APPENDED = auto()  # a table in `derived`, to which each chunk adds its rows
-    TABLE = auto()  # a table in `derived`, written anew by every run
+    BY_DAY = auto()  # a table in `derived`. Its SELECT gives the rows of the days in $days, which replace the old ones
+    BY_TRACE = auto()  # likewise, for the traces in derived.changed_traces
+    BY_UNIT = auto()  # likewise, for the units in derived.changed_units. $days are those of their calls
+    TABLE = auto()  # a small table in `derived`, written anew
     VIEW = auto()  # a view in `derived`
     PUBLIC_VIEW = auto()  # a view for users, in `main`
 
@@ -16,6 +19,8 @@ class Kind(Enum):
 class Relation(NamedTuple):
     script: str
     kind: Kind
+    # A script in sql/changed, for a relation on which other traces depend. It gets the rows that a build `altered`.
+    marks: str | None = None
 
     @property
     def file_name(self) -> str:
@@ -24,7 +29,7 @@ class Relation(NamedTuple):
     @property
     def name(self) -> str:
         """As SQL refers to it."""
-        schema = "derived." if self.kind in (Kind.APPENDED, Kind.TABLE, Kind.VIEW) else ""
+        schema = "" if self.kind in (Kind.CHUNK_TABLE, Kind.CHUNK_VIEW, Kind.PUBLIC_VIEW) else "derived."
         return schema + self.file_name
 
 
@@ -79,37 +84,62 @@ PER_CHUNK = [
     Relation("traces/trace_parts", Kind.APPENDED),
 ]
 
-# The rest is built from all that is stored. Python supplies an input between one list and the next.
-BEFORE_PRICES = [
-    Relation("calls/emitter_habits", Kind.TABLE),
-    Relation("calls/twin_calls", Kind.TABLE),
+APPENDED = [relation for relation in PER_CHUNK if relation.kind is Kind.APPENDED]
+
+# The rest is built a stage at a time. Between stages, build.py marks what has changed or supplies an input.
+HABITS = [
+    Relation("calls/habit_evidence", Kind.BY_DAY),
+    Relation("calls/emitter_habits", Kind.TABLE, marks="after_emitter_habits"),
+]
+
+TWINS = [
+    Relation("calls/twin_calls", Kind.BY_DAY, marks="after_trace_rows"),
     Relation("calls/distinct_calls", Kind.VIEW),
     Relation("traces/distinct_parts", Kind.VIEW),
-    Relation("units/calling_roots", Kind.TABLE),
+    Relation("pricing/models_by_day", Kind.BY_DAY),
+]
+
+PLACES = [
+    Relation("units/part_kinds", Kind.BY_DAY),
+    Relation("units/calling_roots", Kind.VIEW),
     Relation("units/environments", Kind.VIEW),
+    Relation("units/placed_kinds", Kind.TABLE, marks="after_placed_kinds"),
+]
+
+LABELS = [
     Relation("labels/judged_evaluations", Kind.VIEW),
-    Relation("labels/all_labels", Kind.TABLE),
+    Relation("labels/all_labels", Kind.TABLE, marks="after_trace_rows"),
     Relation("labels/trace_labels", Kind.VIEW),
+]
+
+PARTS = [
     Relation("units/named_parts", Kind.VIEW),
     Relation("units/described_parts", Kind.VIEW),
-    Relation("units/assigned_parts", Kind.TABLE),
+    Relation("units/assigned_parts", Kind.BY_TRACE),
     Relation("pricing/models_seen", Kind.VIEW),
 ]
 
 PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
 
-UNITS = [
+BILLS = [
     Relation("bills/billed_days", Kind.VIEW),
     Relation("bills/billed_items", Kind.VIEW),
     Relation("bills/billed_names", Kind.TABLE),
-    Relation("bills/billed_rates", Kind.TABLE),
+    Relation("bills/billed_rates", Kind.TABLE, marks="after_billed_rates"),
+]
+
+USAGE = [
     Relation("calls/call_usage", Kind.VIEW),
     Relation("pricing/priced_calls", Kind.VIEW),
+    Relation("units/unit_models", Kind.BY_UNIT),
+    Relation("units/usual_inputs", Kind.TABLE, marks="after_usual_inputs"),
+]
+
+UNITS = [
     Relation("units/unit_work", Kind.VIEW),
-    Relation("units/unit_models", Kind.TABLE),
     Relation("units/main_models", Kind.VIEW),
     Relation("units/unit_usage", Kind.VIEW),
-    Relation("units/units", Kind.TABLE),
+    Relation("units/units", Kind.BY_UNIT),
     Relation("units/workload_shapes", Kind.VIEW),
 ]
 
@@ -133,4 +163,17 @@ AFTER_INFERENCE = [
 # Relations that depend on a window, and so are table macros.
 WINDOW_MACROS = ["calibration/window_units"]
 
-ALL = [*CONFIG, *PER_CHUNK, *BEFORE_PRICES, *PRICES, *UNITS, *AFTER_INFERENCE]
+ALL = [
+    *CONFIG,
+    *PER_CHUNK,
+    *HABITS,
+    *TWINS,
+    *PLACES,
+    *LABELS,
+    *PARTS,
+    *PRICES,
+    *BILLS,
+    *USAGE,
+    *UNITS,
+    *AFTER_INFERENCE,
+]

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from callshape.pipeline.core.globs import glob_regex
+from callshape.pipeline.core.globs import glob_like, glob_regex
 from callshape.pipeline.ingest.extraction import built_in_key
 from callshape.schemas.config import Config, Sampling, Workload
 from callshape.schemas.emitters import HABITS
@@ -18,6 +18,7 @@ PER_CHUNK_COLUMNS = ["service", "root", "exact", "attributes", "unit_span", "too
 _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "name": pl.String,
     "service": pl.String,
+    "literal_service": pl.String,
     "root": pl.String,
     "exact": pl.Boolean,
     "attributes": pl.List(pl.String()),
@@ -79,10 +80,11 @@ def _rule(workload: Workload) -> dict[str, object]:
     sampling = workload.sampling or Sampling()
     gives_rates = sampling != Sampling(whole_units=sampling.whole_units)
     return workload.model_dump(include=set(_COLUMNS)) | {
-        "service": workload.service and glob_regex(workload.service, exact=workload.exact),
-        "root": None if workload.root is None else glob_regex(workload.root, exact=workload.exact),
-        "unit_span": workload.unit_span and glob_regex(workload.unit_span),
-        "attributes": [glob_regex(f"{key}={text}") for key, text in texts.items()],
+        "service": workload.service and glob_like(workload.service, exact=workload.exact),
+        "literal_service": workload.service if workload.exact or not {*(workload.service or "")} & {*"*?"} else None,
+        "root": None if workload.root is None else glob_like(workload.root, exact=workload.exact),
+        "unit_span": workload.unit_span and glob_like(workload.unit_span),
+        "attributes": [glob_like(f"{key}={text}") for key, text in texts.items()],
         "key_column": workload.unit_key and (built_in_key(workload.unit_key) or "attributes"),
         "errors_kept": sampling.errors if gives_rates else None,
         "rest_kept": sampling.rest if gives_rates else None,

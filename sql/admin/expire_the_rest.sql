@@ -1,13 +1,15 @@
 -- Deletes what belongs to no trace, and came over $days ago.
 create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
 
-delete from store.labels as label
-where imported_at < (from cutoff)
-    and not exists (from store.spans where spans.org = label.org and spans.trace_id = label.trace_id);
+delete from store.labels
+where rowid in (select rowid from store.labels anti join store.spans using (org, trace_id) where imported_at < (from cutoff));
 
 delete from store.evaluations
-where arrived_at < (from cutoff)
-    and rowid not in (select row_id from store.evaluated_traces semi join store.spans using (org, trace_id));
+where rowid in (
+    select rowid from store.evaluations where arrived_at < (from cutoff)
+    except
+    select row_id from store.evaluated_traces semi join store.spans using (org, trace_id)
+);
 
 delete from store.problems where coalesce(seen_at, found_at) < (from cutoff);
 delete from store.bill_lines where imported_at < (from cutoff);

@@ -14,7 +14,7 @@ with thresholds as (
 ),
 
 single_calls as not materialized (
-    from derived.merged_calls where not is_aggregate
+    from derived.merged_calls where not is_aggregate and day in $days
 ),
 
 shared_ids as (

@@ -1,4 +1,4 @@
--- The config's [[workloads]]. Globs have become regular expressions.
+-- The config's [[workloads]]. Globs have become LIKE patterns, and those of `models` and `tools` regular expressions.
 --
 -- Grain: one row for each rule, numbered in order
 -- Key: rule

@@ -8,38 +8,36 @@ create or replace temp macro fullness(input, output, cache_read, end_ns, errored
 );
 
 create or replace temp table arrivals as
-select
-    position,
-    trace_id::uuid as trace_id,
-    span_id,
-    file_pattern::varchar as file_pattern,
-    fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as fullness
-from decoded;
+select position, trace_id::uuid as trace_id, span_id, file_pattern::varchar as file_pattern from decoded;
 
--- All but the fullest of the spans that this batch has twice.
-create or replace temp table repeats as
-select position
-from arrivals
-where span_id in (select span_id from arrivals group by span_id having count(*) > 1)
-qualify row_number() over (partition by trace_id, span_id order by fullness desc) > 1;
+-- Few spans come twice, so only those whose span id does are compared.
+create or replace temp table namesakes as
+select rowid as row_id, span_id from store.spans where span_id in (select span_id from arrivals)
+union all
+select null, span_id from arrivals group by span_id having count(*) > 1;
 
-create or replace temp table already_stored as
-with same_span_id as materialized (
-    select rowid as row_id from store.spans where span_id in (select span_id from arrivals)
+create or replace temp table contested as
+with ranked as (
+    select position, trace_id::uuid as trace_id, span_id, fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as fullness
+    from decoded
+    where span_id in (select span_id from namesakes)
 )
 
+select *, row_number() over (partition by trace_id, span_id order by fullness desc) > 1 as is_repeat from ranked;
+
+create or replace temp table already_stored as
 select
-    arrivals.position,
+    contested.position,
     stored.rowid as row_id,
     stored.arrived_at,
     ($is_current and stored.extraction_id <> $extraction_id)
-        or arrivals.fullness > fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as is_replaced
+        or contested.fullness > fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as is_replaced
 from store.spans as stored
-join arrivals using (trace_id, span_id)
-where org = $org and stored.rowid in (from same_span_id) and arrivals.position not in (from repeats);
+join contested using (trace_id, span_id)
+where org = $org and stored.rowid in (select row_id from namesakes) and not is_repeat;
 
 create or replace temp table not_to_store as
-select position from repeats union all select position from already_stored where not is_replaced;
+select position from contested where is_repeat union all select position from already_stored where not is_replaced;
 
 delete from store.spans where rowid in (select row_id from already_stored where is_replaced);
 
@@ -58,8 +56,15 @@ insert into store.stale_traces select distinct $org, trace_id from arrivals anti
 create or replace temp table with_file_pattern as
 select trace_id, max(file_pattern) as pattern from arrivals where file_pattern is not null group by trace_id;
 
+insert into store.stale_traces
+select $org, trace_id from (
+    select trace_id, pattern from with_file_pattern
+    except
+    select trace_id, pattern from store.file_patterns where org = $org
+);
+
 delete from store.file_patterns where org = $org and trace_id in (select trace_id from with_file_pattern);
 
 insert into store.file_patterns select $org, trace_id, pattern from with_file_pattern where pattern <> 'none';
 
-select (select count(*) from arrivals) - (select count(*) from repeats) - (select count(*) from already_stored);
+select (select count(*) from arrivals) - (select count(*) from contested where is_repeat) - (select count(*) from already_stored);

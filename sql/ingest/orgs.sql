@@ -1,2 +1,2 @@
 -- The orgs that have spans or a table.
-select org from store.spans union select org from store.confirmations order by org;
+select distinct org from store.spans union select org from store.confirmations order by org;

@@ -42,3 +42,6 @@ create macro derived.dimension_map(dimensions, service_version) as map_concat(
 
 -- Whether a span was made from a log record: see pipeline/ingest/formats/log_events.py.
 create macro derived.is_log(scope) as ends_with(scope, '.logs');
+
+-- Matches a pattern from pipeline/core/globs.py. Unlike a regex, it is not compiled anew for each row.
+create macro derived.is_like(name, pattern) as like_escape(name, pattern, '\');

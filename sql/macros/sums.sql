@@ -1,9 +1,12 @@
 -- The sum of `amount` over the rows where `applies`. Null if any of those rows has `unknown_parts`.
 create macro derived.sum_if_all_known(amount, unknown_parts, applies) as
-    case when count(*) filter (applies and unknown_parts > 0) = 0 then coalesce(sum(amount) filter (applies), 0) end;
+    case when count(case when applies and unknown_parts > 0 then 1 end) = 0 then coalesce(sum(case when applies then amount end), 0) end;
 
 -- By how much a running total grew. Null if it fell, since it is then no running total.
 create macro derived.growth(earlier, later) as case when later >= coalesce(earlier, 0) then later - coalesce(earlier, 0) end;
 
 -- Dollars for tokens at a rate per million. No tokens need no rate.
 create macro derived.priced(tokens, rate) as case when tokens = 0 then 0 else tokens * rate / 1e6 end;
+
+-- The rows where a condition holds. Over many groups this is much quicker than count(*) with a FILTER.
+create macro derived.tally(condition) as count(case when condition then 1 end)::integer;

@@ -2,13 +2,11 @@
 --
 -- Grain: one row for each provider and model as emitters name them, service tier and price group
 -- Key: provider, model, tier, price_group
--- Inputs: derived.assigned_parts, derived.merged_calls, derived.twin_calls, store.expired_spend
+-- Inputs: derived.assigned_parts, derived.models_by_day, store.expired_spend
 with tiers as (
     select distinct coalesce(provider, '') as provider, model, unnest([tier, '']) as tier
     from (
-        select provider, model, tier from derived.merged_calls
-        union
-        select provider, model, tier from derived.twin_calls
+        select provider, model, tier from derived.models_by_day
         union
         select provider, model, '' from store.expired_spend
     )

@@ -4,4 +4,9 @@ drop schema if exists cause cascade;
 create schema derived;
 create schema cause;
 
+-- What a build has yet to bring up to date: see pipeline/transform/build.py. They are empty between builds.
+create table derived.changed_traces (org varchar, trace_id uuid);
+create table derived.changed_days (org varchar, day integer);
+create table derived.changed_units (org varchar, unit_id uuid);
+
 insert into store.stale_traces select distinct org, trace_id from store.spans;

@@ -13,7 +13,7 @@ prompts as materialized (
 ),
 
 splittable as (
-    select trace_no, span_id, parent_id, regexp_full_match(chunk_spans.name, rules.unit_span) as is_top
+    select trace_no, span_id, parent_id, derived.is_like(chunk_spans.name, rules.unit_span) as is_top
     from chunk_spans
     join trace_rules using (trace_no)
     join derived.rules using (rule)

@@ -3,7 +3,7 @@
 --
 -- Grain: one row for each service, root, label and rule
 -- Key: org, service, root_service, root_name, label, rule
--- Inputs: derived.distinct_parts, derived.rules
+-- Inputs: derived.part_kinds, derived.rules
 with thresholds as (
     -- Names that masking could not tame would make thousands of workloads. In a service with many labels,
     -- the rare ones share one workload.
@@ -11,9 +11,9 @@ with thresholds as (
 ),
 
 kinds as (
-    select org, service, root_service, root_name, label, rule, count(*) as part_count, not bool_or(has_chat) as only_embeds
-    from derived.distinct_parts
-    where (has_root or is_split) and call_count > 0
+    select org, service, root_service, root_name, label, rule, sum(part_count) as part_count, not bool_or(has_chat) as only_embeds
+    from derived.part_kinds
+    where (has_root or is_split) and has_calls
     group by all
 ),
 

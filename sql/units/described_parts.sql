@@ -1,9 +1,9 @@
 -- Each part with what its rule, its labels and its spans say of it, and which of those said so.
 -- `own_outcome` is its outcome without any label.
 --
--- Grain: one row for each part of a trace
+-- Grain: one row for each part of a changed trace
 -- Key: org, trace_id, part_id
--- Inputs: derived.environments, derived.named_parts, derived.rules, derived.trace_labels, derived.words, store.extractions, store.file_patterns
+-- Inputs: derived.named_parts, derived.rules, derived.trace_labels, derived.words, store.extractions, store.file_patterns
 select
     part.* exclude (pattern, outcome, weight),
     coalesce(rules.name, default_workload) as workload,
@@ -39,13 +39,11 @@ select
     coalesce(rules.exclude, false) as is_excluded,
     rules.unit_span is not null as should_be_split,
     coalesce(rules.calls = 'optional', false) or is_prompt as calls_are_optional,
-    coalesce(rules.cache = 'none', false) as assumes_no_cache,
-    coalesce(environments.counts, true) as environment_counts
+    coalesce(rules.cache = 'none', false) as assumes_no_cache
 from derived.named_parts as part
 left join derived.rules using (rule)
 left join derived.words as patterns on patterns.field = 'pattern' and patterns.word = lower(part.pattern)
 left join derived.words as outcomes on outcomes.field = 'outcome' and outcomes.word = lower(part.outcome)
 left join store.file_patterns using (org, trace_id)
 left join derived.trace_labels using (org, trace_id)
-left join derived.environments using (org, environment)
 left join store.extractions using (extraction_id);

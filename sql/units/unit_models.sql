@@ -4,7 +4,7 @@
 --
 -- Grain: one row for each part of a unit, day, set of dimensions, kind of call, provider, model and size step
 -- Key: org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
--- Inputs: derived.known_models, derived.priced_calls, derived.settings
+-- Inputs: derived.changed_units, derived.known_models, derived.priced_calls, derived.settings
 with thresholds as (
     select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
 ),
@@ -13,14 +13,17 @@ prepared as (
     select
         priced_calls.* replace (coalesce(provider, '') as provider, store.day_of(start_ns) as day),
         not is_refused as is_answered,
-        (start_ns::hugeint << 64) + span_id as call_order,
+        case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
         case
             when is_aggregate or coalesce(input_tokens, 0) <= settings.input_size_steps[1] then 0
             else list_max(list_filter(settings.input_size_steps, lambda step: step < input_tokens))
         end::integer as above_tokens,
         cost_usd is null and uncached_usd is not null as lacks_only_cache,
         cost_usd is null and uncached_usd is null as is_unpriced
-    from derived.priced_calls, derived.settings
+    from derived.priced_calls
+    semi join derived.changed_units using (org, unit_id)
+    cross join derived.settings
+    where priced_calls.day in $days
 ),
 
 summed as (
@@ -36,38 +39,38 @@ summed as (
         provider,
         model,
         above_tokens,
-        count(*) filter (is_answered)::integer as calls,
-        count(*) filter (is_refused)::integer as refused_calls,
-        count(*) filter (errored)::integer as errored_calls,
+        derived.tally(is_answered) as calls,
+        derived.tally(is_refused) as refused_calls,
+        derived.tally(errored) as errored_calls,
         bool_or(is_aggregate) as has_aggregate,
         bool_or(assumes_cache) as assumes_cache,
-        min(call_order) filter (is_answered) as first_order,
-        max(call_order) filter (is_answered) as last_order,
-        arg_min_null(input_tokens, call_order) filter (is_answered)::integer as first_input,
-        arg_max_null(input_tokens, call_order) filter (is_answered)::integer as last_input,
+        min(call_order) as first_order,
+        max(call_order) as last_order,
+        arg_min_null(input_tokens, call_order)::integer as first_input,
+        arg_max_null(input_tokens, call_order)::integer as last_input,
         max(input_tokens)::integer as max_input,
         coalesce(sum(columns(['input_tokens', 'output_tokens', 'cache_read_tokens', 'cache_write_tokens'])), 0)::bigint,
-        count(*) filter (is_answered and input_tokens is null)::integer as calls_without_input,
-        count(*) filter (is_answered and output_tokens is null)::integer as calls_without_output,
-        count(*) filter (is_answered and cache_read_tokens is null)::integer as calls_without_cache,
-        count(*) filter (cost_usd is null)::integer as calls_without_cost,
-        coalesce(sum(input_tokens) filter (cache_read_tokens is null), 0)::bigint as input_without_cache,
-        count(*) filter (is_unpriced)::integer as unpriced_calls,
-        coalesce(sum(input_tokens) filter (is_unpriced), 0)::bigint as unpriced_input,
+        derived.tally(is_answered and input_tokens is null) as calls_without_input,
+        derived.tally(is_answered and output_tokens is null) as calls_without_output,
+        derived.tally(is_answered and cache_read_tokens is null) as calls_without_cache,
+        derived.tally(cost_usd is null) as calls_without_cost,
+        coalesce(sum(case when cache_read_tokens is null then input_tokens end), 0)::bigint as input_without_cache,
+        derived.tally(is_unpriced) as unpriced_calls,
+        coalesce(sum(case when is_unpriced then input_tokens end), 0)::bigint as unpriced_input,
         -- Calls that lack only their cache counts are in this at the uncached rate.
         coalesce(sum(coalesce(cost_usd, uncached_usd::decimal(28, 12))), 0)::decimal(28, 12) as priced_usd,
-        coalesce(sum(most_saving_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_saving_usd,
-        coalesce(sum(most_premium_usd::decimal(28, 12)) filter (lacks_only_cache), 0)::decimal(28, 12) as most_premium_usd,
+        coalesce(sum(case when lacks_only_cache then most_saving_usd::decimal(28, 12) end), 0)::decimal(28, 12) as most_saving_usd,
+        coalesce(sum(case when lacks_only_cache then most_premium_usd::decimal(28, 12) end), 0)::decimal(28, 12) as most_premium_usd,
         coalesce(sum(cost_usd), 0)::decimal(28, 12) as spent_usd,
-        coalesce(sum(cost_usd) filter (cost_source in ('billed', 'billed rate')), 0)::decimal(28, 12) as billed_usd,
-        coalesce(sum((before_bill_usd - cost_usd::double)::decimal(28, 12)) filter (cost_source = 'billed rate'), 0)::decimal(28, 12)
+        coalesce(sum(case when cost_source in ('billed', 'billed rate') then cost_usd end), 0)::decimal(28, 12) as billed_usd,
+        coalesce(sum(case when cost_source = 'billed rate' then (before_bill_usd - cost_usd::double)::decimal(28, 12) end), 0)::decimal(28, 12)
             as discount_usd,
-        coalesce(sum(fee_usd::decimal(28, 12)) filter (fee_usd > 0 and cost_usd is not null), 0)::decimal(28, 12) as fee_usd,
+        coalesce(sum(case when fee_usd > 0 and cost_usd is not null then fee_usd::decimal(28, 12) end), 0)::decimal(28, 12) as fee_usd,
         count(unpriced_charge)::integer as incomplete_calls,
-        count(*) filter (abs(emitter_usd - list_usd) > disputed_gap * list_usd)::integer as disputed_calls,
-        count(*) filter (is_contradicted)::integer as contradicted_calls,
+        derived.tally(abs(emitter_usd - list_usd) > disputed_gap * list_usd) as disputed_calls,
+        derived.tally(is_contradicted) as contradicted_calls,
         min(unpriced_charge) as unpriced_charge,
-        count(*) filter (dropped_attributes)::integer as clipped_calls
+        derived.tally(dropped_attributes) as clipped_calls
     from prepared, thresholds
     group by org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
 )

@@ -1,16 +1,20 @@
 -- What each unit is, apart from its calls. The parts that share a `unit_key` become one unit here.
 -- A rerun is a trace that was made when all earlier ones of its unit had failed.
 --
--- Grain: one row for each unit, or thing that is left out
+-- Grain: one row for each changed unit, or thing that is left out
 -- Key: org, unit_id
--- Inputs: derived.assigned_parts
-with conversations as (
+-- Inputs: derived.assigned_parts, derived.changed_units
+with parts as not materialized (
+    from derived.assigned_parts semi join derived.changed_units using (org, unit_id)
+),
+
+conversations as (
     select
         *,
         coalesce(bool_and(outcome = 'failure') over (
             partition by org, unit_id order by start_ns, trace_id rows between unbounded preceding and 1 preceding
         ), false) as is_rerun
-    from derived.assigned_parts
+    from parts
     where is_keyed
 ),
 
@@ -36,7 +40,7 @@ keyed_units as (
 )
 
 select * exclude (part_id, unit_key, environment, price_group, assumes_no_cache, is_split, conversation, session), 1 as trace_count
-from derived.assigned_parts
+from parts
 where not is_keyed and coalesce(left_out, '') not in (cause.split(), cause.reported_twice())
 union all by name
 select * from keyed_units;

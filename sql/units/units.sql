@@ -13,7 +13,8 @@ early_refusals as (
     from derived.distinct_calls as call
     join derived.assigned_parts using (org, trace_id, part_id)
     join usage using (org, unit_id)
-    where call.is_refused and call.kind = 'chat' and call.start_ns < coalesce(usage.first_turn_ns, call.start_ns + 1)
+    where call.day in $days
+        and call.is_refused and call.kind = 'chat' and call.start_ns < coalesce(usage.first_turn_ns, call.start_ns + 1)
     group by org, unit_id
 )
 

@@ -4,17 +4,18 @@
 -- Grain: one row for each workload
 -- Key: org, workload
 -- Inputs: derived.units
-with counted as (
-    select *, outcome = 'success' or not bool_or(outcome = 'success') over (partition by org, workload) as is_typical
-    from derived.units
-    where is_work and left_out is distinct from cause.no_model_call()
+with counted as not materialized (
+    from derived.units where is_work and left_out is distinct from cause.no_model_call()
+),
+
+by_outcome as (
+    select org, workload, turns, outcome = 'success' as is_success, count(*) as units from counted group by all
 ),
 
 by_turns as (
-    select org, workload, turns, count(*) as units
-    from counted
-    where is_typical and turns is not null
-    group by org, workload, turns
+    select org, workload, turns, units
+    from by_outcome
+    qualify turns is not null and (is_success or not bool_or(is_success) over (partition by org, workload))
 ),
 
 turn_spread as (

@@ -54,9 +54,13 @@ def test_the_first_matching_rule_takes_a_trace(on_rows):
     ],
 )
 def test_one_call_proves_a_habit(on_rows, counts, habits):
-    spans = [counts, {"input_tokens": 1000, "cache_read_tokens": 1, "output_tokens": 9}]
+    spans = [
+        own | {"start_ns": 1} for own in (counts, {"input_tokens": 1000, "cache_read_tokens": 1, "output_tokens": 9})
+    ]
+    [proved] = on_rows("calls/habit_evidence", "excludes_cache, excludes_reasoning", store_spans=spans)
+    days = [{"day": 1, "excludes_cache": proved[0], "excludes_reasoning": proved[1]}, {"day": 2}]
     columns = "input_excludes_cache, output_excludes_reasoning"
-    assert on_rows("calls/emitter_habits", columns, store_spans=spans, store_descriptions=[{"name": "chat"}]) == [
+    assert on_rows("calls/emitter_habits", columns, habit_evidence=days, store_descriptions=[{"name": "chat"}]) == [
         habits
     ]
 
@@ -120,14 +124,17 @@ def test_a_call_is_priced_in_its_tier_and_on_its_date(on_rows, call, cost):
 
 @pytest.mark.parametrize(("labels", "traces", "workload"), [(20, 2, "app/0"), (21, 2, "app/*"), (21, 3, "app/0")])
 def test_rare_labels_of_a_service_with_many_share_a_workload(on_rows, labels, traces, workload):
-    parts = [{"label": str(n), "has_root": True, "call_count": 1} for n in [*range(1, labels), *[0] * traces]]
-    assert on_rows("units/calling_roots", "label, workload", distinct_parts=parts)[0] == ("0", workload)
+    parts = [
+        {"label": str(n), "has_root": True, "has_calls": True, "part_count": 1}
+        for n in [*range(1, labels), *[0] * traces]
+    ]
+    assert on_rows("units/calling_roots", "label, workload", part_kinds=parts)[0] == ("0", workload)
 
 
 def test_production_counts_where_it_is_named(on_rows):
     def counted(*names):
         found = on_rows(
-            "units/environments", "environment, counts", trace_parts=[{"environment": name} for name in names]
+            "units/environments", "environment, counts", part_kinds=[{"environment": name} for name in names]
         )
         return [name for name, counts in found if counts]
 
@@ -137,15 +144,15 @@ def test_production_counts_where_it_is_named(on_rows):
 
 def test_the_most_trusted_label_decides(on_rows):
     labels = [{"method": "model jury", "outcome": "failure"}, {"method": "human", "outcome": "success"}]
-    assert on_rows("units/trace_labels", "outcome", store_labels=labels) == [("success",)]
+    assert on_rows("labels/trace_labels", "outcome", all_labels=labels) == [("success",)]
 
 
 @pytest.mark.parametrize(
     ("workloads", "found"), [(["app/a"], ("app/a", False)), (["app/a", "app/b"], ("app/(no root)", True))]
 )
 def test_a_part_without_a_root_joins_its_services_only_workload(on_rows, workloads, found):
-    inputs = {"distinct_parts": [{"call_count": 1}], "calling_roots": [{"workload": name} for name in workloads]}
-    assert on_rows("units/named_parts", "default_workload, has_no_workload", **inputs) == [found]
+    inputs = {"part_kinds": [{"has_calls": True}], "calling_roots": [{"workload": name} for name in workloads]}
+    assert on_rows("units/placed_kinds", "default_workload, has_no_workload", **inputs) == [found]
 
 
 @pytest.mark.parametrize(
@@ -195,13 +202,16 @@ def test_a_sampler_cuts_conversations_unless_it_keeps_them_whole(on_rows, rule, 
 )
 def test_the_main_model_takes_most_input_or_would_have(on_rows, agent, outcome, main):
     line = {"workload": "w", "calls": 1, "input_tokens": 0, "calls_without_input": 0, "family": "agent"}
-    lines = [
-        line | agent,
-        line | {"family": "guard", "input_tokens": 300},
-        line | {"unit_id": uuid(2), "input_tokens": 5000},
-    ]
+    lines = [line | agent, line | {"family": "guard", "input_tokens": 300}]
+    [usual] = on_rows("units/usual_inputs", "usual_input", unit_models=[line | {"input_tokens": 4500}])
+    assert usual == (4096,)
+    usual_inputs = [{"workload": "w", "family": "agent", "usual_input": 4096}]
     found = on_rows(
-        "units/main_models", "unit_id, family", unit_models=lines, assigned_parts=[{"own_outcome": outcome}]
+        "units/main_models",
+        "unit_id, family",
+        unit_models=lines,
+        usual_inputs=usual_inputs,
+        assigned_parts=[{"own_outcome": outcome}],
     )
     assert found[0][1] == main
 

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from typing import BinaryIO
 
 from callshape.pipeline.ingest.framing.cursor import Cursor
 from callshape.pipeline.ingest.framing.records import (
@@ -47,6 +48,18 @@ def json_records(cursor: Cursor) -> Iterator[Record | BadRecord]:
         else:
             cursor.skip(len(data), lines)
             yield Record(place, data, "json")
+
+
+def line_runs(stream: BinaryIO, start: int, end: int, run_bytes: int) -> Iterator[tuple[int, int]]:
+    """Stretches of whole lines, each of which starts with a request. Stops short of the end."""
+    while start + run_bytes < end:
+        stream.seek(start + run_bytes)
+        is_whole = stream.readline(_LONGEST_LINE).endswith(b"\n")
+        cut = stream.tell()
+        if not is_whole or stream.read(len(_REQUEST)) != _REQUEST:
+            return
+        yield start, cut
+        start = cut
 
 
 def _request_line(cursor: Cursor) -> bytes | None:

@@ -15,6 +15,7 @@ from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.ingest.framing.records import Problem
 
 STDIN = "-"
+_BLOCK_BYTES = 8 << 20  # fetched at a time from an object store
 _STAMPS = ("ETag", "etag", "LastModified", "last_modified", "updated", "mtime", "created")
 
 
@@ -66,11 +67,16 @@ def open_file(path: str) -> Iterator[BinaryIO]:
     if path == STDIN:
         yield sys.stdin.buffer
     elif is_remote(path):
-        with _as_os_errors(), file_system(path).open(path, "rb") as stream:
+        with _as_os_errors(), file_system(path).open(path, "rb", block_size=_BLOCK_BYTES) as stream:
             yield stream
     else:
         with Path(path).open("rb") as stream:
             yield stream
+
+
+def fetch_whole(url: str) -> bytes:
+    with _as_os_errors():
+        return bytes(file_system(url).cat_file(url))
 
 
 def file_system(url: str) -> Any:

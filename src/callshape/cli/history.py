@@ -141,19 +141,18 @@ def rollback(version: int | None, reason: str | None, release: bool, org: str) -
       callshape rollback 6 --reason "load test in production"
       callshape rollback --release
     """
-    from callshape.pipeline import amend
-    from callshape.pipeline.make_job import make_job
+    from callshape.pipeline.admin.rollbacks import end_rollbacks, start_rollback
     from callshape.pipeline.store.catalog import published_org
 
     if release == (version is not None):
         raise UsageError("give a version, or --release")
     published_org(find_home(), org)  # refuses an org that has no table
     if release:
-        released = amend.release_rollbacks(make_job(org=org), org)
+        released = end_rollbacks(find_home(), org)
         say(f"{'Released' if released else 'There was no rollback'}. Version {table_of(org).version} is served.")
     else:
         table = table_of(org, version)
-        amend.roll_back(make_job(org=org), table, reason)
+        start_rollback(find_home(), table, reason)
         say(
             f"Version {version} is served for the {table.window_days}-day window, until `callshape rollback --release`."
         )

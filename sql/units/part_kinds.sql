@@ -1,0 +1,19 @@
+-- How many parts of each kind each day has.
+--
+-- Grain: one row for each day and kind of part
+-- Key: day, kind_id
+-- Inputs: derived.distinct_parts
+select
+    store.day_of(start_ns) as day,
+    kind_id,
+    org, service, root_service, root_name, label, rule, environment, has_root, is_split,
+    call_count > 0 as has_calls,
+    outcome is not null as states_outcome,
+    count(*) as part_count,
+    bool_or(has_chat) as has_chat,
+    count(*) filter (
+        call_count = 0 and status_outcome = 'success' and not (is_twin or has_cached_answer or (is_split and part_id = 0))
+    ) as callless_successes
+from derived.distinct_parts
+where store.day_of(start_ns) in $days
+group by all;

@@ -1,0 +1,171 @@
+"""A store that is kept up piece by piece holds exactly what one built from nothing does."""
+
+import gzip
+import random
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+import duckdb
+import pytest
+from company import company, openai_costs
+from otlp import AS_OF, DAY, REFUSED, START, id_of, json_lines, many, one_by_one, rule, span, trace, tree, usage
+from stored import change_store
+
+from callshape.flows.order import Tasks, run_steps
+from callshape.pipeline.cluster import decoding, waves
+from callshape.pipeline.core.home import Home
+from callshape.pipeline.ingest import read_files
+from callshape.pipeline.make_job import make_job
+from callshape.pipeline.store import write_allowance
+from callshape.pipeline.transform import chunks
+
+TABLES = [
+    "merged_calls",
+    "trace_parts",
+    "twin_calls",
+    "emitter_habits",
+    "assigned_parts",
+    "unit_models",
+    "units",
+    "workloads",
+]
+CONFIG = rule("keyed", service="keyed", unit_key="session.id")
+
+
+def derived_rows(app):
+    with duckdb.connect(app.home / "callshape.duckdb", read_only=True) as db:
+        return {name: db.sql(f"from derived.{name} order by all").fetchall() for name in TABLES}
+
+
+def rebuilt_rows(app):
+    change_store(app, "delete from store.metadata where key = 'derived'")
+    assert app("ingest", "--no-prefect").code == 0
+    return derived_rows(app)
+
+
+def ripples():
+    """Pairs of traffic: the second changes what the first is, though it has no span in the first's traces."""
+    no_cache, later = usage(cached=None), {"at": START + DAY}
+    guard, lost = usage(300, model="gpt-4.1-mini"), usage(None, None, None)
+    twin = usage(**{"gen_ai.response.id": "one"})
+    return [
+        (many(2, [no_cache], service="habit"), [trace([usage(100, 5000)], service="habit", **later)]),
+        (many(2, [usage()], service="orphan", rootless=True), [trace([usage()], service="orphan", name=n, **later) for n in "ab"]),
+        (many(2, [], service="callless"), [trace([usage()], service="callless", **later)]),
+        (many(2, [usage()], resource={"deployment.environment": "dev"}), [trace([usage()], resource={"deployment.environment": "prod"}, **later)]),
+        ([tree(span("sdk", 0.1, 0.9, twin, scope="sdk"), service="twin")], [trace([twin], service="twin")]),
+        ([trace([REFUSED], service="keyed", failed=True, root={"session.id": "s"})], [trace([usage()], service="keyed", root={"session.id": "s"}, **later)]),
+        ([trace([guard, lost], service="usual")], [trace([usage(9000)], service="usual", **later)]),
+        ([trace([usage()], service="rare", name=chr(97 + n)) for n in range(20)], [trace([usage()], service="rare", name="z", **later)]),
+    ]  # fmt: skip
+
+
+def test_traces_that_depend_on_new_ones_are_brought_up_to_date(app):
+    pairs = ripples()
+    app.configure(CONFIG)
+    app.run([request for first, _ in pairs for request in first])
+    before = derived_rows(app)
+    app.run([request for _, second in pairs for request in second])
+    after = derived_rows(app)
+    assert after == rebuilt_rows(app)
+    assert not set(before["units"]) & set(after["units"])
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_any_order_of_spans_labels_bills_rules_and_expiry(app, seed):
+    rng, (requests, tokens) = random.Random(seed), company(range(-3, 0))
+    requests += [request for pair in ripples() for side in pair for request in side]
+    pieces = [piece for request in requests for piece in one_by_one(request)]
+    rng.shuffle(pieces)
+    labels = "trace_id,outcome\n" + "".join(f"{id_of(request)},fail\n" for request in rng.sample(requests, 30))
+
+    def expire():
+        change_store(app, "update store.spans set arrived_at = '2020-01-01' where hash(trace_id) % 5 = 0")
+        return app.attempt()
+
+    def reconfigure():
+        app.configure(CONFIG + 'cache = "none"\n[[prices]]\nmodel = "*-mini"\ndiscount = 0.5')
+        return app.attempt()
+
+    steps = [partial(app.attempt, pieces[n::3]) for n in (1, 2)] + [expire, reconfigure]
+    steps += [partial(app, "labels", "import", app.write(labels.encode()))]
+    steps += [partial(app, "bills", "import", app.write(openai_costs(tokens, 0.1)))]
+    rng.shuffle(steps)
+    app.configure(CONFIG)
+    app.run(pieces[::3])
+    assert [step().code for step in steps] == [0] * len(steps)
+    assert derived_rows(app) == rebuilt_rows(app)
+
+
+def test_workers_that_decode_and_merge_give_the_same_rows(new_app, monkeypatch):
+    requests = company(range(-3, 0))[0] + [request for pair in ripples() for side in pair for request in side]
+    early, *late = one_by_one(requests[0])
+    alone, app = new_app(), new_app()
+    large, small = (
+        alone.write(json_lines(late + requests[1:100]) + b"{cut\n" + json_lines(requests[100:110])),
+        alone.write(gzip.compress(json_lines(requests[90:]))),
+    )
+    for own in (alone, app):
+        own.configure(CONFIG + '[dask]\nscheduler = "unused"\nstaging = "unused"')
+        own.run([early])
+    assert alone.attempt(large, small).code == 3
+
+    for module, name, number in (
+        (decoding, "SHARE_BYTES", 20_000),
+        (read_files, "BATCH_BYTES", 8000),
+        (waves, "SHARES_A_ROUND", 4),
+    ):
+        monkeypatch.setattr(module, name, number)
+    job, merged_here = make_job([large, small], as_of=AS_OF, home=app.home, config=app.folder / "callshape.toml"), []
+    with ThreadPoolExecutor(1, "worker") as pool:
+        monkeypatch.setattr(chunks, "query", partial(_noting_plans, chunks.query, merged_here))
+        decoder = partial(
+            waves.decode_and_merge, lambda f, arguments: pool.submit(f, **arguments), job, str(app.folder / "staging")
+        )
+        [problem] = run_steps(job, Tasks(), decoder).loaded.problems
+    assert problem.place.startswith("byte ")
+    assert derived_rows(app) == derived_rows(alone)
+    assert 1 <= merged_here[-1] <= 21  # the trace that it had a part of, and those in two rounds
+    assert not list((app.folder / "staging").rglob("*.parquet"))
+
+
+def _noting_plans(query, sizes, *args, **parameters):
+    planned = query(*args, **parameters)
+    sizes.append(planned.height)
+    return planned
+
+
+def test_a_rollback_only_moves_the_pointer_and_outlasts_the_next_write(app):
+    app.run(many(1, [usage()]))
+    app.run(many(1, [usage()]))
+    files = {path: path.stat().st_mtime_ns for path in app.home.rglob("*.duckdb")}
+    app("rollback", 1, "--reason", "why")
+    assert files == {path: path.stat().st_mtime_ns for path in app.home.rglob("*.duckdb")}
+    for _ in range(2):
+        assert app.rows(
+            "select version, reason from rollbacks join versions using (org, version) where is_current"
+        ) == [(1, "why")]
+        app.run()
+
+
+def test_the_home_shrinks_when_spans_expire(app):
+    app.run(many(1, [usage()]))
+    change_store(
+        app,
+        "insert into store.spans select spans.* replace (uuid() as trace_id, hash(n) as span_id, '2020-01-01' as arrived_at) "
+        "from (from store.spans where parent_id is null) as spans, range(1000000) as numbers(n)",
+    )
+    full = (app.home / "writer.duckdb").stat().st_size
+    change_store(app, "delete from store.spans where arrived_at < '2021-01-01'")
+    app.run()
+    assert (app.home / "callshape.duckdb").stat().st_size < full / 3
+
+
+@pytest.mark.parametrize("megabytes", [5, 120, 2000])
+def test_a_days_scheduled_loads_stay_within_their_allowance(tmp_path, megabytes):
+    home, size = Home(tmp_path), megabytes << 20
+    with home.store.open("wb") as store:
+        store.truncate(size)
+    loads = sum(write_allowance.may_load(home, 1 + minutes * 60) for minutes in range(0, 1440, 5))
+    assert loads >= 3
+    assert (loads + 1) * (size + min(size, 100 << 20)) <= max(5 * size, 10**9)
