@@ -51,14 +51,10 @@ def _run_with(folder: Path, what: str, number: int) -> tuple[float, float]:
     counts = dict.fromkeys(_USUAL, 1) | {what: number} | ({"workloads": number} if what == "rules" else {})
     config = '[dimensions]\nteam = "team"\n[[budgets]]\nname = "b"\nmonthly_usd = 1\nwhere = { team = "b*" }\n'
     for org in range(counts["orgs"]):
-        names = (
-            (n, *(_word(n % counts[k]) for k in ("workloads", "models", "dimension values")))
-            for n in range(org, _TRACES, counts["orgs"])
-        )
-        lines = (
-            _trace(n, service, f"ft:{model}" if what == "models" else "gpt-4.1", team)
-            for n, service, model, team in names
-        )
+        lines = []
+        for n in range(org, _TRACES, counts["orgs"]):
+            service, model, team = (_word(n % counts[key]) for key in ("workloads", "models", "dimension values"))
+            lines.append(_trace(n, service, f"ft:{model}" if what == "models" else "gpt-4.1", team))
         (folder / f"{org}.jsonl").write_text("".join(lines))
         config += f'[[sources]]\npath = "{org}.jsonl"\norg = "{f"org-{org}" if org else "default"}"\n'
     for rule in range(number if what == "rules" else 0):
@@ -100,8 +96,8 @@ def small_loads(scratch: Path) -> Iterator[str]:
             home,
             "--no-prefect",
         )
-        loads = [write_traffic(scratch / f"load {n}", [request]) for n, request in enumerate(stream)]
+        loads = [write_traffic(scratch / f"load {n}", iter([request])) for n, request in enumerate(stream)]
         seconds.append(
             min(measure(*CALLSHAPE, "ingest", load, "--home", home, "--no-prefect").seconds for load in loads)
         )
-    yield f"512 spans into {4 * MILLION:,}: {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.2f} times as long as into {MILLION // 10:,}"
+    yield f"512 spans into {4 * MILLION:,}: {seconds[1]:.1f} s, {seconds[1] / seconds[0]:.2f} times that into 102,400"

@@ -8,6 +8,7 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 
+from callshape import wording
 from callshape.flows.order import Tasks
 from callshape.pipeline import steps
 from callshape.pipeline.bills.load import load_configured_bills
@@ -17,7 +18,7 @@ from callshape.pipeline.ingest.load import LoadSummary
 from callshape.pipeline.ingest.load_files import Decoder
 from callshape.pipeline.ingest.load_inbox import load_inbox as load_segments
 from callshape.pipeline.ingest.sources.listing import STDIN
-from callshape.pipeline.publish.versions import Published, figures_frame
+from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
 from callshape.schemas.table import Table
 
@@ -96,9 +97,24 @@ def tasks_for(job: Job) -> Tasks:
 
 
 def _attach(table: Table) -> None:
-    shown = ["pattern", "figure", "value", "basis", "n", "observed", "prior", "low", "high", "reason"]
+    rows = [
+        {
+            "pattern": row.pattern,
+            "figure": wording.FIGURE_NAMES[name],
+            "value": wording.marked(name, figure.value, figure.basis),
+            "basis": figure.basis,
+            "95% interval": wording.figure_interval(name, figure),
+            "units": figure.n,
+            "why not measured": figure.reason or "",
+        }
+        for row in sorted(table.patterns, key=lambda row: -row.traces)
+        for name, figure in row.figures.items()
+        if (row.traces or row.smallest_n) and wording.says_something(row, name)
+    ]
+    unseen = ", ".join(row.pattern for row in table.patterns if not (row.traces or row.smallest_n))
     create_table_artifact(
-        figures_frame(table).select(shown).to_dicts(),
+        rows,
         key=f"calibration-{re.sub('[^a-z0-9]', '-', table.org)}-{table.window_days}d",
-        description=f"Version {table.version}, as of {table.as_of:%Y-%m-%d %H:%M} UTC. A heuristic value is a guess.",
+        description=f"Version {table.version}, as of {table.as_of:%Y-%m-%d %H:%M} UTC."
+        + (f" Without units, and so still guesses: {unseen}." if unseen else ""),
     )

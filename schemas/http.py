@@ -11,15 +11,6 @@ from callshape.schemas.config import MAX_DAYS
 ROLLBACK_HEADER = "Callshape-Rollback"  # on an answer from a rolled-back table; its value is the version
 
 
-class Version(BaseModel):
-    version: int
-    window_days: int
-    as_of: datetime
-    generated_at: datetime
-    is_current: bool
-    is_rollback: bool
-
-
 class Recalibration(BaseModel):
     model_config = ConfigDict(extra="forbid")
 

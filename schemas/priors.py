@@ -37,7 +37,7 @@ COST_FIGURE = "cost_per_outcome_usd"
 FIGURES = (*SHAPE_FIGURES, COST_FIGURE)
 OUTCOME_FIGURES = ("failure_rate", "retries_per_failure", COST_FIGURE)  # those that depend on which units succeeded
 
-# The rubric of ARK's estimator: github.com/aking-beep/ark, packages/core/src/calibration/.
+# The built-in guesses of ARK's estimator: github.com/aking-beep/ark, packages/core/src/calibration/.
 PRIORS: dict[Pattern, Shape] = {
     "deterministic-automation": Shape(0, 0, 0, 0, 0),
     "classifier": Shape(1, 0, 0.03, 1, 0.30),

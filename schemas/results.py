@@ -1,10 +1,10 @@
 """What commands print with --json, beside the table and the feed. Fields may be added, and are never removed."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Literal
 
 from callshape.schemas.priors import Basis, Pattern
-from callshape.schemas.table import Amount, Contract
+from callshape.schemas.table import Amount, Contract, Figure
 
 
 class Cost(Amount):
@@ -81,3 +81,62 @@ class GateResult(Contract):
     max_increase: float | None = None
     result: Literal["within", "past", "not enforced"]
     why: str
+
+
+class ComparedSide(Contract):
+    name: str
+    cost: Figure
+    failure: Figure
+
+
+class Comparison(Contract):
+    """From `compare`."""
+
+    sides: list[ComparedSide]
+    shared_workloads: list[str]  # within which two models were compared
+    winner: str | None
+    is_resolved: bool
+    why: str
+
+
+class ImportedLabels(Contract):
+    """From `labels import`."""
+
+    imported: int
+    without_trace: int
+    set_aside: int
+
+
+class ImportedBill(Contract):
+    """From `bills import`. Null is what the file does not say."""
+
+    file: str
+    layout: str
+    days: list[date]
+    usd: float | None
+    calls: int | None
+    input_tokens: int | None
+    output_tokens: int | None
+    replaced_days: int
+
+
+class ListedToken(Contract):
+    """From `token list`."""
+
+    id: str
+    org: str
+    scopes: list[str]
+    name: str
+    created_at: datetime
+    revoked_at: datetime | None
+
+
+class Version(Contract):
+    """From `versions`, and GET /api/v1/versions."""
+
+    version: int
+    window_days: int
+    as_of: datetime
+    generated_at: datetime
+    is_current: bool
+    is_rollback: bool

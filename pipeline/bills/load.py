@@ -2,10 +2,12 @@
 
 import logging
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.core.clock import DAY_NS, start_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.core.job import Job
@@ -15,6 +17,7 @@ from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.sources.listing import find_files
 from callshape.pipeline.store.database import Database, execute, query, transaction, value
 from callshape.schemas.config import BillSource
+from callshape.schemas.results import ImportedBill
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +37,24 @@ def store_bill(db: Database, org: str, bill: Bill) -> int:
         for line in bill.lines
     ]
     return int(value(db, "bills/store_lines", {"given": pl.DataFrame(rows, _COLUMNS)}, org=org))
+
+
+def bill_totals(file: str, bill: Bill, replaced_days: int) -> ImportedBill:
+    def total(field: str, *items: str) -> Any:
+        charges = (line.charge for line in bill.lines if not items or line.charge.item in items)
+        known = [amount for charge in charges if (amount := getattr(charge, field)) is not None]
+        return sum(known) if known else None
+
+    return ImportedBill(
+        file=file,
+        layout=bill.layout,
+        days=sorted(start_of(day * DAY_NS).date() for day in {line.start_ns // DAY_NS for line in bill.lines}),
+        usd=total("usd"),
+        calls=total("calls"),
+        input_tokens=total("tokens", "input", "cache_read", "cache_write"),
+        output_tokens=total("tokens", "output"),
+        replaced_days=replaced_days,
+    )
 
 
 def load_configured_bills(db: Database, job: Job) -> LoadSummary:

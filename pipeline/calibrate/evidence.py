@@ -168,7 +168,7 @@ def _period_weights(units: Units, is_before: Mask, floor: int) -> Values:
 
 
 def _too_new(period: Period, floor: int) -> str:
-    wanted = count(floor - period.units, "more trace")
+    wanted = "needs " + count(floor - period.units, "more unit")
     if period.cause == "model":
         return f"the model changed from {period.before}: {wanted} on the new one"
     return f"its {period.cause} changed on {period.since:%Y-%m-%d}: {wanted} since then"

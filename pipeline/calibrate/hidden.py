@@ -72,7 +72,7 @@ def _usual(units: Units, weight: Values, top: Values, bottom: Values) -> Values:
 
 
 def _first_known(*choices: Values) -> Values:
-    found = choices[-1]
-    for choice in reversed(choices[:-1]):
+    found = np.full(len(choices[0]), np.nan)
+    for choice in reversed(choices):
         found = np.where(np.isfinite(choice), choice, found)
     return found

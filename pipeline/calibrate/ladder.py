@@ -48,7 +48,7 @@ def standing(evidence: Evidence, name: str, definition: Definition, floor: int) 
     is_thin = coverage is not None and coverage < MIN_COVERAGE
     # Units without usage show such a figure trivially. They must not carry it while the others are hidden.
     n = int((shown & (units.answered > 0) if is_thin and definition.needs_usage else shown).sum())
-    reasons = [count(floor - n, "more trace")] if n < floor else []
+    reasons = ["needs " + count(floor - n, "more unit")] if n < floor else []
     if declared_n < floor and (shown & units.is_inferred).any():
         reasons.append("the pattern is inferred: declare it (callshape workloads prints the config)")
     weight = _at_traffic_shares(evidence, counts & considered, shown)

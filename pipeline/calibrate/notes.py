@@ -23,10 +23,10 @@ def notes(evidence: Evidence, figures: dict[str, Figure], window: Window) -> lis
     estimated = int(evidence.is_estimated[counts].sum())
     lacks_cache = (counts & evidence.shows_cache & (units.input_without_cache > 0)).any()
     applies = {
-        f"Measured figures leave out {count(inferred, 'trace')} with an inferred pattern.": inferred,
+        f"Measured figures leave out {count(inferred, 'unit')} with an inferred pattern.": inferred,
         'The cache hit rate and the cost rest on cache = "none".': units.assumes_cache[counts].any(),
         "Some input has no cache counts. It is priced as uncached, and the intervals allow for any count.": lacks_cache,
-        f"The outcomes of {count(estimated, 'unlabelled trace')} are estimated from the labelled ones.": estimated,
+        f"The outcomes of {count(estimated, 'unlabelled unit')} are estimated from the labelled ones.": estimated,
         "Units are weighted by their sampling rates; n counts real ones.": (units.weight[counts] != 1).any(),
         f"Heavy tail in {' and '.join(heavy)}: a few units dominate, and the interval may be too narrow.": heavy,
         "Its units all came within a day, so the intervals do not allow for days that differ.": any(

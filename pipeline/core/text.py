@@ -40,3 +40,8 @@ def printable_json(document: str) -> str:
 def count(number: int, noun: str) -> str:
     """A number with its noun: "1 trace", "2,000 traces"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shown_name(workload: str) -> str:
+    """A workload's name for reading. The default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
+    return re.sub(r"^([^/:]*)//", r"\1 /", workload)

@@ -57,13 +57,13 @@ def decode(encoding: Encoding, records: Sequence[bytes], extraction: Extraction)
 def _span_problems(spans: pl.DataFrame) -> Iterator[RecordProblem]:
     if spans["bad_ids"].any():
         for record, number in spans.filter("bad_ids").group_by("record").len().iter_rows():
-            cause = f"set aside {count(number, 'span')} with a missing, malformed or all-zero id; mend the exporter"
+            cause = f"set aside {count(number, 'span')} with a missing, malformed or all-zero id; fix the exporter"
             yield RecordProblem(record, cause, number)
     if spans["has_bad_count"].any():
         kept = spans.filter("has_bad_count", ~pl.col("bad_ids"))
         for record, field, number in kept.group_by("record", "bad_field").len().iter_rows():
             cause = (
                 f"{field} is negative, absurd or not a number on {count(number, 'span')}, "
-                "and was kept as unknown; mend the emitter"
+                "and was kept as unknown; fix the emitter"
             )
             yield RecordProblem(record, cause, 0)

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Literal
 
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
 from callshape.pipeline.core.config import webhook_despite_errors
@@ -23,6 +24,7 @@ class LastRun(BaseModel):
 
     state: Literal["running", "done", "failed"]
     since: datetime = Field(default_factory=lambda: datetime.now(UTC))
+    failed_at: datetime | None = None  # of any run; a later load of the inbox must not hide that the nightly one failed
 
 
 @contextmanager
@@ -30,6 +32,9 @@ def reporting_config_errors(home: PathLike | None = None, config: PathLike | Non
     try:
         yield
     except ConfigError as error:
+        with suppress(OSError):
+            if (last := _last_run(find_home(home))) and last.state != "running":
+                _record(find_home(home), "failed")
         notify(webhook_despite_errors(find_home(home), config), [run_failure(error)])
         raise
 
@@ -56,11 +61,7 @@ def watched_run(job: Job) -> Iterator[None]:
 
 def report_killed_run(home: Home, url: str | None) -> bool:
     """Reports the last run if it never ended, and returns whether it did so. The caller holds the writer's lock."""
-    try:
-        last = LastRun.model_validate_json(home.last_run.read_bytes())
-    except (FileNotFoundError, ValidationError):
-        return False
-    if last.state != "running":
+    if not (last := _last_run(home)) or last.state != "running":
         return False
     cause = f"the run that started at {last.since:%Y-%m-%d %H:%M} UTC was killed, perhaps for lack of memory"
     log.warning("%s. Nothing stored was lost.", cause[0].upper() + cause[1:])
@@ -69,5 +70,24 @@ def report_killed_run(home: Home, url: str | None) -> bool:
     return True
 
 
+def last_failure(home: Home) -> datetime | None:
+    """When a run last failed, or when one that was killed had started."""
+    if not (last := _last_run(home)):
+        return None
+    with suppress(Timeout, OSError):
+        if last.state == "running":
+            with FileLock(home.lock, blocking=False):
+                return last.since if _last_run(home) == last else last.failed_at
+    return last.failed_at
+
+
+def _last_run(home: Home) -> LastRun | None:
+    try:
+        return LastRun.model_validate_json(home.last_run.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        return None
+
+
 def _record(home: Home, state: Literal["running", "done", "failed"]) -> None:
-    write_durably(home.last_run, LastRun(state=state).model_dump_json().encode())
+    failed_at = datetime.now(UTC) if state == "failed" else last.failed_at if (last := _last_run(home)) else None
+    write_durably(home.last_run, LastRun(state=state, failed_at=failed_at).model_dump_json().encode())

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -16,21 +15,8 @@ from callshape.pipeline.review.gates import check, doubt_about
 from callshape.pipeline.store.database import Database
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, MIN_SUPPORT
-from callshape.schemas.table import Figure, Table
-
-
-class Side(NamedTuple):
-    name: str
-    cost: Figure
-    failure: Figure
-
-
-class Comparison(NamedTuple):
-    sides: list[Side]
-    shared_workloads: list[str]  # within which two models were compared
-    winner: str | None
-    is_resolved: bool
-    why: str
+from callshape.schemas.results import ComparedSide, Comparison
+from callshape.schemas.table import Table
 
 
 def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate: float) -> Comparison:
@@ -47,10 +33,12 @@ def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate
         if not any(are_workloads):
             in_common = np.all([by_workload(units, side & units.counts) >= MIN_SUPPORT for side in chosen], axis=0)
             if not (shared := list(units.workload[in_common].tally())):
-                return Comparison([], [], None, False, "they share no workload, so each was given different work")
+                why = "they share no workload, so each was given different work"
+                return Comparison(sides=[], shared_workloads=[], winner=None, is_resolved=False, why=why)
         found = [_on_the_same_work(traffic, side & in_common, chosen, table.floor, bool(shared)) for side in chosen]
     sides = [_side(name, evidence, table.floor) for name, evidence in zip(names, found, strict=True)]
-    return Comparison(sides, shared, *_decide(sides[0], sides[1], max_failure_rate, table.floor))
+    winner, is_resolved, why = _decide(sides[0], sides[1], max_failure_rate, table.floor)
+    return Comparison(sides=sides, shared_workloads=shared, winner=winner, is_resolved=is_resolved, why=why)
 
 
 def _units_of(name: str, units: Units) -> Mask:
@@ -75,15 +63,14 @@ def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int
     return replace(evidence, weight=evidence.weight * together / own)
 
 
-def _side(name: str, evidence: Evidence, floor: int) -> Side:
+def _side(name: str, evidence: Evidence, floor: int) -> ComparedSide:
     hidden = scenarios(evidence)
     # Neither figure is read against a prior here, so any pattern will do.
-    return Side(
-        name, *(ladder.calibrated_figure(evidence, hidden, f, "rag", floor) for f in (COST_FIGURE, "failure_rate"))
-    )
+    cost, failure = (ladder.calibrated_figure(evidence, hidden, f, "rag", floor) for f in (COST_FIGURE, "failure_rate"))
+    return ComparedSide(name=name, cost=cost, failure=failure)
 
 
-def _decide(one: Side, other: Side, ceiling: float, floor: int) -> tuple[str | None, bool, str]:
+def _decide(one: ComparedSide, other: ComparedSide, ceiling: float, floor: int) -> tuple[str | None, bool, str]:
     verdicts = {side.name: check(side.failure, ceiling) for side in (one, other)}
     allowed = [side for side in (one, other) if verdicts[side.name].result != "past"]
     if not allowed:
@@ -115,7 +102,7 @@ def _decide(one: Side, other: Side, ceiling: float, floor: int) -> tuple[str | N
 
 
 def _more(n: int, reach: float, gap: float, at_least: int = 1) -> str:
-    """How many more traces would shrink `reach` to `gap`, given that intervals shrink with the root of n."""
+    """How many more units would shrink `reach` to `gap`, given that intervals shrink with the root of n."""
     if gap <= 1e-3 * reach:
-        return "no feasible number of traces would tell"
-    return f"it needs about {max(at_least, 1, math.ceil(n * ((reach / gap) ** 2 - 1))):,} more traces"
+        return "no feasible number of units would tell"
+    return f"it needs about {max(at_least, 1, math.ceil(n * ((reach / gap) ** 2 - 1))):,} more units"

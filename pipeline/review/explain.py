@@ -6,48 +6,11 @@ import polars as pl
 
 from callshape.pipeline.calibrate.window import window_of
 from callshape.pipeline.core.clock import nanoseconds
-from callshape.pipeline.store.database import Database, Inputs, fetch
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.store.database import Database, Inputs, fetch, query
 from callshape.schemas.causes import left_out_by
+from callshape.schemas.diagnosis import CostlyUnit, TraceCall, TraceUnit, UnitGroup
 from callshape.schemas.table import Row, Table, WorkloadRow
-
-
-class UnitGroup(NamedTuple):
-    cause: str  # "counted", or why these units are not
-    workload: str
-    number: int
-    example: str  # a trace id
-
-
-class CostlyUnit(NamedTuple):
-    trace_id: str
-    workload: str
-    outcome: str
-    turns: int | None
-    cost_usd: float | None
-
-
-class TraceUnit(NamedTuple):
-    unit_id: str
-    workload: str
-    pattern: str | None
-    pattern_source: str | None
-    outcome: str
-    outcome_source: str | None
-    left_out: str | None
-    turns: int | None
-    cost_usd: float | None
-    trace_count: int
-
-
-class TraceCall(NamedTuple):
-    turn: int | None
-    kind: str
-    model: str | None
-    input_tokens: int | None
-    cache_read_tokens: int | None
-    output_tokens: int | None
-    cost_usd: float | None
-    span_count: int
 
 
 class Turn(NamedTuple):
@@ -68,6 +31,16 @@ def costliest_units(db: Database, table: Table, row: Row) -> list[CostlyUnit]:
 
 def turns(db: Database, table: Table) -> list[Turn]:
     return fetch(db, Turn, "review/turns", _periods(table), **window_of(table).parameters)
+
+
+def whole_trace_id(db: Database, org: str, start: str) -> str:
+    """The one trace id that starts with these hex digits."""
+    found: list[str] = query(db, "review/list_trace_ids", org=org, start=start)["trace_id"].to_list()
+    if not found:
+        raise UsageError(f"org {org} has no trace {start}. It may have expired, or be another org's")
+    if len(found) > 1:
+        raise UsageError(f"several traces start with {start}, such as {' and '.join(found)}. Give more digits")
+    return found[0]
 
 
 def trace_units(db: Database, org: str, trace_id: str) -> list[TraceUnit]:

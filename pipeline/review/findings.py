@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.ingest.extraction import EVENT, extraction_for
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.review.workloads import WorkloadTally, workload_tallies
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
     shared_by: tuple[str, ...] = ()  # the workloads of a finding that stands for many
 
     def __str__(self) -> str:
-        return f"{f'{self.workload}: ' if self.workload else ''}{self.problem}. {self.fix}"
+        return f"{f'{shown_name(self.workload)}: ' if self.workload else ''}{self.problem}. {self.fix}"
 
 
 class _UnmatchedName(NamedTuple):
@@ -119,7 +119,7 @@ def _of_workload(tally: WorkloadTally, unread_counts: str) -> Iterator[Finding]:
     if tally.is_excluded:
         return
     if tally.inferred_units:
-        yield finding("Its pattern is inferred", "Declare it: callshape workloads prints the config", False)
+        yield finding("Its pattern is inferred", "Declare the pattern: callshape workloads prints the config", False)
     if (
         tally.pattern_source != "inferred"
         and tally.units >= _ENOUGH_TO_JUDGE
@@ -139,7 +139,7 @@ def _of_workload(tally: WorkloadTally, unread_counts: str) -> Iterator[Finding]:
         yield finding(problem, fix, tally.lost > (1 - MIN_COVERAGE) * (tally.lost + tally.units))
     if tally.clipped_calls:
         problem = (
-            f"{count(tally.clipped_calls, 'call')} dropped attributes. That loss falls on the longest, dearest runs"
+            f"{count(tally.clipped_calls, 'call')} dropped attributes. That loss falls on the longest, costliest runs"
         )
         yield finding(problem, "Raise OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT from its default of 128")
     if tally.contradicted_calls:
@@ -210,11 +210,11 @@ def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) 
         ),
         "pattern": (
             f"{traces} with an {unknown_name('pattern', name, PATTERNS)}",
-            "Mend it, or map it under [values.pattern]",
+            "Correct it, or map it under [values.pattern]",
         ),
         "outcome": (
             f"{traces} with an {unknown_name('outcome', name, OUTCOMES)}",
-            "Mend it, or map it under [values.outcome]",
+            "Correct it, or map it under [values.outcome]",
         ),
         "reading": (
             f"{traces} stored without {name.rstrip('#')}, from files that are gone",

@@ -47,7 +47,7 @@ def check_increase(figure: Figure, baseline: Figure, share: float) -> Verdict:
         return Verdict("not enforced", doubt)
     if -excess >= math.hypot(new_high - new, factor * (old - old_low)):
         return Verdict("within", "any rise is within the limit")
-    return Verdict("not enforced", "chance could put it on either side of the limit: run more traces")
+    return Verdict("not enforced", "chance could put it on either side of the limit: run more units")
 
 
 def doubt_about(figure: Figure) -> str | None:

@@ -1,8 +1,11 @@
 """What is known of each workload: its tallies, its emitters, its prices and its health."""
 
+from datetime import datetime
 from typing import NamedTuple
 
+from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.store.database import Database, fetch
+from callshape.schemas.diagnosis import CallReporting, MatchedPrice
 from callshape.schemas.priors import Pattern
 
 
@@ -39,23 +42,6 @@ class WorkloadTally(NamedTuple):
     same_session: int
 
 
-class CallReporting(NamedTuple):
-    """Who reports a workload's calls, and how fully."""
-
-    workload: str
-    emitters: list[str]
-    calls: int
-    merged_spans: int
-    usage_share: float | None
-    cache_share: float | None
-
-
-class MatchedPrice(NamedTuple):
-    model: str
-    price_entry: str | None
-    calls: int
-
-
 class HealthMetric(NamedTuple):
     workload: str
     metric: str
@@ -64,6 +50,15 @@ class HealthMetric(NamedTuple):
     basis: str
     n: int
     reference: float | None
+
+
+class InputState(NamedTuple):
+    problems: int
+    newest: datetime | None
+
+
+def input_state(db: Database, window: Window) -> InputState:
+    return fetch(db, InputState, "review/input_state", **window.parameters)[0]
 
 
 def workload_tallies(db: Database, org: str) -> list[WorkloadTally]:

@@ -37,7 +37,7 @@ def backtest(db: Database, tables: list[Table], days: int, workload: str | None 
                         workload=workload,
                         forecast_usd=row.figures[COST_FIGURE].value,
                         forecast_basis=row.figures[COST_FIGURE].basis,
-                        rubric_usd=rubric_cost(row),
+                        rubric_usd=cost_on_priors(row),
                         actual_usd=actual.observed,
                         actual_n=actual.n,
                         actual_basis=actual.basis,
@@ -75,12 +75,12 @@ def costs_after(db: Database, table: Table, window: Window, rows: list[Row]) -> 
     return costs
 
 
-def rubric_cost(row: Row) -> float | None:
+def cost_on_priors(row: Row) -> float | None:
     """What the estimator forecasts from its priors, given the row's token counts and its mix of prices."""
     usage, cost = row.usage, row.figures[COST_FIGURE].observed
     if not usage or not (usage.rates or cost):
         return None
     rates = comparison_rates(usage)
-    # Otherwise a dear main model among cheap ones would count as the priors' error.
+    # Otherwise a costly main model among cheap ones would count as the priors' error.
     mix = cost / at_main if cost and (at_main := usage_cost(usage, rates)) else 1
     return mix * estimator_cost(PRIORS[row.pattern], usage.first_input_tokens, mean_output(usage), rates)

@@ -45,7 +45,7 @@ def estimate(
     if not rates or (not model and any(line.cost_usd is None for line in main)):
         raise UsageError(f"{row.title} runs on no model with a known price: give --model, or add it under [[prices]]")
 
-    rubric = Cost(
+    on_priors = Cost(
         value=estimator_cost(PRIORS[row.pattern], input_tokens, output_tokens, rates),
         low=None,
         high=None,
@@ -64,9 +64,9 @@ def estimate(
         )
         notes = ["This is the estimator's formula on figures pooled from other orgs."]
     else:
-        cost = rubric
+        cost = on_priors
         notes = [
-            f"{usage.n if usage else 0} of {table.floor} traces show successes and token counts, so this is "
+            f"{usage.n if usage else 0} of {table.floor} units show successes and token counts, so this is "
             "a guess: the estimator's formula on its priors."
         ]
     return Estimate(
@@ -79,7 +79,7 @@ def estimate(
         output_tokens=output_tokens,
         cost_per_outcome_usd=cost,
         cost_per_month_usd=None if units is None else cost.times(units),
-        rubric_cost_per_outcome_usd=rubric,
+        rubric_cost_per_outcome_usd=on_priors,
         inputs=inputs | {"price": "benchmark"},
         notes=notes,
     )

@@ -1,7 +1,7 @@
 """An org's spend as of a time: the total and its split, the month so far, the forecast, the changes and the budgets."""
 
 from collections import defaultdict
-from datetime import datetime
+from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from callshape.pipeline.calibrate.evidence import Changes
@@ -22,6 +22,12 @@ from callshape.schemas.table import WorkloadChange
 class Outlook(NamedTuple):
     summary: SpendSummary
     changes: list[SpendChange]  # of all the days that were searched
+
+
+class DaySpend(NamedTuple):
+    day: date
+    workload: str
+    usd: float
 
 
 class _Total(NamedTuple):
@@ -107,6 +113,10 @@ def spend_report(db: Database, window: Window, by: str, summary: SpendSummary) -
         billed_share=round(billed_share, 6),
         rows=[SpendRow(key=r.key, usd=r.usd, calls=r.calls, unpriced_calls=r.unpriced_calls) for r in rows],
     )
+
+
+def spend_by_day(db: Database, window: Window) -> list[DaySpend]:
+    return fetch(db, DaySpend, "spend/list_daily", **window.parameters)
 
 
 def _without_starts(changes: list[WorkloadChange]) -> list[WorkloadChange]:

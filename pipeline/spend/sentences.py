@@ -3,9 +3,10 @@
 from datetime import date
 
 from callshape.pipeline.core.amounts import number, percent, rough_dollars
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange
 
+_NEGLIGIBLE_SHARE = 0.005  # of the changes' dollars; a smaller rest is not worth a mention
 _SUBJECTS = {
     "cache": "cache hits",
     "turns": "turns per unit",
@@ -43,7 +44,7 @@ def change_sentence(change: SpendChange) -> str:
         if change.usd_per_month is None
         else f"{rough_dollars(change.usd_per_month, signed=True)} a month"
     )
-    return f"{change.workload}: {what_changed(change)} on {day_in_words(change.since)}{release}: {usd}"
+    return f"{shown_name(change.workload)}: {what_changed(change)} on {day_in_words(change.since)}{release}: {usd}"
 
 
 def budget_sentence(budget: BudgetStatus) -> str:
@@ -72,5 +73,7 @@ def run_rate_sentence(rate: RunRate) -> str:
     move = f"The run rate went from {rough_dollars(rate.before_usd)} to {rough_dollars(rate.now_usd)} a month"
     if not rate.changes_usd:
         return f"{move}, with no priced change behind it"
+    if abs(rate.unexplained_usd) < _NEGLIGIBLE_SHARE * abs(rate.changes_usd):
+        return f"{move}, and these changes explain the difference"
     parts = (rough_dollars(usd, signed=True) for usd in (rate.changes_usd, rate.unexplained_usd))
     return "{}: {} from these changes, and {} unexplained".format(move, *parts)

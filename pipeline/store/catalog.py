@@ -10,6 +10,7 @@ from pydantic_core import from_json
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home, check_org
 from callshape.schemas.money import SpendSummary
+from callshape.schemas.results import Version
 from callshape.schemas.table import Contract, Table
 
 log = logging.getLogger(__name__)
@@ -118,3 +119,16 @@ def warn_of_rollback(served: Served) -> None:
 def load_history(home: Home, org: str, window_days: int | None = None) -> list[Table]:
     tables = (load_table(home, org, number) for number in range(1, published_org(home, org).last_version + 1))
     return [table for table in tables if window_days in (None, table.window_days)]
+
+
+def list_versions(home: Home, org: str) -> list[tuple[Version, Table]]:
+    """Oldest first."""
+    published = published_org(home, org)
+    served = {window.version for window in published.windows.values()}
+    return [
+        (
+            Version(**dict(table), is_current=table.version in served, is_rollback=published.is_rolled_back_to(table)),
+            table,
+        )
+        for table in load_history(home, org)
+    ]

@@ -7,7 +7,7 @@ from callshape.pipeline.core.amounts import UNKNOWN as UNKNOWN
 from callshape.pipeline.core.amounts import dollars as dollars
 from callshape.pipeline.core.amounts import number as number
 from callshape.pipeline.core.amounts import percent as percent
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.schemas.priors import COST_FIGURE, Basis
 
 if TYPE_CHECKING:
@@ -32,11 +32,6 @@ _WARN_FEED_ERROR = 0.1
 _NAMED = 4
 
 
-def name(workload: str) -> str:
-    """A workload's name for reading: a default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
-    return workload.replace("//", " /", 1) if "://" not in workload else workload
-
-
 def amount(figure: str, value: float | None) -> str:
     return dollars(value) if figure.endswith("_usd") else percent(value) if figure.endswith("_rate") else number(value)
 
@@ -51,7 +46,7 @@ def interval(figure: str, low: float | None, high: float | None) -> str:
 
 
 def figure_interval(name: str, figure: "Figure") -> str:
-    return "low support" if "low support" in figure.flags else interval(name, figure.low, figure.high)
+    return "too few" if "low support" in figure.flags else interval(name, figure.low, figure.high)
 
 
 def error(forecast: float | None, actual: float | None) -> str:
@@ -62,37 +57,37 @@ def outcome_sources(sources: dict[str, int]) -> str:
     return "; ".join(f"{units:,} from {_OUTCOME_SOURCES[source]}" for source, units in sources.items()) or "none known"
 
 
-TRIAL_HEADINGS = ["version", "as of", "row", "forecast", "error", "rubric", "error", "actual", "from"]
+TRIAL_HEADINGS = ["version", "as of", "row", "forecast", "error", "on priors", "error", "actual", "from"]
 
 
 def trial_cells(trial: "Trial") -> list[object]:
     return [
         trial.version,
         f"{trial.as_of:%Y-%m-%d}",
-        trial.workload or trial.pattern,
+        shown_name(trial.workload or trial.pattern),
         "below floor" if trial.forecast_usd is None else dollars(trial.forecast_usd),
         error(trial.forecast_usd, trial.actual_usd),
         marked(COST_FIGURE, trial.rubric_usd, "heuristic"),
         error(trial.rubric_usd, trial.actual_usd),
         dollars(trial.actual_usd) + ("" if trial.is_complete else " so far"),
-        f"{count(trial.actual_n, 'trace')}{coverage(trial.actual_coverage)}, {_ACTUAL_BASES[trial.actual_basis]}",
+        f"{count(trial.actual_n, 'unit')}{coverage(trial.actual_coverage)}, {_ACTUAL_BASES[trial.actual_basis]}",
     ]
 
 
 def coverage(share: float | None) -> str:
-    """To follow a number of traces that are not all of them."""
+    """To follow a number of units that are not all of them."""
     return "" if share is None or share >= 1 else f" ({min(share, 0.99):.0%} of all)"
 
 
 def spend(row: "Row") -> str:
-    """What a row's traces cost, and which of them that covers."""
+    """What a row's units cost, and which of them that covers."""
     if not (spent := row.spend):
         return ""
     units = spent.units or row.figures[COST_FIGURE].n
     which = (
-        f"The {count(units, 'trace')}"
+        f"The {count(units, 'unit')}"
         if units == row.traces
-        else f"The {units:,} of {count(row.traces, 'trace')} behind the cost figure"
+        else f"The {units:,} of {count(row.traces, 'unit')} behind the cost figure"
     )
     sampled = (
         ", with those that sampling dropped,"
@@ -101,7 +96,7 @@ def spend(row: "Row") -> str:
     )
     return (
         f"{which}{sampled} cost {dollars(spent.total_usd)}, of which failures took {dollars(spent.failures_usd)}. "
-        f"One of them costs {dollars(spent.p50_usd)} at p50 and {dollars(spent.p95_usd)} at p95."
+        f"One of them typically costs {dollars(spent.p50_usd)}, and 95% cost at most {dollars(spent.p95_usd)}."
     )
 
 
@@ -111,26 +106,37 @@ def outliers(row: "Row") -> list[str]:
         value, rest = (amount(outlier.figure, number) for number in (outlier.value, outlier.rest))
         gaps[outlier.workload].append(f"{FIGURE_NAMES[outlier.figure]} {value} against {rest}")
     return [
-        f"{workload} differs widely from the rest of {row.pattern}: {', '.join(own)}." for workload, own in gaps.items()
+        f"{shown_name(workload)} differs widely from the rest of {row.pattern}: {', '.join(own)}."
+        for workload, own in gaps.items()
+    ]
+
+
+def says_something(row: "Row", figure: str) -> bool:
+    """Context cannot grow in work of one call."""
+    return figure != "context_growth_per_turn" or (row.figures["turns_per_outcome"].observed or 2) > 1
+
+
+def reasons(row: "Row") -> list[str]:
+    """What keeps each figure from being measured, said once for those that share it."""
+    figures, by_reason = [name for name in row.figures if says_something(row, name)], defaultdict(list)
+    for name in figures:
+        for reason in filter(None, (row.figures[name].reason or "").split("; ")):
+            by_reason[reason].append(FIGURE_NAMES[name])
+    return [
+        f"{'Not measured yet' if len(names) == len(figures) else ', '.join(names).capitalize()}: {reason}."
+        for reason, names in by_reason.items()
     ]
 
 
 def remarks(row: "Row") -> list[str]:
-    by_reason = defaultdict(list)
-    for name, figure in row.figures.items():
-        for reason in figure.reason.split("; ") if figure.reason else []:
-            by_reason[reason].append(FIGURE_NAMES[name])
-    lines = [
-        f"{'All figures' if len(names) == len(row.figures) else ', '.join(names).capitalize()}: {reason}."
-        for reason, names in by_reason.items()
-    ]
+    lines = reasons(row)
     if (cost := row.figures[COST_FIGURE]).more_traces and cost.basis != "heuristic":
-        lines.append(f"About {count(cost.more_traces, 'more trace')} would narrow the cost to 10% each way.")
+        lines.append(f"About {count(cost.more_traces, 'more unit')} would narrow the cost to 10% each way.")
     if row.traces:
         lines.append(f"Outcomes: {outcome_sources(row.outcome_sources)}.")
     for title, shares in (("Workloads", row.workloads), ("Models", row.models)):
         if shares:
-            named = ", ".join(f"{share.name} {share.share:.0%}" for share in shares[:_NAMED])
+            named = ", ".join(f"{shown_name(share.name)} {share.share:.0%}" for share in shares[:_NAMED])
             lines.append(f"{title}: {named}{', and more' if len(shares) > _NAMED else ''}.")
     if row.left_out:
         lines.append(f"Left out: {', '.join(f'{cause} {units:,}' for cause, units in row.left_out.items())}.")

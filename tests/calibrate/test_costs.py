@@ -177,7 +177,7 @@ def test_backtest_sets_each_version_against_the_days_after_it(app):
     assert (trial["version"], trial["forecast_usd"], trial["actual_usd"], trial["actual_n"]) == (1, 0.0028, 0.0056, 10)
     assert trial["rubric_usd"] == pytest.approx(0.0025 * 1.08 / 0.92)
     assert "-50%" in app("backtest").out
-    assert "The 20 traces since version 1 cost $0.0122 a success" in app("diff").text
+    assert "The 20 units since version 1 cost $0.0122 a success" in app("diff").text
     app.run(as_of=when(END - DAY / 2))
     assert "It ends before version 2" in app.said
 
@@ -206,7 +206,7 @@ def test_evidence_does_not_survive_a_change_of_model(app):
 
     assert turns(era(40, "gpt-4.1", 2, 0) + era(9, "o3", 4, 40)) == ("measured", 49)
     assert turns(era(1, "o3", 4, 49)) == ("calibrated", 50)
-    assert "the model changed from gpt-4.1: 20 more traces" in app("show").text
+    assert "the model changed from gpt-4.1: needs 20 more units" in app("show").text
     assert turns(era(20, "o3", 4, 50)) == ("measured", 30)
     assert turns(era(60, "o3", 4, 70)) == ("measured", 90)
 

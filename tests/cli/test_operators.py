@@ -127,7 +127,7 @@ def test_compare(desk):
     )
     assert "they share no workload" in desk("compare", "gpt-4o", "gpt-4.1").text
     done = desk("compare", "dear", "cheap", "--max-failure-rate", 0.06)
-    assert (done.code, "more traces" in done.text) == (4, True)
+    assert (done.code, "more units" in done.text) == (4, True)
     assert desk("compare", "dear", "cheap", "--max-failure-rate", 0.001).code == 1
 
 

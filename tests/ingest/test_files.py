@@ -194,6 +194,7 @@ def test_cycles_wild_times_long_names_and_a_huge_trace(app):
     assert app.rows("select turns from units") == [(1,)] * 4
 
 
+@pytest.mark.slow
 def test_a_bomb_and_an_endless_record_are_refused(app):
     megabytes = zstd(b" " * (64 << 20))
     bomb = app.write(megabytes * 40)
@@ -250,6 +251,7 @@ def test_the_fuller_of_two_deliveries_stands_in_either_order(app):
     assert app.rows("select input_tokens from calls") == [(1000,), (1000,)]
 
 
+@pytest.mark.slow
 def test_a_large_file_is_shared_among_processes_and_its_damage_still_placed(app):
     def heavy():
         return framed([protobuf(trace([usage(prompt="x" * (1 << 20))]))])

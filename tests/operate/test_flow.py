@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import closing
 
+import pytest
 from otlp import AS_OF, MARKER, many, usage
 from processes import command, free_port, webhook
 
@@ -12,11 +13,11 @@ from processes import command, free_port, webhook
 def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     done = command(app, "demo")
     assert done.returncode == 0
-    assert done.stderr.splitlines()[1:] == [
-        "Read 1,001 spans from 3 files; 1,001 new.",
+    assert done.stderr.splitlines()[-2:] == [
+        "Read 10,485 spans from 4 files; 10,485 new.",
         "Published version 1 (org default, 30 days).",
     ]
-    assert all(row in done.stdout for row in ("bounded-agent  MEASURED", "llm-workflow  CALIBRATED", "rag  HEURISTIC"))
+    assert all(row in done.stdout for row in ("bounded-agent  MEASURED", "rag  HEURISTIC"))
     assert (app.home.exists(), (app.folder / ".callshape-demo").exists()) == (False, True)
     with closing(sqlite3.connect(app.folder / "prefect/prefect.db")) as db:
         tasks = db.execute("select name, state_type from task_run order by start_time").fetchall()
@@ -25,7 +26,9 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     names = [
         "load the inbox",
         "load ",
+        "load ",
         "reload outdated files for default",
+        "load the bills",
         "apply retention",
         "derive",
         "calibrate default",
@@ -34,7 +37,13 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     assert [(name[: len(start)], state) for (name, state), start in zip(tasks, names, strict=True)] == [
         (start, "COMPLETED") for start in names
     ]
-    assert "measured" in artifact
+    assert artifact.index("bounded-agent") < artifact.index("hybrid-human-loop")
+    assert ("measured" in artifact, "unknown" in artifact, "None" in artifact, "null" in artifact) == (
+        True,
+        True,
+        False,
+        False,
+    )
 
 
 def test_an_unreachable_prefect_server_gets_a_plain_message(app):
@@ -92,6 +101,7 @@ print(table.row("rag").traces, *tries, *changed)
 """
 
 
+@pytest.mark.slow
 def test_each_source_is_a_task_that_retries_a_passing_error_and_has_its_own_log(app):
     app.write(many(2, [usage()], "rag"), "flaky/a")
     app.configure('[[sources]]\npath = "flaky"\n[[sources]]\npath = "missing"')

@@ -45,6 +45,7 @@ KILL_POINTS = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("point", KILL_POINTS)
 def test_a_killed_writer_is_recovered_from(app, new_app, point):
     app.run(many(10, [usage()], "rag"))
@@ -124,6 +125,7 @@ def test_a_snapshot_alone_restores_everything_but_the_webhook(app, new_app):
     assert "secret-hook" not in everything_in(copy.home)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("repair", ["delete", "copy"])
 @pytest.mark.parametrize("damage", ["header", "blocks", "log"])
 def test_the_advice_for_a_damaged_store_works_the_first_time(app, damage, repair):
@@ -167,6 +169,7 @@ def test_forget_asks_erases_everywhere_and_holds(app):
     assert "secret-name" not in everything_in(app.home)
 
 
+@pytest.mark.slow
 def test_forgetting_a_unit_keeps_its_later_traces_out(app):
     def message(key, at=START):
         return trace([usage()], root={"ticket": key}, at=at)
@@ -185,6 +188,7 @@ def test_forgetting_a_unit_keeps_its_later_traces_out(app):
     assert str(hash_key("bo")) not in everything_in(app.home)
 
 
+@pytest.mark.slow
 def test_forgetting_an_org_leaves_the_others(app):
     requests = many(2, [usage()], "rag")
     app.run(requests, "--org", "acme")

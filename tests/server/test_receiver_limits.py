@@ -50,6 +50,7 @@ def channel(client):
     return grpc.insecure_channel(client.grpc, [("grpc.use_local_subchannel_pool", 1)])
 
 
+@pytest.mark.slow
 def test_stalled_uploads_are_bounded_and_stop_no_small_request(app):
     with serving(app) as client, under_800_mb(client), ExitStack() as stack:
         connections = [stack.enter_context(stalled(client, SIZE - 10)) for _ in range(16)]
@@ -92,6 +93,7 @@ def test_a_request_that_decodes_to_gigabytes_is_refused_and_a_real_large_one_is_
         assert post(client, real * (SIZE // len(real))) == 200
 
 
+@pytest.mark.slow
 def test_many_large_grpc_calls_are_bounded(app):
     body = protobuf(trace([usage(prompt="x" * SIZE)]))
     with serving(app) as client, under_800_mb(client), ExitStack() as stack:

@@ -10,6 +10,8 @@ from processes import serving
 pytestmark = pytest.mark.services
 
 NAME = "<script>alert(1)</script>" + "w" * 90
+OFF_SCREEN = """[...document.querySelectorAll("main *:not(svg *)")]
+    .filter(element => element.getBoundingClientRect().right > innerWidth).map(element => element.outerHTML)"""
 
 
 @pytest.mark.parametrize("is_full", [False, True], ids=["empty", "full"])
@@ -32,8 +34,9 @@ def test_the_report_fits_works_offline_and_shows_basis_in_words(app, is_full):
             if not is_full:
                 assert "every figure is still a guess" in page.inner_text("main")
                 continue
-            known, guessed = page.locator(".card").all_inner_texts()
-            assert ("calibrated" in known, "The priors guess" in known, "not known yet" in guessed) == (True,) * 3
+            spent, forecast, bill = page.locator(".card").all_inner_texts()
+            assert ("calibrated" in spent, "guess" in forecast, "unknown" in bill) == (True,) * 3
+            assert page.evaluate(OFF_SCREEN) == []
             assert NAME in page.inner_text("#bounded-agent")
             assert [
                 chart.bounding_box()["width"] > 250 for chart in page.locator("#bounded-agent figure svg").all()

@@ -71,7 +71,7 @@ def test_traces_that_depend_on_new_ones_are_brought_up_to_date(app):
     assert not set(before["units"]) & set(after["units"])
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_any_order_of_spans_labels_bills_rules_and_expiry(app, seed):
     rng, (requests, tokens) = random.Random(seed), company(range(-3, 0))
     requests += [request for pair in ripples() for side in pair for request in side]
@@ -97,6 +97,7 @@ def test_any_order_of_spans_labels_bills_rules_and_expiry(app, seed):
     assert derived_rows(app) == rebuilt_rows(app)
 
 
+@pytest.mark.slow
 def test_workers_that_decode_and_merge_give_the_same_rows(new_app, monkeypatch):
     requests = company(range(-3, 0))[0] + [request for pair in ripples() for side in pair for request in side]
     early, *late = one_by_one(requests[0])

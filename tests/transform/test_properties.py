@@ -98,7 +98,7 @@ def by_definition(units):
     ]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
 def test_the_table_is_the_definitions_in_any_order_splitting_and_repetition(new_app, seed):
     rng = random.Random(seed)
     requests, units = random_world(rng)

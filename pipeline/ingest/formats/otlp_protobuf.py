@@ -75,12 +75,12 @@ def decode_protobuf(documents: Sequence[Document], keys: list[str]) -> SpanColum
 def _validated(message: bytes) -> bytes | None:
     """The message, with any bad UTF-8 replaced, if the stock parser accepts it as traces."""
     try:
-        request, mended = parse_leniently(ExportTraceServiceRequest, message)
+        request, repaired = parse_leniently(ExportTraceServiceRequest, message)
     except DecodeError:
         return None
     if first_span_has_ids(request) is False and _is_other_signal(message):
         return None
-    return mended
+    return repaired
 
 
 def _is_other_signal(message: bytes) -> bool:

@@ -16,7 +16,7 @@ from callshape.pipeline.ingest.framing.records import (
 )
 
 TOO_DEEP = "the JSON is nested too deeply; export it again"
-NOT_JSON = "the JSON is cut short or damaged; mend or remove this record"
+NOT_JSON = "the JSON is cut short or damaged; fix or remove this record"
 
 _BETWEEN_DOCUMENTS = re.compile(rb"[\s\0,\[\]\x1a\x1e\xef\xbb\xbf]*")
 _INDENT = re.compile(rb"\n([ \t]*)\Z")

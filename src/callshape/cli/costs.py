@@ -15,6 +15,7 @@ from callshape.cli.options import (
     table_of,
     table_options,
     window_option,
+    workload_named,
     workload_option,
 )
 from callshape.cli.terminal import grid, print_json, say
@@ -71,7 +72,7 @@ def estimate(
     costs = {
         "per successful outcome": found.cost_per_outcome_usd,
         f"per month, at {units or 0:,} successes": found.cost_per_month_usd,
-        "per success, on the rubric's priors": found.rubric_cost_per_outcome_usd,
+        "per success, on the priors alone": found.rubric_cost_per_outcome_usd,
     }
     grid(
         ["", "cost", "95% interval", "basis"],
@@ -114,6 +115,7 @@ def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, win
         _backtest_spend(org, days, window_days, as_json)
         return
     served = table_of(org, None, window_days)
+    workload = workload and workload_named(served, workload)
     tables = load_history(find_home(), org, served.window_days)
     if workload and not any(table.rows_for(workload) for table in tables):
         row_of(served, None, workload)  # says why it has no row

@@ -4,16 +4,17 @@ import logging
 from datetime import UTC, datetime
 
 from callshape import wording
-from callshape.cli.terminal import grid, say
+from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.home import Home
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.review.findings import Finding, findings, is_config_applied, why_empty
 from callshape.pipeline.review.workloads import call_reporting, matched_prices, workload_tallies
 from callshape.pipeline.snapshot import Snapshot
 from callshape.schemas.config import Config
+from callshape.schemas.diagnosis import Advice, Diagnosis
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +26,25 @@ def warn_if_behind(db: Snapshot, home: Home, config: Config) -> None:
         log.warning("The config differs from that of the last run, which this describes: `callshape run` applies it.")
 
 
+def print_diagnosis_json(db: Snapshot, org: str, config: Config) -> None:
+    advice = [
+        Advice(workloads=[f.workload] if f.workload else list(f.shared_by), **f._asdict())
+        for f in findings(db, org, config)
+    ]
+    print_json(
+        Diagnosis(findings=advice, reporting=list(call_reporting(db, org).values()), prices=matched_prices(db, org))
+    )
+
+
 def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
     workloads, shown = workload_tallies(db, org), call_reporting(db, org)
     found = findings(db, org, config, workloads)
     for workload in workloads:
         name = workload.workload
-        say(f"{name}: {count(workload.units, 'unit')}, {workload.pattern} ({workload.pattern_source})", bold=True)
+        say(
+            f"{shown_name(name)}: {count(workload.units, 'unit')}, {workload.pattern} ({workload.pattern_source})",
+            bold=True,
+        )
         if calls := shown.get(name):
             say(f"Emitters: {', '.join(calls.emitters)}.", indent=2, hang=2)
             say(
@@ -42,7 +56,11 @@ def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
         own = [finding for finding in found if finding.workload == name]
         if workload.units < config.floor:
             own.append(
-                Finding(name, f"Alone it is {config.floor - workload.units} short of the floor", "Send more traces")
+                Finding(
+                    name,
+                    f"It has {workload.units} of the {config.floor} units that its own row needs",
+                    "Send more traces",
+                )
             )
         _print_findings(own)
         if not own:

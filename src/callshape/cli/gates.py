@@ -10,16 +10,25 @@ from typing import TYPE_CHECKING
 import click
 
 from callshape import wording
-from callshape.cli.options import finite, json_option, pattern_option, row_of, table_of, table_options, workload_option
+from callshape.cli.options import (
+    finite,
+    json_option,
+    pattern_option,
+    row_of,
+    table_of,
+    table_options,
+    workload_named,
+    workload_option,
+)
 from callshape.cli.terminal import echo, grid, print_json, say
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.pipeline.core.text import printable
+from callshape.pipeline.core.text import printable, shown_name
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, FIGURES
 
 if TYPE_CHECKING:
-    from callshape.schemas.results import GateResult
+    from callshape.schemas.results import Comparison, GateResult
     from callshape.schemas.table import Row, Table, WorkloadRow
 
 _VERDICTS = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}
@@ -109,7 +118,13 @@ def _rows_of_traces(
         job = scratch_job(Job(find_home(), choose_config(find_home()), org, paths, None, None, None), scratch)
         loaded = ingest(job, Tasks())
         found = workload_rows(job, org)
-    if not (rows := [row for row in found if workload in (None, row.name) and pattern in (None, row.pattern)]):
+    if not (
+        rows := [
+            row
+            for row in found
+            if workload in (None, row.name, shown_name(row.name)) and pattern in (None, row.pattern)
+        ]
+    ):
         others = (
             f" They hold {', '.join(row.name for row in found)}." if found else " `callshape doctor PATH` says why."
         )
@@ -151,7 +166,7 @@ def _bound(result: "GateResult") -> str:
 def _print_text(results: list["GateResult"], remarks: list[str]) -> None:
     for r in results:
         subject = f"{r.figure} {_bound(r)}" if r.max_increase is None else f"{r.figure}, {_move(r)}, limit {_bound(r)}"
-        say(f"{_VERDICTS[r.result]}: {r.row} {subject} ({r.basis}): {r.why}.", hang=2)
+        say(f"{_VERDICTS[r.result]}: {shown_name(r.row)} {subject} ({r.basis}): {r.why}.", hang=2)
     for line in remarks:
         say(line, hang=2)
 
@@ -163,7 +178,7 @@ def _print_markdown(results: list["GateResult"], remarks: list[str]) -> None:
 
     echo("| result | workload | figure | value | basis | limit | why |\n" + "|---" * 7 + "|")
     for r in results:
-        cells = (r.row, wording.FIGURE_NAMES[r.figure], _move(r), r.basis, _bound(r), r.why)
+        cells = (shown_name(r.row), wording.FIGURE_NAMES[r.figure], _move(r), r.basis, _bound(r), r.why)
         echo(f"| **{_VERDICTS[r.result]}** | {' | '.join(map(plain, cells))} |")
     for line in remarks:
         echo(f"\n{plain(line)}")
@@ -199,9 +214,10 @@ def _limit(text: str, flag: str) -> tuple[str, float]:
     show_default=True,
     help="The failure ceiling.",
 )
+@json_option
 @table_options
 def compare(
-    one: str, other: str, max_failure_rate: float, version: int | None, window_days: int | None, org: str
+    one: str, other: str, max_failure_rate: float, as_json: bool, version: int | None, window_days: int | None, org: str
 ) -> None:
     """Name the cheaper per success of two workloads or models.
 
@@ -217,9 +233,16 @@ def compare(
         raise UsageError("name two different workloads or models")
     table = table_of(org, version, window_days)
     with read_snapshot(find_home()) as db:
-        found = comparing.compare(db, table, (one, other), max_failure_rate)
+        found = comparing.compare(
+            db, table, (workload_named(table, one), workload_named(table, other)), max_failure_rate
+        )
     if not found.sides:
         raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
+    (print_json if as_json else _print_comparison)(found)
+    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)
+
+
+def _print_comparison(found: "Comparison") -> None:
     if found.shared_workloads:
         say(f"Within the workloads that both serve, in the same mix: {', '.join(found.shared_workloads)}.")
     grid(
@@ -240,4 +263,3 @@ def compare(
     say()
     say(f"{found.winner or ('Neither' if found.is_resolved else 'Unresolved')}: {found.why}.", bold=True)
     say("Production traffic is no randomised trial: the two may have been given different work.")
-    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from callshape import wording
-from callshape.cli.options import json_option, org_options, row_of, table_of, workload_option
+from callshape.cli.options import json_option, org_options, row_of, table_of, workload_named, workload_option
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
@@ -19,21 +19,22 @@ if TYPE_CHECKING:
 
 
 @click.command()
+@json_option
 @org_options
-def versions(org: str) -> None:
+def versions(as_json: bool, org: str) -> None:
     """List the published versions.
 
     \b
       callshape versions
     """
-    from callshape.pipeline.store.catalog import load_history, published_org
+    from callshape.pipeline.store.catalog import list_versions
 
-    served = {
-        window.version: "served (rollback)" if window.is_rollback else "served"
-        for window in published_org(find_home(), org).windows.values()
-    }
+    found = list_versions(find_home(), org)
+    if as_json:
+        print_json(*(version for version, _ in found), as_list=True)
+        return
     grid(
-        ["version", "published", "as of", "days", "traces", "measured", "calibrated", ""],
+        ["version", "published", "as of", "days", "units", "measured", "calibrated", ""],
         (
             [
                 table.version,
@@ -42,9 +43,9 @@ def versions(org: str) -> None:
                 table.window_days,
                 sum(row.traces for row in table.patterns),
                 *(sum(row.basis == basis for row in table.patterns) for basis in ("measured", "calibrated")),
-                served.get(table.version, ""),
+                "served (rollback)" if version.is_rollback else "served" if version.is_current else "",
             ]
-            for table in load_history(find_home(), org)
+            for version, table in found
         ),
     )
 
@@ -76,6 +77,7 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
     old = table_of(org, before)
     for table in (old, new) if workload else ():
         row_of(table, None, workload)  # says why it has no row
+    workload = workload and workload_named(new, workload)
     changes = differences.diff(old, new, workload)
     if as_json:
         print_json(*changes, as_list=True)
@@ -98,7 +100,7 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
             say(line, indent=2)
         if cost and cost.observed is not None:
             say(
-                f"The windows overlap, which dilutes any change. The {count(cost.n, 'trace')} since version "
+                f"The windows overlap, which dilutes any change. The {count(cost.n, 'unit')} since version "
                 f"{old.version}{wording.coverage(cost.coverage)} cost {wording.dollars(cost.observed)} a success.",
                 indent=2,
             )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from callshape.cli.options import current_config, json_option, org_options, table_of, window_option
-from callshape.cli.terminal import print_json, say
+from callshape.cli.terminal import print_json
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
 from callshape.schemas.names import unknown_name
@@ -101,8 +101,9 @@ def bills() -> None:
 
 @bills.command("import")
 @click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
+@json_option
 @org_options
-def import_bills(files: tuple[Path, ...], org: str) -> None:
+def import_bills(files: tuple[Path, ...], as_json: bool, org: str) -> None:
     """Import usage and cost exports of OpenAI, Anthropic or OpenRouter, or a CSV of day, model and usd.
 
     A later file replaces the days that it covers. If any file cannot be read, none is imported.
@@ -110,18 +111,21 @@ def import_bills(files: tuple[Path, ...], org: str) -> None:
     \b
       callshape bills import costs.json usage.json
     """
-    from callshape.cli.money_view import bill_summary
+    from callshape.cli.money_view import print_imported
     from callshape.pipeline import amend
+    from callshape.pipeline.bills.load import bill_totals
     from callshape.pipeline.bills.read import read_bill
-    from callshape.pipeline.core.text import count
     from callshape.pipeline.make_job import make_job
 
     found = [read_bill(file) for file in files]
-    for file, bill, replaced in zip(files, found, amend.import_bills(make_job(org=org), org, found), strict=True):
-        say(f"{file}: {bill_summary(bill)}." + (f" It replaces {count(replaced, 'day')}." if replaced else ""), hang=2)
+    replaced = amend.import_bills(make_job(org=org), org, found)
+    imported = list(map(bill_totals, map(str, files), found, replaced))
     if found[-1].has_more_pages:
         log.warning("%s says that it has a further page. Import that too.", files[-1])
-    say("`callshape reconcile` sets them beside the traces, and `callshape run` publishes costs at their rates.")
+    if as_json:
+        print_json(*imported, as_list=True)
+    else:
+        print_imported(imported)
 
 
 @click.command()

@@ -4,12 +4,11 @@ from datetime import UTC, datetime
 
 from callshape import money_wording, wording
 from callshape.cli.terminal import grid, say
-from callshape.pipeline.bills.lines import Bill
 from callshape.pipeline.core.amounts import rough_dollars
-from callshape.pipeline.core.clock import DAY_NS, moment_of
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.spend import sentences
 from callshape.schemas.money import Reconciliation, SpendChange, SpendReport, SpendRow, SpendSummary
+from callshape.schemas.results import ImportedBill
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
@@ -28,7 +27,7 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
         [spend.by, "spend", "share", "calls", *(["unpriced"] if has_unpriced else []), ""],
         (
             [
-                wording.name(row.key) if row.key and spend.by == "workload" else row.key or "(none)",
+                shown_name(row.key) if row.key and spend.by == "workload" else row.key or "(none)",
                 rough_dollars(row.usd),
                 f"{row.usd / spend.total_usd:.0%}" if row.usd is not None and spend.total_usd else "-",
                 f"{row.calls:,}",
@@ -79,20 +78,21 @@ def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) 
         say(f"The run rate is not known: {summary.forecast.reason or 'the window is under a week'}.")
 
 
-def bill_summary(bill: Bill) -> str:
-    if not bill.lines:
-        return "it shows no usage, so nothing was imported"
-    charges, days = [line.charge for line in bill.lines], {line.start_ns // DAY_NS for line in bill.lines}
-    first, last = (f"{moment_of(day * DAY_NS):%Y-%m-%d}" for day in (min(days), max(days)))
-    parts = [bill.layout, f"{count(len(days), 'day')} from {first} to {last}" if first != last else first]
-    if any(charge.usd is not None for charge in charges):
-        parts.append(wording.dollars(float(sum(charge.usd or 0 for charge in charges))))
-    if calls := sum(charge.calls or 0 for charge in charges):
-        parts.append(count(calls, "call"))
-    output = sum(charge.tokens or 0 for charge in charges if charge.item == "output")
-    if tokens := sum(charge.tokens or 0 for charge in charges):
-        parts.append(f"{tokens - output:,} input and {output:,} output tokens")
-    return ", ".join(parts)
+def print_imported(bills: list[ImportedBill]) -> None:
+    for bill in bills:
+        if not bill.days:
+            say(f"{bill.file}: it shows no usage, so nothing was imported.", hang=2)
+            continue
+        parts = [
+            bill.layout,
+            f"{len(bill.days)} days from {bill.days[0]} to {bill.days[-1]}" if bill.days[1:] else str(bill.days[0]),
+            bill.usd is not None and wording.dollars(bill.usd),
+            bill.calls and count(bill.calls, "call"),
+            bill.input_tokens and f"{bill.input_tokens:,} input and {bill.output_tokens or 0:,} output tokens",
+        ]
+        replaced = f" It replaces {count(bill.replaced_days, 'day')}." if bill.replaced_days else ""
+        say(f"{bill.file}: {', '.join(str(part) for part in parts if part)}.{replaced}", hang=2)
+    say("Next: `callshape reconcile`. And `callshape run` publishes costs at the billed rates.")
 
 
 def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:

@@ -10,6 +10,7 @@ import click
 
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG, check_org, find_home
+from callshape.pipeline.core.text import shown_name
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
 
@@ -86,10 +87,16 @@ def row_of(table: "Table", pattern: str | None, workload: str | None) -> "Row":
     if (pattern is None) == (workload is None):
         raise UsageError("give either --pattern or --workload")
     try:
-        return table.row(pattern) if pattern else table.workload(workload or "")
+        return table.row(pattern) if pattern else table.workload(workload_named(table, workload or ""))
     except KeyError as error:
         small = f" {table.workloads_omitted:,} small workloads have no row." if table.workloads_omitted else ""
         raise UsageError(f"version {table.version} has no such row: {error.args[0]}{small}") from None
+
+
+def workload_named(table: "Table", typed: str) -> str:
+    """A workload's real name, also where it was typed as it is shown."""
+    names = [row.name for row in table.workloads]
+    return typed if typed in names else next((name for name in names if shown_name(name) == typed), typed)
 
 
 def current_config() -> "Config":

@@ -47,6 +47,7 @@ def show(workload: str | None, as_json: bool, version: int | None, window_days: 
 @click.command()
 @click.option("--basis", type=click.Choice(["measured", "calibrated"]), help="`calibrated` sends those rows too.")
 @click.option("--cost-matched", is_flag=True, help="Fit the figures so that its formula gives the observed cost.")
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)  # it prints nothing else
 @table_options
 def feed(
     basis: Literal["measured", "calibrated"] | None,
@@ -95,6 +96,7 @@ def report(out: Path, version: int | None, window_days: int | None, org: str) ->
 @click.command()
 @click.argument("query", required=False)
 @click.option("--format", "form", type=click.Choice(_FORMATS), help="By default the ending of --out, or table.")
+@json_option
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Write here, not to standard output.")
 @click.option(
     "--timeout",
@@ -105,7 +107,7 @@ def report(out: Path, version: int | None, window_days: int | None, org: str) ->
     help="Give up after this long.",
 )
 @state_options
-def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> None:
+def sql(query: str | None, form: str | None, as_json: bool, out: Path | None, timeout: int) -> None:
     """Query the traces and the tables, read-only.
 
     QUERY is a SELECT, a .sql file or a saved query's name. Without one, lists what there is.
@@ -129,6 +131,6 @@ def sql(query: str | None, form: str | None, out: Path | None, timeout: int) -> 
     text, memory_mb = query_text(query), current_config().memory_mb
     with read_snapshot(find_home()) as db, run_query(db, text, memory_mb, timeout) as batches:
         try:
-            write_result(batches, form or (ending if ending in _FORMATS else "table"), out)
+            write_result(batches, "json" if as_json else form or (ending if ending in _FORMATS else "table"), out)
         except BrokenPipeError:  # the reader has enough, as `head` does
             discard_output()

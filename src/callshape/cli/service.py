@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from callshape.cli.options import current_config, org_options, state_options
-from callshape.cli.terminal import grid, say
+from callshape.cli.options import current_config, json_option, org_options, state_options
+from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.home import find_home
 
 log = logging.getLogger(__name__)
@@ -102,11 +102,16 @@ def create(scopes: tuple[str, ...], name: str, out: Path | None, org: str) -> No
 
 
 @token.command("list")
+@json_option
 @state_options
-def list_tokens() -> None:
+def list_tokens(as_json: bool) -> None:
     """List the tokens, without their secrets."""
     from callshape.pipeline.admin.tokens import read_tokens
+    from callshape.schemas.results import ListedToken
 
+    if as_json:
+        print_json(*(ListedToken(**dict(token)) for token in read_tokens(find_home())), as_list=True)
+        return
     grid(
         ["id", "org", "scopes", "name", "created", "revoked"],
         (

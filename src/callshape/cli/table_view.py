@@ -2,7 +2,7 @@
 
 from callshape import wording
 from callshape.cli.terminal import grid, say
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.publish.feed import withheld_patterns
 from callshape.schemas.table import Row, Table
 
@@ -28,33 +28,43 @@ def print_table(table: Table) -> None:
         _print_row(row, table.floor)
     if unseen := [row.pattern for row in table.patterns if row not in seen]:
         say()
-        say(f"Heuristic, with 0 of {table.floor} traces: {', '.join(unseen)}.")
+        say(f"Still guesses (heuristic), with 0 of {table.floor} units: {', '.join(unseen)}.")
     if withheld := withheld_patterns(table):
         say(f"Left out of the feed, being weaker than its basis: {', '.join(withheld)}. See `callshape feed --help`.")
 
 
 def _print_row(row: Row, floor: int) -> None:
+    print_figures(row, floor)
+    for line in wording.remarks(row):
+        say(line, indent=2, hang=2)
+
+
+def print_figures(row: Row, floor: int) -> None:
     progress = ""
     if row.smallest_n < floor:
         done = _BAR * row.smallest_n // floor
         progress = f"  [{'#' * done}{'.' * (_BAR - done)}] {row.smallest_n} of {floor}"
-    title = row.pattern if row.title == row.pattern else f"{row.title} ({row.pattern})"
-    say(f"{title}  {row.basis.upper()}  {count(row.traces, 'trace')}{progress}", bold=True)
+    title = row.pattern if row.title == row.pattern else f"{shown_name(row.title)} ({row.pattern})"
+    say(f"{title}  {row.basis.upper()}  {count(row.traces, 'unit')}{progress}", bold=True)
+    has_guesses = any(figure.basis == "heuristic" for figure in row.figures.values())
     grid(
-        ["figure", "basis", "value", "observed", "95% interval", "prior", "n"],
+        ["figure", "basis", "value", *(["seen so far"] if has_guesses else []), "95% interval", "prior", "n"],
         (
             [
                 wording.FIGURE_NAMES[name],
                 figure.basis,
                 wording.marked(name, figure.value, figure.basis),
-                wording.amount(name, figure.observed),
+                *(
+                    [wording.amount(name, figure.observed) if figure.basis == "heuristic" else ""]
+                    if has_guesses
+                    else []
+                ),
                 wording.figure_interval(name, figure),
                 "-" if figure.prior is None else wording.amount(name, figure.prior),
                 f"{figure.n:,}",
             ]
             for name, figure in row.figures.items()
+            if wording.says_something(row, name)
         ),
         indent=2,
     )
-    for line in wording.remarks(row):
-        say(line, indent=2, hang=2)

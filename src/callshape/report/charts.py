@@ -14,34 +14,17 @@ from callshape import wording
 from callshape.schemas.priors import Basis
 from callshape.schemas.table import Figure
 
-_INK, _GUESS, _GRID = "#17527d", "#8a5a00", "#d5dae0"
+_INK, _GUESS = "#17527d", "#8a5a00"
 _MARKERS: dict[Basis, dict[str, Any]] = {
     "measured": {"marker": "o", "color": _INK},
     "calibrated": {"marker": "s", "color": _INK, "fillstyle": "left", "markerfacecoloralt": "white"},
     "heuristic": {"marker": "o", "color": _INK, "markerfacecolor": "white"},
 }
-_PRIOR: dict[str, Any] = {"marker": "x", "color": _GUESS, "markeredgewidth": 1.8}
+
 
 matplotlib.rcParams.update(
     {"svg.fonttype": "none", "svg.hashsalt": "callshape", "font.size": 9, "text.parse_math": False}
 )
-
-
-def prior_against_observed(figure: Figure) -> str:
-    axes = _axes(2.2, 0.24)
-    axes.axis("off")
-    points = [value for value in (figure.prior, figure.observed, figure.low, figure.high) if value is not None]
-    least, most = min([0, *points]), max([0, *points]) or 1
-    axes.set_xlim(least - 0.05 * (most - least), most + 0.05 * (most - least))
-    axes.plot([least, most], [0, 0], color=_GRID, linewidth=1)
-    if figure.low is not None and figure.high is not None:
-        style = ":" if figure.basis == "heuristic" else "-"
-        axes.plot([figure.low, figure.high], [0, 0], color=_INK, linewidth=2, linestyle=style)
-    if figure.observed is not None:
-        axes.plot([figure.observed], [0], markersize=8, **_MARKERS[figure.basis])
-    if figure.prior is not None:
-        axes.plot([figure.prior], [0], markersize=8, **_PRIOR)
-    return _svg(axes)
 
 
 def spread_of_turns(turns: Sequence[int], units: Sequence[int], prior: float) -> str:
@@ -71,7 +54,7 @@ def history(name: str, versions: dict[int, Figure]) -> str:
     for basis, marker in _MARKERS.items():
         own = {v: f for v, f in versions.items() if f.basis == basis and f.observed is not None}
         if own:
-            label = "below the floor" if basis == "heuristic" else basis
+            label = "too few" if basis == "heuristic" else basis
             axes.plot(
                 list(own), [f.observed or 0 for f in own.values()], linestyle="", markersize=size, label=label, **marker
             )
@@ -86,13 +69,8 @@ def history(name: str, versions: dict[int, Figure]) -> str:
     return _with_legend(axes)
 
 
-def _axes(width: float, height: float) -> Axes:
-    canvas = Canvas((width, height), layout="constrained")
-    return canvas.add_subplot()
-
-
 def _plot(across: str, up: str) -> Axes:
-    axes = _axes(3.6, 2.3)
+    axes = Canvas((3.6, 2.3), layout="constrained").add_subplot()
     axes.set(xlabel=across, ylabel=up)
     axes.spines[["top", "right"]].set_visible(False)
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))

@@ -1,69 +1,134 @@
-"""Gathers what the report shows, and fills its template."""
+"""Gathers what the report shows, and fills its templates. All of a page is of one version."""
 
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from callshape import wording
+from callshape import money_wording, wording
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.amounts import rough_dollars
 from callshape.pipeline.core.home import Home
+from callshape.pipeline.core.text import count, shown_name
+from callshape.pipeline.publish.freshness import MAX_AGE, freshness
 from callshape.pipeline.review import explain, workloads
-from callshape.pipeline.review.diff import diff
-from callshape.pipeline.review.findings import findings
-from callshape.pipeline.snapshot import read_snapshot
-from callshape.pipeline.spend.backtest import backtest, rubric_cost
+from callshape.pipeline.review.findings import Finding, findings
+from callshape.pipeline.snapshot import Snapshot, read_snapshot
+from callshape.pipeline.spend import outlook, sentences
+from callshape.pipeline.spend.backtest import backtest, cost_on_priors
+from callshape.pipeline.spend.changes import in_window
+from callshape.pipeline.spend.reconcile import reconcile
 from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
 from callshape.report import charts
+from callshape.report.daily_chart import daily_chart
 from callshape.schemas.config import Config
-from callshape.schemas.priors import COST_FIGURE, LADDER, PRIORS
+from callshape.schemas.priors import COST_FIGURE, LADDER, PRIORS, at_least
 from callshape.schemas.table import Row, Table
 
 _VERSIONS_DRAWN, _VERSIONS_TESTED, _BACKTEST_DAYS = 60, 10, 7
 
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
+_TEMPLATES.globals |= {"words": wording, "money": money_wording, "sentences": sentences, "COST": COST_FIGURE}
+_TEMPLATES.globals |= {"usd": rough_dollars, "count": count, "name": shown_name, "cost_on_priors": cost_on_priors}
+
 
 def render_report(
-    home: Home, org: str, config: Config, version: int | None = None, window_days: int | None = None
+    home: Home,
+    org: str,
+    config: Config,
+    version: int | None = None,
+    window_days: int | None = None,
+    *,
+    is_served: bool = False,
 ) -> str:
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    page = templates.get_template("report.html")
-    if org not in read_pointer(home).orgs:
-        return page.render(org=org, table=None)
+    """`is_served` adds links to the other windows and versions."""
+    if not (published := read_pointer(home).orgs.get(org)):
+        return _TEMPLATES.get_template("empty.html").render(
+            org=org, has_waiting_spans=any(home.inbox.glob(f"*.{org}.*.segment"))
+        )
     table = load_table(home, org, version, window_days)
-    past = [t for t in load_history(home, org, table.window_days) if t.version <= table.version][-_VERSIONS_DRAWN:]
+    served, history = published.windows[table.window_days], load_history(home, org, table.window_days)
+    past = [t for t in history if t.version <= table.version][-_VERSIONS_DRAWN:]
+    is_latest = table.version == history[-1].version
+    window = Window(org, served.as_of if is_latest else table.as_of, table.window_days)
+    rows = [row for row in table.patterns if row.traces or row.smallest_n]
+    rows.sort(key=lambda row: (LADDER.index(row.basis), -(row.spend.total_usd if row.spend else 0)))
     with read_snapshot(home) as db:
-        turns = explain.turns(db, table)
-        health = workloads.health(db, org)
-        found = findings(db, org, config)
-        trials = backtest(db, past[-_VERSIONS_TESTED:], _BACKTEST_DAYS)
-    seen = [row for row in table.patterns if row.traces or row.smallest_n]
-    seen.sort(key=lambda row: (LADDER.index(row.basis), -(row.spend.total_usd if row.spend else 0)))
-    return page.render(
+        turns, state = explain.turns(db, table), workloads.input_state(db, window)
+        of_money = _money(db, window, table.version, config)
+        # These are of the store as it is now, and so belong on no earlier version's page.
+        health = [metric for metric in workloads.health(db, org) if metric.value is not None] if is_latest else []
+        found = findings(db, org, config) if is_latest else []
+        trials = backtest(db, past[-_VERSIONS_TESTED:], _BACKTEST_DAYS) if is_latest else []
+    return _TEMPLATES.get_template("report.html").render(
+        **of_money,
         org=org,
         table=table,
-        is_rollback=read_pointer(home).orgs[org].is_rolled_back_to(table),
-        rows=seen,
-        unseen=[row.pattern for row in table.patterns if row not in seen],
-        charts={row.pattern: _charts(row, past, [t for t in turns if t.pattern == row.pattern]) for row in seen},
-        previous=past[-2] if len(past) > 1 else None,
-        changes=[change for change in diff(past[-2], past[-1]) if change.moves and change.causes_usd]
-        if len(past) > 1
-        else [],
-        trials=trials,
+        window=window,
+        is_latest=is_latest,
+        is_rollback=published.is_rolled_back_to(table),
+        fresh=freshness(home, org, served),
+        problems=state.problems,
+        last_trace=state.newest if state.newest and window.as_of - state.newest > MAX_AGE else None,
+        other_windows=sorted(set(published.windows) - {table.window_days}) if is_served else [],
+        other_versions=[t for t in history[::-1] if t is not past[-1]][:_VERSIONS_DRAWN] if is_served else [],
+        news=list(_basis_news(past)),
+        rows=rows,
+        unseen=[row.pattern for row in table.patterns if row not in rows],
+        charts={row.pattern: _charts(row, past, [t for t in turns if t.pattern == row.pattern]) for row in rows},
+        trials=[trial for trial in trials if trial.forecast_usd is not None],
         backtest_days=_BACKTEST_DAYS,
-        health=health,
-        findings=found,
-        strip=lambda figure: Markup(charts.prior_against_observed(figure)),
-        rubric_cost=rubric_cost,
-        words=wording,
-        COST=COST_FIGURE,
+        health=health if table.window_days == published.usual_window else [],
+        fixes=_by_fix(found),
     )
+
+
+def _money(db: Snapshot, window: Window, version: int, config: Config) -> dict[str, Any]:
+    summary, all_changes = outlook.stored_outlook(db, window, version, config)
+    changes, last_day = in_window(all_changes, window), (window.as_of - timedelta(microseconds=1)).date()
+    bill = reconcile(db, window.org, (window.as_of - timedelta(days=window.days)).date(), last_day)
+    return {
+        "spend": outlook.spend_report(db, window, "workload", summary),
+        "changes": changes,
+        "daily": daily_chart(outlook.spend_by_day(db, window), changes, window),
+        "bill": bill if bill.rows else None,
+    }
+
+
+def _basis_news(past: list[Table]) -> Iterator[tuple[bool, str]]:
+    """The promotions and demotions since the version before, each with whether it is good news."""
+    before = {row.title: row for table in past[-2:-1] for row in table.patterns}
+    for row in past[-1].patterns if before else []:
+        old, cost = before[row.title], row.figures[COST_FIGURE]
+        for subject, was, now in (
+            (row.title, old.basis, row.basis),
+            (f"The cost of {row.title}", old.figures[COST_FIGURE].basis, cost.basis),
+        ):
+            if was != now:
+                yield at_least(now, was), f"{subject} went from {was} to {now}"
+
+
+def _by_fix(found: list[Finding]) -> list[list[Finding]]:
+    """The warnings first."""
+    groups = defaultdict(list)
+    for finding in sorted(found, key=lambda finding: not finding.is_warning):
+        groups[finding.fix].append(finding)
+    return list(groups.values())
 
 
 def _charts(row: Row, past: list[Table], turns: list[explain.Turn]) -> dict[str, Markup]:
+    """Those with more than one point."""
     prior, drawn = PRIORS[row.pattern], {}
-    if spread := [turn for turn in turns if turn.units]:
+    if len(spread := [turn for turn in turns if turn.units]) > 1:
         drawn["Spread of turns"] = charts.spread_of_turns(
             [turn.turn for turn in spread], [turn.units for turn in spread], prior.turns_per_outcome
         )
@@ -71,9 +136,8 @@ def _charts(row: Row, past: list[Table], turns: list[explain.Turn]) -> dict[str,
         drawn["Context by turn"] = charts.context_by_turn(
             [turn.turn for turn in context], [turn.mean_input or 0 for turn in context], prior.context_growth_per_turn
         )
-    for name in (COST_FIGURE, "turns_per_outcome"):
-        if row.figures[name].observed is not None:
-            figures = {table.version: table.row(row.pattern).figures[name] for table in past}
-            drawn["History over versions"] = charts.history(name, figures)
-            break
+    name = COST_FIGURE if row.figures[COST_FIGURE].observed is not None else "turns_per_outcome"
+    figures = {table.version: table.row(row.pattern).figures[name] for table in past}
+    if sum(figure.observed is not None for figure in figures.values()) > 1:
+        drawn["History over versions"] = charts.history(name, figures)
     return {title: Markup(svg) for title, svg in drawn.items()}

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import threading
+import time
 from contextlib import suppress
 from functools import lru_cache
 from importlib.metadata import version as package_version
@@ -17,14 +18,16 @@ from pydantic import ValidationError
 
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home
-from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
+from callshape.pipeline.store.catalog import list_versions, load_table, read_pointer
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
-from callshape.schemas.http import ROLLBACK_HEADER, Recalibration, Started, Version
+from callshape.schemas.http import ROLLBACK_HEADER, Recalibration, Started
+from callshape.schemas.results import Version
 from callshape.schemas.table import Table
 from callshape.server.auth import Authorise
 from callshape.server.bodies import ByteBudget, read_body
 from callshape.server.calibration import calibration_json
+from callshape.server.error_page import error_page
 from callshape.server.metrics import Metrics, spend_metrics
 from callshape.server.recalibrate import start_recalibration
 from callshape.server.refusal import Refusal, with_refusal_headers
@@ -77,13 +80,7 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
     def versions(response: Response, org: Reader) -> list[Version]:
         """Every version, oldest first."""
         response.headers["Cache-Control"] = "no-store"
-        if not (published := read_pointer(home).orgs.get(org)):
-            return []
-        served = {window.version for window in published.windows.values()}
-        return [
-            Version(**dict(table), is_current=table.version in served, is_rollback=published.is_rolled_back_to(table))
-            for table in load_history(home, org)
-        ]
+        return [version for version, _ in list_versions(home, org)] if org in read_pointer(home).orgs else []
 
     options = {"requestBody": {"content": {"application/json": {"schema": Recalibration.model_json_schema()}}}}
 
@@ -100,16 +97,22 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return await run_in_threadpool(start_recalibration, home, org, wanted)
 
     @lru_cache(maxsize=16)
-    def report_of(org: str, snapshot: str) -> str:
+    def report_of(org: str, version: int | None, window_days: int | None, state: object) -> str:
         from callshape.report.page import render_report
 
-        return render_report(home, org, config)
+        return render_report(home, org, config, version, window_days, is_served=True)
 
     @app.get("/", response_class=HTMLResponse)
-    def report(request: Request, org: Reader) -> Response:
-        """The report."""
-        with drawing:
-            return _private(request, report_of(org, read_pointer(home).snapshot), "text/html")
+    def report(request: Request, version: int | None = None, window_days: int | None = None) -> Response:
+        """The report: of the version served, or of `version`. Needs the read scope."""
+        try:
+            org = authorise(request.headers.get("authorization"), "read")
+            with drawing:
+                return _private(request, report_of(org, version, window_days, _state_of(home, org)), "text/html")
+        except Refusal as refusal:
+            return with_refusal_headers(error_page(refusal.status, str(refusal)))
+        except UsageError as error:
+            return error_page(404, str(error))
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -125,6 +128,12 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return Response(body, media_type=CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})
 
     return app
+
+
+def _state_of(home: Home, org: str) -> object:
+    """All that a cached report depends on. The time is in it because a report says how old it is."""
+    files = (path.stat().st_mtime_ns for path in (home.pointer, home.last_run) if path.exists())
+    return *files, any(home.inbox.glob(f"*.{org}.*.segment")), time.time() // 600
 
 
 def _private(request: Request, body: str, media_type: str, rolled_back_to: int | None = None) -> Response:

@@ -1,0 +1,53 @@
+"""`demo`: the real flow, on packaged and made-up input."""
+
+import shlex
+
+import click
+
+from callshape.cli.load import no_prefect_option
+from callshape.cli.terminal import echo, say
+
+
+@click.command()
+@click.option("--home", default=".callshape-demo", show_default=True, metavar="DIR", help="The demo's own state.")
+@no_prefect_option
+def demo(home: str, no_prefect: bool) -> None:
+    """Run the real flow on example traces and a bill."""
+    from callshape import money_wording, wording
+    from callshape.cli.table_view import print_figures
+    from callshape.demo import demo_job
+    from callshape.flows.launch import launch
+    from callshape.pipeline.calibrate.window import window_of
+    from callshape.pipeline.core.amounts import rough_dollars
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend import outlook, sentences
+    from callshape.pipeline.spend.changes import in_window
+    from callshape.pipeline.spend.reconcile import reconcile
+
+    job = demo_job(home)
+    table = launch(job, use_prefect=not no_prefect).published[0].table
+    window = window_of(table)
+    with read_snapshot(job.home) as db:
+        summary, changes = outlook.stored_outlook(db, window, table.version, job.config)
+        spend, bill = outlook.spend_report(db, window, "workload", summary), reconcile(db, table.org)
+
+    say()
+    say("A made-up company's six weeks, and its made-up bill", bold=True)
+    for line in (
+        f"Last {spend.days} days: {rough_dollars(spend.total_usd)} ({spend.basis})",
+        f"Next {spend.forecast.days} days: {sentences.forecast_sentence(spend.forecast)}",
+        *map(sentences.change_sentence, in_window(changes, window)),
+        *map(sentences.budget_sentence, spend.budgets),
+        money_wording.bill_sentence(bill).rstrip("."),
+    ):
+        say(line, indent=2, hang=2)
+    say()
+    say("Real instrumentation libraries' traces, of calls to a scripted provider", bold=True)
+    for row in map(table.row, ("rag", "bounded-agent")):
+        say()
+        print_figures(row, table.floor)
+        for line in wording.reasons(row):
+            say(line, indent=2, hang=2)
+    echo(f"\nNext, on the demo's data: export CALLSHAPE_HOME={shlex.quote(home)}")
+    echo("  callshape spend --by team, or changes, reconcile, show, doctor, report")
+    echo("Then on your own: unset CALLSHAPE_HOME\n  callshape run PATH")

@@ -1,0 +1,123 @@
+"""`explain`: the units behind a row of the table, or the calls of a trace."""
+
+import re
+from typing import TYPE_CHECKING
+
+import click
+
+from callshape import wording
+from callshape.cli.options import json_option, row_of, table_of, table_options, workload_option
+from callshape.cli.terminal import grid, print_json, say
+from callshape.pipeline.core.errors import UsageError
+from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.text import count, shown_name
+from callshape.schemas.names import unknown_name
+from callshape.schemas.priors import PATTERNS
+
+if TYPE_CHECKING:
+    from callshape.schemas.diagnosis import RowExplanation, TraceExplanation
+    from callshape.schemas.table import Row
+
+
+@click.command()
+@click.argument("subject", required=False, metavar="[PATTERN|TRACE_ID]")
+@workload_option
+@json_option
+@table_options
+def explain(
+    subject: str | None, workload: str | None, as_json: bool, version: int | None, window_days: int | None, org: str
+) -> None:
+    """Show the units behind a pattern or a workload, or the calls of a trace.
+
+    The first four or more digits of a trace's id will do.
+
+    \b
+      callshape explain bounded-agent
+      callshape explain 4bf92f35
+    """
+    from callshape.pipeline.ingest.formats.ids import parse_trace_id
+    from callshape.pipeline.review import explain as review
+    from callshape.pipeline.snapshot import read_snapshot
+    from callshape.schemas.diagnosis import RowExplanation, TraceExplanation
+
+    if (subject is None) == (workload is None):
+        raise UsageError("give a pattern, a trace id, or --workload")
+    if subject is None or subject in PATTERNS:
+        table = table_of(org, version, window_days)
+        row = row_of(table, subject, workload)
+        with read_snapshot(find_home()) as db:
+            groups, costliest = review.unit_groups(db, table, row), review.costliest_units(db, table, row)
+        of_row = RowExplanation(
+            row=row.title, version=table.version, basis=row.basis, groups=groups, costliest=costliest
+        )
+        return print_json(of_row) if as_json else _print_row(of_row, row)
+    if not (start := subject.lower() if re.fullmatch("[0-9a-fA-F]{4,32}", subject) else parse_trace_id(subject)):
+        raise UsageError(
+            f"give a trace id or its first digits, or a pattern; {unknown_name('pattern', subject, PATTERNS)}"
+        )
+    with read_snapshot(find_home()) as db:
+        trace_id = review.whole_trace_id(db, org, start)
+        units, calls = review.trace_units(db, org, trace_id), review.trace_calls(db, org, trace_id)
+    of_trace = TraceExplanation(trace_id=trace_id, units=units, calls=calls)
+    return print_json(of_trace) if as_json else _print_trace(of_trace)
+
+
+def _print_row(found: "RowExplanation", row: "Row") -> None:
+    say(
+        f"{shown_name(row.title)} is {row.basis} in version {found.version}, on {count(row.traces, 'unit')}.", bold=True
+    )
+    if (now := sum(group.number for group in found.groups if group.cause == "counted")) != row.traces:
+        say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
+    if found.groups:
+        say(
+            " ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *wording.outliers(row), *row.notes])
+        )
+        say()
+        grid(
+            ["counted, or why not", "workload", "units", "for example"],
+            ([g.cause, shown_name(g.workload), g.number, g.example] for g in found.groups),
+        )
+    if row.spend:
+        say()
+        say(wording.spend(row))
+    if found.costliest:
+        say()
+        grid(
+            ["costliest units", "workload", "outcome", "turns", "cost"],
+            (
+                [u.trace_id, shown_name(u.workload), u.outcome, wording.number(u.turns), wording.dollars(u.cost_usd)]
+                for u in found.costliest
+            ),
+        )
+
+
+def _print_trace(found: "TraceExplanation") -> None:
+    if not found.units:
+        say(f"Trace {found.trace_id} is no unit: its calls are reported in another trace too, and count there.")
+    for unit in found.units:
+        say(f"Unit {unit.unit_id} of {shown_name(unit.workload)}", bold=True)
+        pattern = f"{unit.pattern} ({unit.pattern_source})" if unit.pattern else "No pattern"
+        outcome = unit.outcome + (f" (from {unit.outcome_source})" if unit.outcome_source else "")
+        say(
+            f"{pattern}; {outcome}; turns: {wording.number(unit.turns)}; cost: {wording.dollars(unit.cost_usd)}; "
+            + (f"left out: {unit.left_out}" if unit.left_out else count(unit.trace_count, "trace")),
+            indent=2,
+        )
+    say()
+    grid(
+        ["turn", "kind", "model", "input", "cache read", "output", "cost", "spans"],
+        (
+            [
+                call.turn or "-",
+                call.kind,
+                call.model or wording.UNKNOWN,
+                *(
+                    "-" if call.kind == "refused" else wording.number(tokens)
+                    for tokens in (call.input_tokens, call.cache_read_tokens, call.output_tokens)
+                ),
+                wording.dollars(call.cost_usd),
+                call.span_count,
+            ]
+            for call in found.calls
+        ),
+    )
