@@ -7,6 +7,7 @@ from functools import partial
 from typing import NamedTuple
 from unittest import mock
 
+import duckdb
 import pytest
 import relations
 from otlp import AS_OF, json_lines
@@ -99,6 +100,16 @@ class App:
 def in_an_empty_folder(tmp_path_factory, monkeypatch):
     """So that no test finds a callshape.toml by chance."""
     monkeypatch.chdir(tmp_path_factory.mktemp("cwd"))
+
+
+@pytest.fixture(autouse=True)
+def one_thread_for_quick_tests(request, monkeypatch):
+    """Their data is too small to be shared out, so more threads would only take time from the other test process."""
+    if not request.node.get_closest_marker("slow"):
+        connect = duckdb.connect
+        monkeypatch.setattr(
+            duckdb, "connect", lambda *args, config=(), **more: connect(*args, config=dict(config, threads=1), **more)
+        )
 
 
 @pytest.fixture

@@ -168,6 +168,7 @@ def test_below_the_floor_an_estimate_is_the_rubric_and_says_so(app):
     assert "no known price" in app("estimate", "--pattern", "rag", "--model", "gpt-nothing").text
 
 
+@pytest.mark.slow
 def test_backtest_sets_each_version_against_the_days_after_it(app):
     app.run(many(30, [usage()], "rag", at=END - DAY))
     assert app("backtest").code == 4
@@ -196,6 +197,7 @@ def test_sampled_traces_are_weighted_but_counted_once(app):
     assert (rows["classifier"]["failure_rate"]["observed"], rows["classifier"]["basis"]) == (0.05, "heuristic")
 
 
+@pytest.mark.slow
 def test_evidence_does_not_survive_a_change_of_model(app):
     def era(number, model, turns, start):
         return [trace(growing(turns, model=model), "bounded-agent", at=START + 60 * (start + n)) for n in range(number)]
@@ -224,6 +226,7 @@ def test_a_mix_a_second_name_and_a_stray_call_are_no_change_of_model(app):
     assert [(m["name"], round(m["share"], 2)) for m in rows["rag"]["models"]] == [("gpt-4.1", 0.67), ("o3", 0.33)]
 
 
+@pytest.mark.slow
 def test_pooling_needs_three_orgs_that_opted_in_and_tells_nothing_of_them(app):
     for org in ("alpha", "bravo", "charlie"):
         path = app.write(many(12, [usage(cached=500, model="o3")], "rag", service=f"{org}-search"))

@@ -174,6 +174,7 @@ def simulated_workload(rng, name):
     return traces, labels, truth
 
 
+@pytest.mark.slow
 def test_what_is_measured_holds_the_truth_as_often_as_it_claims(app):
     rng = random.Random(14)
     worlds = {f"w{n}": simulated_workload(rng, f"w{n}") for n in range(50)}
@@ -189,6 +190,7 @@ def test_what_is_measured_holds_the_truth_as_often_as_it_claims(app):
     assert fmean(holds) > 0.93
 
 
+@pytest.mark.slow
 def test_diff_of_unchanged_traffic_seldom_shows_a_move(app):
     rng = random.Random(1)
 

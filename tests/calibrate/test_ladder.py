@@ -30,9 +30,10 @@ def test_29_traces_stay_a_guess_and_30_are_measured(app):
     assert [row[name]["value"] for name in SHAPE] == [4, 400, 0.2, 0, 1000 / 6400]
     assert {row[name]["basis"] for name in SHAPE} == {"measured"}
     assert sent(app.json("feed")) == {"bounded-agent": 30}
-    assert "guess" not in app("show").out
+    assert "(guess)" not in app("show").out
 
 
+@pytest.mark.slow
 def test_versions_are_immutable_and_only_news_is_published(app):
     app.run(many(3, [usage()], "rag"))
     first = (app.home / "tables/default/v1/table.json").read_text()

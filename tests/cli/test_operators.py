@@ -158,6 +158,7 @@ def test_the_report_escapes_names(desk):
     assert "http" not in page.replace("http-equiv", "")
 
 
+@pytest.mark.slow
 def test_diff_explains_tripled_turns_as_just_that_and_rollback_holds(app):
     def month(at, factor):
         steady = [trace(growing(2 + n % 3), "bounded-agent", service="steady", at=at, failed=n < 4) for n in range(40)]
@@ -186,6 +187,7 @@ def test_diff_explains_tripled_turns_as_just_that_and_rollback_holds(app):
     assert app.rows("select version, reason, released_at is not null from rollbacks") == [(1, "a loop", True)]
 
 
+@pytest.mark.slow
 def test_diff_names_each_other_cause(app):
     changes = {"rag": usage(3000), "classifier": usage(cached=900), "llm-single-shot": usage(model="gpt-4o")}
     app.run([t for pattern in [*changes, "llm-workflow"] for t in many(30, [usage()], pattern)])
@@ -203,6 +205,7 @@ def test_diff_names_each_other_cause(app):
     }
 
 
+@pytest.mark.slow
 def test_labels_in_many_spellings_may_come_before_their_traces(app):
     traces = many(6, [usage()], "rag")
     a, b, c, d, e, f = map(id_of, traces)

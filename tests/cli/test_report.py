@@ -30,6 +30,7 @@ def demo(new_app):
     return app
 
 
+@pytest.mark.slow
 def test_the_first_screen_answers_a_finance_lead(app):
     requests, tokens = company(cache_breaks=-7)
     app.configure(CONFIG + '[[budgets]]\nname = "all"\nmonthly_usd = 1')
@@ -50,6 +51,7 @@ def test_the_first_screen_answers_a_finance_lead(app):
     ] == []
 
 
+@pytest.mark.slow
 def test_a_healthy_pipeline_and_a_broken_one_look_different(app):
     app.run(many(3, [usage()], "rag", at=NOW - 3600), as_of=None)
     assert "Up to date" in report(app)

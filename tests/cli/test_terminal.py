@@ -24,6 +24,7 @@ def on_a_terminal(app, *args):
     return shown.decode()
 
 
+@pytest.mark.slow
 def test_csv_and_json_pass_no_escape_to_a_terminal(app):
     app.run(many(1, [usage()], "rag", service=ESCAPES))
     query = ["sql", "select service from spans", "--format"]

@@ -206,6 +206,7 @@ def test_a_fuzzed_file_keeps_most_of_its_spans(tmp_path, encode):
     assert len([mark for batch in batches for mark in batch.bookmarks]) == len(files)
 
 
+@pytest.mark.slow
 def test_whatever_survives_fuzzing_can_be_stored_and_calibrated(app):
     rng = random.Random(4)
 

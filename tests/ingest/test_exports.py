@@ -60,6 +60,7 @@ def test_no_payload_is_kept_and_both_signals_make_one_workload(loaded):
     ]
 
 
+@pytest.mark.slow
 def test_the_same_traffic_gives_the_same_table_through_each_store(new_app):
     def figures(path):
         return [row["figures"] for row in new_app().run(path, "--pattern", "rag", as_of="latest").values()]
@@ -138,6 +139,7 @@ def judged(name, score, label=None):
     return {"name": "gen_ai.evaluation.result", "timeUnixNano": str(START * 10**9), "attributes": attributes}
 
 
+@pytest.mark.slow
 def test_the_config_says_which_evaluations_decide(app):
     requests = many(3, [usage()], "rag")
     events = [
@@ -162,6 +164,7 @@ def test_the_config_says_which_evaluations_decide(app):
     assert MARKER not in everything_in(app.home)
 
 
+@pytest.mark.slow
 def test_annotations_may_come_before_their_spans_and_go_with_them(app):
     app.run(EXPORTS / "phoenix_anthropic_annotations.jsonl.gz")
     app.run(EXPORTS / "phoenix_anthropic.parquet", as_of="latest")
@@ -172,6 +175,7 @@ def test_annotations_may_come_before_their_spans_and_go_with_them(app):
     assert app.one("select count(*) from store.evaluations") == 5
 
 
+@pytest.mark.slow
 def test_damaged_exports_are_problems_and_never_crashes(app):
     rng = random.Random(0)
     samples = [

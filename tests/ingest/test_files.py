@@ -181,6 +181,7 @@ def test_impossible_counts_are_unknown_and_reported(app):
     assert found == [(None, 0)] * 5 + [(1000, None), (1000, 0)]
 
 
+@pytest.mark.slow
 def test_cycles_wild_times_long_names_and_a_huge_trace(app):
     loop, selfish, wild, huge = (trace([usage()], service=name) for name in ("loop", "selfish", "wild", "huge"))
     spans_in(loop)[1]["parentSpanId"] = spans_in(loop)[0]["spanId"]
@@ -243,6 +244,7 @@ def test_standard_input_sources_and_orgs(app):
     assert app.rows("select org, count(*) from spans group by org order by org") == [("acme", 4), ("default", 4)]
 
 
+@pytest.mark.slow
 def test_the_fuller_of_two_deliveries_stands_in_either_order(app):
     one, other = many(2, [usage()])
     early = [json.loads(json.dumps(request).replace("gen_ai.usage", "later")) for request in (one, other)]

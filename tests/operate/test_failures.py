@@ -23,6 +23,7 @@ def sources(*paths):
     return "".join(f'[[sources]]\npath = "{path}"\n' for path in paths)
 
 
+@pytest.mark.slow
 def test_missing_and_empty_sources_are_named_until_they_work(app, events):
     app.write(many(3, [usage()], "rag"), "good/a")
     (app.folder / "empty").mkdir()
@@ -76,6 +77,7 @@ class ExpiredToken(BaseHTTPRequestHandler):
     do_HEAD = do_GET
 
 
+@pytest.mark.slow
 def test_an_expired_s3_token_is_named(app, events):
     app.write(many(3, [usage()], "rag"), "good/a")
     app.configure(app.hook + sources("s3://bucket/prefix", "s3://bucket/p/*.gz", "s3://bucket/**/x.gz", "good"))

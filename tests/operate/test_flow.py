@@ -37,7 +37,10 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     assert [(name[: len(start)], state) for (name, state), start in zip(tasks, names, strict=True)] == [
         (start, "COMPLETED") for start in names
     ]
-    assert artifact.index("bounded-agent") < artifact.index("hybrid-human-loop")
+    assert (artifact.index("bounded-agent") < artifact.index("(guess)"), "hybrid-human-loop" in artifact) == (
+        True,
+        False,
+    )
     assert ("measured" in artifact, "unknown" in artifact, "None" in artifact, "null" in artifact) == (
         True,
         True,
@@ -46,6 +49,7 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     )
 
 
+@pytest.mark.slow
 def test_an_unreachable_prefect_server_gets_a_plain_message(app):
     app.env |= {"PREFECT_API_URL": f"http://127.0.0.1:{free_port()}/api", "PREFECT_CLIENT_MAX_RETRIES": "0"}
     with webhook() as (url, events):
@@ -65,6 +69,7 @@ def test_only_commands_that_need_heavy_modules_import_them(app):
     assert imported("--help") | imported("show") | imported("feed") == set()
 
 
+@pytest.mark.slow
 def test_the_webhook_hears_of_promotions_demotions_and_failures(app):
     with webhook() as (url, events):
         app.configure(f'[schedule]\nwebhook = "{url}"')

@@ -18,6 +18,7 @@ def age(app, days):
     change_store(app, f"update store.spans set arrived_at = arrived_at - interval {days} day")
 
 
+@pytest.mark.slow
 def test_the_config_last_applied_holds_until_another_replaces_it(app):
     app.configure("retention_days = 400\n" + rule("jobs", pattern="classifier", unit_key="job.id"))
     app.run([trace([usage()], root={"job.id": f"j{n}"}) for n in range(31)])
@@ -34,6 +35,7 @@ def test_the_config_last_applied_holds_until_another_replaces_it(app):
     assert "empty.toml" in app.said
 
 
+@pytest.mark.slow
 def test_the_demo_home_remembers_its_config(app):
     leave_config_behind(app)
     app("demo", "--home", app.home, "--no-prefect")
@@ -49,6 +51,7 @@ def test_a_new_home_expires_by_the_defaults(app):
     assert ("Retention deleted 2 traces" in app.said, "last applied" in app.said) == (True, False)
 
 
+@pytest.mark.slow
 def test_nothing_expires_in_a_first_release_home_until_a_config_is_given(app):
     with tarfile.open(Path(__file__).parents[1] / "released/format-1.tar.xz") as tar:
         tar.extractall(app.folder, filter="tar")
@@ -80,6 +83,7 @@ def test_forget_says_when_nothing_matched(app, target):
     assert (done.code, "Forgotten" in done.text, "nothing was erased" in done.text) == (0, False, True)
 
 
+@pytest.mark.slow
 def test_a_run_goes_on_while_forget_waits_for_an_answer(app):
     [request] = many(1, [usage()], "rag")
     app.run([request])

@@ -20,6 +20,7 @@ def test_a_one_off_window_is_not_the_default_where_a_configured_one_has_a_table(
     assert app.json("show", "--json")["window_days"] == 30
 
 
+@pytest.mark.slow
 def test_the_estimator_gets_the_nearest_fresh_window_and_no_retired_one(app):
     def window(days):
         feed = client.get(FEED, params={"days": days}).json()
@@ -67,6 +68,7 @@ def test_every_command_says_that_it_reads_a_rollback(rolled_back, line):
     assert rolled_back(*line.split()).err.count("A rollback serves version 1") == 1
 
 
+@pytest.mark.slow
 @pytest.mark.xdist_group("rollback")
 def test_the_server_and_python_say_so_too(rolled_back, caplog, monkeypatch):
     monkeypatch.setattr(logging.getLogger("callshape"), "propagate", True)

@@ -17,6 +17,7 @@ from callshape.pipeline.ingest.extraction import hash_key
 RELEASED = Path(__file__).parents[1] / "released"
 
 
+@pytest.mark.slow
 def test_a_second_writer_waits_and_readers_do_not(app):
     app.run(many(1, [usage()], "rag"))
     log = app.folder / "log"
@@ -199,6 +200,7 @@ def test_forgetting_an_org_leaves_the_others(app):
     assert app.rows("select org, count(*) from spans group by org") == [("default", 4)]
 
 
+@pytest.mark.slow
 def test_forget_keeps_all_else_in_every_table(app):
     def sizes():
         with duckdb.connect(app.home / "writer.duckdb") as db:

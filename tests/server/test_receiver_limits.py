@@ -81,6 +81,7 @@ def test_the_token_is_checked_before_the_body_and_slow_calls_stop_no_others(app)
         done.set()
 
 
+@pytest.mark.slow
 def test_a_request_that_decodes_to_gigabytes_is_refused_and_a_real_large_one_is_not(app):
     def field(tag, data):
         size = bytes(len(data) >> shift & 0x7F | 0x80 for shift in (0, 7, 14)) + bytes([len(data) >> 21])

@@ -117,6 +117,7 @@ def test_the_answer_waits_for_the_file_and_its_folder_to_be_synced(app, monkeypa
     assert synced[-2:] == [segment.stat().st_ino, home.inbox.stat().st_ino]
 
 
+@pytest.mark.slow
 def test_a_full_inbox_or_a_failing_disk_asks_for_a_retry(app):
     app.configure("[server]\nmax_inbox_mb = 1")
     rng, bulky = random.Random(0), trace([usage()] * 9000)
@@ -134,6 +135,7 @@ def test_a_full_inbox_or_a_failing_disk_asks_for_a_retry(app):
         assert client.post("/v1/traces", json=trace([usage()])).status_code == 503
 
 
+@pytest.mark.slow
 def test_the_estimator_gets_the_nearest_window_and_nothing_stale(app):
     app.configure("windows = [30, 7]")
     with serving(app, "--basis", "calibrated") as client:
@@ -196,6 +198,7 @@ def test_an_open_server_stays_on_loopback(app, host):
     assert (done.code, "token create" in done.text) == (2, True)
 
 
+@pytest.mark.slow
 def test_logs_are_kept_metrics_are_dropped_and_the_estimators_sdk_is_answered(app):
     exports = CAPTURES.parent / "exports"
     token = app("token", "create", "--org", "acme", "--scope", "ingest", "--scope", "read").out.strip()

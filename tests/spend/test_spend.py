@@ -139,6 +139,7 @@ def test_a_dimension_is_the_calls_own_or_its_nearest_ancestors(app):
     assert app.rows("select dimensions['team'] from calls order by input_tokens") == [("own",), ('a "b"',), ("root",)]
 
 
+@pytest.mark.slow
 def test_daily_totals_outlive_retention_and_go_with_their_org(app):
     requests, tokens = company(range(-2, 0))
     app.configure(CONFIG)
@@ -157,6 +158,7 @@ def test_daily_totals_outlive_retention_and_go_with_their_org(app):
     assert "ada@example.com" not in everything_in(app.home)
 
 
+@pytest.mark.slow
 def test_the_forecast_is_near_and_its_range_holds():
     rng = np.random.default_rng(1)
     low, value, high, actual = np.array([forecast_and_actual(rng, with_change=n % 2) for n in range(40)]).T

@@ -88,6 +88,7 @@ def test_doctor_gives_the_advice_that_fits_and_groups_what_is_shared(checked):
     assert not any(word in said for word in ("max_tokens", "streams", "looked like model calls"))
 
 
+@pytest.mark.slow
 def test_the_config_that_doctor_prints_makes_unread_counts_read(app):
     call = usage(None, None, None) | {"input_tokens": 700, "acme.tokens.out": 70, "acme.token_text": "SECRET"}
     app.run(many(2, [call]))
@@ -100,6 +101,7 @@ def test_the_config_that_doctor_prints_makes_unread_counts_read(app):
     assert "not read" not in app.said
 
 
+@pytest.mark.slow
 def test_one_call_in_two_traces_is_one_call_of_one_unit(app):
     def two_traces(name, ours=None, theirs=None, scope="sdk", delay=0, process="a", service=None):
         framework = span("chat", 0.1, 0.9, usage(cached=None, **(ours or {})))

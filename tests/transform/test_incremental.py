@@ -136,6 +136,7 @@ def _noting_plans(query, sizes, *args, **parameters):
     return planned
 
 
+@pytest.mark.slow
 def test_a_rollback_only_moves_the_pointer_and_outlasts_the_next_write(app):
     app.run(many(1, [usage()]))
     app.run(many(1, [usage()]))

@@ -2,6 +2,7 @@
 
 import tomllib
 
+import pytest
 from otlp import DAY, END, START, growing, in_turn, many, rule, span, trace, tree, usage
 
 CONVERSATION = "gen_ai.conversation.id"
@@ -61,6 +62,7 @@ def test_a_service_without_model_instrumentation_is_not_free(app):
     assert [row[name]["n"] for name in ("failure_rate", "turns_per_outcome", "cost_per_outcome_usd")] == [30, 0, 0]
 
 
+@pytest.mark.slow
 def test_only_production_counts_unless_config_says_otherwise(app):
     def deployed(name):
         return many(2, [usage()], "rag", resource={"deployment.environment.name": name})
@@ -109,6 +111,7 @@ def test_rootless_traces_wait_then_join_or_count_against_each_workload(app):
     assert [rows[pattern]["turns_per_outcome"]["coverage"] for pattern in ("rag", "classifier")] == [0.75, 0.5]
 
 
+@pytest.mark.slow
 def test_default_names_are_few_and_the_printed_config_declares_them(app):
     names = [
         *("GET /tickets/7", "GET /tickets/90210?expand=1", "GET /tickets/0b9c6f3e-1d2a-4c5b-8e7f-a1b2c3d4e5f6"),
@@ -141,6 +144,7 @@ def test_default_names_are_few_and_the_printed_config_declares_them(app):
     assert dict(app.rows("select workload, count(*) from traces where pattern_source = 'rule' group by 1")) == before
 
 
+@pytest.mark.slow
 def test_a_wrong_flag_is_mended_by_the_next(app):
     path = app.write(many(10, growing(3)))
     app.run(path, "--pattern", "rag")
