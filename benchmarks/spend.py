@@ -38,7 +38,7 @@ def _unit_days(traffic: Traffic, starts: list[int], as_of_ns: int) -> pl.DataFra
         units.filter(pl.col("ns") < as_of_ns)
         .group_by("period", day=pl.col("ns") // DAY_NS)
         .agg(units=pl.len(), list_usd=pl.sum("usd"), first_ns=pl.min("ns"), last_ns=pl.max("ns"))
-        .with_columns(real_units="units", unpriced_units=0, discount_usd=0.0)
+        .with_columns(real_units="units", unpriced_units=0, discount_usd=0.0, billed_usd=0.0)
     )
 
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -19,9 +20,15 @@ from callshape.pipeline.core.job import Job
 from callshape.pipeline.core.text import read_text
 from callshape.pipeline.review import gates
 from callshape.schemas.config import MAX_DAYS
-from callshape.schemas.priors import COST_FIGURE
+from callshape.schemas.priors import COST_FIGURE, OUTCOME_FIGURES
 from callshape.schemas.results import GateResult
 from callshape.schemas.table import Figure, Table, WorkloadRow
+
+
+class _Compared(NamedTuple):
+    figure: Figure
+    baseline: Figure
+    verdict: gates.Verdict
 
 
 def scratch_job(job: Job, folder: str) -> Job:
@@ -50,11 +57,10 @@ def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple
     earlier = {row.name: row for row in baseline.workloads}
     for row in rows:
         for name, share in shares:
-            figure, before = (
-                row.figures[name],
-                _at_list_prices(earlier[row.name], name) if row.name in earlier else None,
-            )
-            result, why = gates.check_increase(figure, before, share) if before else gates.NO_BASELINE
+            figure, before = row.figures[name], None
+            result, why = gates.NO_BASELINE
+            if row.name in earlier:
+                figure, before, (result, why) = _like_for_like(row, earlier[row.name], name, share)
             yield GateResult(
                 row=row.name,
                 figure=name,
@@ -67,10 +73,36 @@ def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple
             )
 
 
+def _like_for_like(row: WorkloadRow, earlier: WorkloadRow, name: str, share: float) -> _Compared:
+    """Labels find failures that spans do not show. On one side alone, they would hide a rise or make one."""
+    figure, before = row.figures[name], _at_list_prices(earlier, name)
+    if name in OUTCOME_FIGURES and ("label" in row.outcome_sources) != ("label" in earlier.outcome_sources):
+        one, other = _without_labels(row, figure), _without_labels(earlier, before)
+        if name != COST_FIGURE or not one or not other:
+            return _Compared(figure, before, gates.UNLIKE_LABELS)
+        figure, before = one, other
+    return _Compared(figure, before, gates.check_increase(figure, before, share))
+
+
 def _at_list_prices(row: WorkloadRow, name: str) -> Figure:
     """A CI run has no bill, so a discount in the baseline would look like a rise."""
     figure, spend = row.figures[name], row.spend
     if name != COST_FIGURE or not spend or not spend.total_usd:
         return figure
+    return _scaled(figure, 1 + spend.discount_usd / spend.total_usd)
+
+
+def _without_labels(row: WorkloadRow, cost: Figure) -> Figure | None:
+    """The cost of a unit whose spans show no failure. None if the row cannot tell."""
+    if "label" not in row.outcome_sources:
+        return cost
+    with_labels, without = row.figures["failure_rate"].observed, row.failure_rate_without_labels
+    if with_labels is None or without is None or without == 1:
+        return None
+    flags = [flag for flag in cost.flags if flag not in ("lower bound", "labels not random")]
+    return _scaled(cost, (1 - with_labels) / (1 - without)).model_copy(update={"flags": flags})
+
+
+def _scaled(figure: Figure, factor: float) -> Figure:
     amounts = figure.model_dump(include={"value", "observed", "low", "high"}, exclude_none=True)
-    return figure.model_copy(update={k: usd * (1 + spend.discount_usd / spend.total_usd) for k, usd in amounts.items()})
+    return figure.model_copy(update={key: amount * factor for key, amount in amounts.items()})

@@ -9,6 +9,8 @@ from callshape.schemas.causes import ChangeCause
 from callshape.schemas.priors import Basis
 from callshape.schemas.table import Contract
 
+BudgetState = Literal["within", "forecast to pass", "passed", "no matching spend", "unknown"]
+
 
 class Forecast(Contract):
     """The coming days' spend, if nothing changes. It is never `measured`."""
@@ -28,7 +30,7 @@ class BudgetStatus(Contract):
     spent_usd: float = Field(description="So far, by the calls that have a price.")
     unpriced_calls: int
     projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
-    state: Literal["within", "forecast to pass", "passed", "no matching spend"]
+    state: BudgetState = Field(description="`unknown` if it seems within, but over a tenth of its calls have no price.")
 
 
 class SpendChange(Contract):
@@ -42,6 +44,9 @@ class SpendChange(Contract):
     after: float | str
     usd_per_month: float | None = Field(description="What it adds to 30 days' spend; null where that is unpriced.")
     release: str | None = Field(description="The `service.version` that came with it, if one did.")
+    is_billed_rate: bool = Field(
+        default=False, description="Only the bills show this change of price. Its levels are shares of list prices."
+    )
 
 
 class RunRate(Contract):
@@ -82,6 +87,9 @@ class SpendReport(SpendSummary):
         description="For the unpriced calls that lack only cache counts, if nothing was cached."
     )
     incomplete_calls: int = Field(description="Calls whose cost leaves out a charge.")
+    untraced_usd: float | None = Field(
+        default=None, description="What the bills of these days have beyond the traces; null without a bill."
+    )
     rows: list[SpendRow]
 
 
@@ -107,6 +115,7 @@ class ReconciledRow(Contract):
     cause: str | None
     billed_tokens: int | None
     traced_tokens: int
+    unpriced_calls: float = Field(description="Traced calls that `traced_usd` leaves out.")
 
 
 class Reconciliation(Contract):

@@ -149,6 +149,9 @@ class Row(Contract):
     )
     notes: list[str] = []
     outliers: list[Outlier] = []
+    failure_rate_without_labels: float | None = Field(
+        default=None, description="By the spans alone. Null where no label bears on the row."
+    )
 
     @property
     def title(self) -> str:

@@ -29,6 +29,7 @@ from callshape.schemas.table import Flag, Period, WorkloadChange
 
 BASELINE_DAYS = 30  # a shorter window still looks this far back for its workloads' changes
 MAX_INPUT_WITHOUT_CACHE = 0.1  # up to this share of a workload's input, its cache rate and cost stand on the rest
+MAX_INPUT_WITHOUT_PRICE = 0.001  # of a workload's input. It is small, as one model may cost a hundred times another
 _ONLY_SPEND = (LeftOut.ENVIRONMENT, LeftOut.EXCLUDED, LeftOut.ONLY_EMBEDS)
 
 Changes = dict[str, list[WorkloadChange]]  # by workload, oldest first
@@ -151,8 +152,22 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
             doubts[name].append(Doubt("incomplete", reason, (COST_FIGURE,)))
     for cause, where in is_earlier.items():
         units = replace(units, left_out=units.left_out.with_value(where, cause))
+    for name, model in _unpriced_models(units, traffic.lines).items():
+        reason = f"the cost leaves out the units that use {model}, which has no price: see callshape doctor"
+        doubts[name].append(Doubt("incomplete", reason, (COST_FIGURE,)))
     units, shows_cache = _despite_missing_cache_counts(replace(units, success=success))
     return Evidence(units, traffic.lines, weight, shows_cache, noise, is_estimated, dict(doubts), changes, periods)
+
+
+def _unpriced_models(units: Units, lines: ModelLines) -> dict[str, str]:
+    """By workload, a model without a price, where such models take enough of the input to matter."""
+    lines, unit_of_line = lines[lines.price_entry.is_in(None) & np.isnan(lines.cost_usd)].of_units(units)
+    counted = units.weight * units.counts
+    unpriced = np.bincount(unit_of_line, lines.input_tokens, len(units))
+    missing, total = (by_workload(units, counted * tokens) for tokens in (unpriced, units.input_tokens))
+    matters = (units.counts & (missing > MAX_INPUT_WITHOUT_PRICE * total))[unit_of_line]
+    models = lines.model[matters]
+    return {name: min(models[places].tally()) for name, places in units.workload[unit_of_line[matters]].groups()}
 
 
 def _period_weights(units: Units, is_before: Mask, floor: int) -> Values:

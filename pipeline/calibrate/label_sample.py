@@ -8,9 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from callshape.pipeline.calibrate.units import Mask, Units, Values
+from callshape.pipeline.core.clock import DAY_NS
 from callshape.pipeline.core.text import count
 from callshape.schemas.priors import MIN_COVERAGE
 from callshape.schemas.table import Flag
+
+MAX_SHARE_BEYOND_SAMPLE = 1 / 3  # of the units, that may lie over a day before or after all of a sample's
 
 
 class Judged(NamedTuple):
@@ -49,4 +52,15 @@ def judge_by_labels(units: Units, counts: Mask, weight: Values, floor: int) -> J
     if not (is_nearly_all or is_random):
         reason = f"estimated from labels on {sampled_share:.0%} of units: if drawn at random, import with --sample"
         doubt = ("labels not random", reason)
+    elif (beyond := _share_beyond(units, sample, weight * uncrashed)) > MAX_SHARE_BEYOND_SAMPLE:
+        reason = (
+            f"{beyond:.0%} of units are from before or after its sample of labels: label a sample of those days too"
+        )
+        doubt = ("labels not random", reason)
     return Judged(np.where(is_estimated, rate, units.success), noise, is_estimated, doubt)
+
+
+def _share_beyond(units: Units, sample: Mask, weight: Values) -> float:
+    """A sample is random only for the days that it was drawn from."""
+    first_ns, last_ns = units.start_ns[sample].min() - DAY_NS, units.start_ns[sample].max() + DAY_NS
+    return float(weight[(units.start_ns < first_ns) | (units.start_ns > last_ns)].sum() / weight.sum())

@@ -135,7 +135,16 @@ def _row(pattern: Pattern, evidence: Evidence, setting: _Setting) -> Row:
         usage=used,
         plain_feed_error=_plain_error(figures, used),
         notes=notes(evidence, figures, setting.window),
+        failure_rate_without_labels=_failure_rate_without_labels(evidence),
     )
+
+
+def _failure_rate_without_labels(evidence: Evidence) -> float | None:
+    units = evidence.units
+    shown = units.counts & np.isfinite(units.own_success)
+    if not (units.counts & units.is_labelled).any() or not shown.any():
+        return None
+    return rounded(1 - np.average(units.own_success[shown], weights=evidence.weight[shown]))
 
 
 def _plain_error(figures: dict[str, Figure], used: Usage | None) -> float | None:

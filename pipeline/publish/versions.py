@@ -29,6 +29,7 @@ _CHANGE_COLUMNS = pl.Schema(
         *((name, pl.String) for name in ("workload", "cause", "before", "after", "release")),
         ("changed_at", pl.Datetime("us", "UTC")),
         ("usd_per_month", pl.Float64),
+        ("is_billed_rate", pl.Boolean),
     ]
 )
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from callshape.pipeline.calibrate import ladder
-from callshape.pipeline.calibrate.evidence import Evidence, load_evidence, weigh_evidence
+from callshape.pipeline.calibrate.evidence import Doubt, Evidence, load_evidence, weigh_evidence
 from callshape.pipeline.calibrate.hidden import scenarios
 from callshape.pipeline.calibrate.units import Mask, Traffic, Units, by_workload, load_traffic
 from callshape.pipeline.calibrate.window import window_of
@@ -14,7 +14,7 @@ from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.review.gates import check, doubt_about
 from callshape.pipeline.store.database import Database
 from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import COST_FIGURE, MIN_SUPPORT
+from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT, OUTCOME_FIGURES
 from callshape.schemas.results import ComparedSide, Comparison
 from callshape.schemas.table import Table
 
@@ -59,6 +59,12 @@ def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int
     evidence = weigh_evidence(Traffic(units[side], traffic.lines), floor)
     if not is_shared:
         return evidence
+    failed = units.weight * units.counts * (units.success == 0)
+    unnamed = failed * (units.call_count > 0) * units.main_model.is_in(None)
+    is_unsure = by_workload(units, unnamed) > (1 - MIN_COVERAGE) * by_workload(units, failed * side)
+    for name in units.workload[side & is_unsure].tally():
+        reason = "some failed units name no model, so they may be this one's: set gen_ai.request.model"
+        evidence.doubts.setdefault(name, []).append(Doubt("lower bound", reason, OUTCOME_FIGURES))
     together, own = (by_workload(units, units.weight * units.counts * mask)[side] for mask in (both[0] | both[1], side))
     return replace(evidence, weight=evidence.weight * together / own)
 

@@ -217,8 +217,8 @@ def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) 
             "Correct it, or map it under [values.outcome]",
         ),
         "reading": (
-            f"{traces} stored without {name.rstrip('#')}, from files that are gone",
-            "Ingest them again if you can",
+            f"{traces} stored without {name.rstrip('#')}, from the receiver or from files that are gone",
+            "Ingest them again if you can. New spans have it",
         ),
         "unpriced": (f"The model {name!r} is unpriced, on {count(number, 'call')}", "Add it under [[prices]]"),
         "charge": (

@@ -16,6 +16,7 @@ class Verdict(NamedTuple):
 
 
 NO_BASELINE = Verdict("not enforced", "the baseline has no row for this workload")
+UNLIKE_LABELS = Verdict("not enforced", "only one side has labels, so they count different failures")
 
 
 def check(figure: Figure, limit: float) -> Verdict:

@@ -12,7 +12,8 @@ from callshape.pipeline.spend.daily import cost_changes
 from callshape.pipeline.spend.forecast import Pace
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Budget
-from callshape.schemas.money import BudgetStatus
+from callshape.schemas.money import BudgetState, BudgetStatus
+from callshape.schemas.priors import MIN_COVERAGE
 
 _RECENT_DAYS = 14  # that show which part of a workload's coming spend is a budget's
 
@@ -66,13 +67,17 @@ def budget_statuses(
                 spent_usd=spent,
                 unpriced_calls=round(own["unpriced_calls"].sum()),
                 projected_usd=projected,
-                state="passed"
-                if spent > budget.monthly_usd
-                else "forecast to pass"
-                if (projected or 0) > budget.monthly_usd
-                else "within"
-                if own.height
-                else "no matching spend",
+                state=_state(budget, own, spent, projected),
             )
         )
     return statuses
+
+
+def _state(budget: Budget, matched: pl.DataFrame, spent: float, projected: float | None) -> BudgetState:
+    if spent > budget.monthly_usd:
+        return "passed"
+    if (projected or 0) > budget.monthly_usd:
+        return "forecast to pass"
+    if matched["unpriced_calls"].sum() > (1 - MIN_COVERAGE) * float(matched["calls"].sum()):
+        return "unknown"
+    return "within" if matched.height else "no matching spend"

@@ -8,6 +8,7 @@ from callshape.pipeline.calibrate.figures import rounded
 from callshape.pipeline.calibrate.shifts import MIN_DAYS_BEFORE, MIN_UNITS
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, moment_of, nanoseconds
+from callshape.pipeline.spend.billed_ratios import BilledRatio
 from callshape.pipeline.spend.daily import Daily
 from callshape.pipeline.spend.forecast import MIN_DAYS, MONTH_DAYS, Pace
 from callshape.pipeline.store.database import Database, query
@@ -17,6 +18,10 @@ from callshape.schemas.priors import MIN_COVERAGE
 from callshape.schemas.table import WorkloadChange
 
 _MIN_ACTIVE_SHARE = 0.7  # of the days since its start, for a workload to be new rather than occasional
+
+
+class _BilledRateChange(WorkloadChange):
+    """A change of price that only the bills show."""
 
 
 def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -> Changes:
@@ -40,15 +45,20 @@ def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -
 
 
 def priced_changes(db: Database, org: str, pace: Pace, changes: Changes) -> list[SpendChange]:
-    """Each change is priced on top of those before it, at the latest billed rates."""
+    """Each change is priced on top of those before it. The bills' own changes are added."""
     found: list[tuple[str, WorkloadChange, float | None]] = []
     factors = pace.usd_per_level(MONTH_DAYS)
-    for row, name in enumerate(pace.daily.workloads):
-        stretch = period = 0
-        for change in changes.get(name, []):
-            before = _daily_usd(pace, row, stretch, period)
-            stretch, period = (stretch + 1, period) if change.cause in TRAFFIC_CAUSES else (stretch, period + 1)
-            usd = (_daily_usd(pace, row, stretch, period) - before) * factors[row]
+    for row, (name, billed) in enumerate(zip(pace.daily.workloads, pace.daily.billed, strict=True)):
+        stretch, period, ratio = 0, 0, billed.before
+        for change in sorted([*changes.get(name, []), *_change_in_bill(billed)], key=lambda change: change.since):
+            before = ratio * _daily_usd(pace, row, stretch, period)
+            if isinstance(change, _BilledRateChange):
+                ratio = billed.now
+            elif change.cause in TRAFFIC_CAUSES:
+                stretch += 1
+            else:
+                period += 1
+            usd = (ratio * _daily_usd(pace, row, stretch, period) - before) * factors[row]
             found.append((name, change, rounded(usd) if np.isfinite(usd) and len(pace.daily.days) else None))
     if not found:
         return []
@@ -64,7 +74,8 @@ def priced_changes(db: Database, org: str, pace: Pace, changes: Changes) -> list
             before=change.before,
             after=change.after,
             usd_per_month=usd,
-            release=releases.get(number),
+            release=None if isinstance(change, _BilledRateChange) else releases.get(number),
+            is_billed_rate=isinstance(change, _BilledRateChange),
         )
         for number, (name, change, usd) in enumerate(found)
     ]
@@ -89,10 +100,17 @@ def run_rate(pace: Pace, window: Window, changes: list[SpendChange]) -> RunRate 
     for change in in_window(changes, window):
         moved[rows[change.workload]] += change.usd_per_month or 0
     weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / pace.weekdays.sum(axis=1).clip(1e-9)
-    before = np.where(moved != 0, now - moved, weekly * pace.usd_per_level(MONTH_DAYS))
+    before = np.where(moved != 0, now - moved, weekly * pace.usd_per_level(MONTH_DAYS) * daily.billed_ratio)
     before_usd, now_usd, changes_usd = (rounded(amounts.sum()) for amounts in (before, now, moved))
     unexplained = round(now_usd - before_usd - changes_usd, 9) + 0.0
     return RunRate(before_usd=before_usd, now_usd=now_usd, changes_usd=changes_usd, unexplained_usd=unexplained)
+
+
+def _change_in_bill(billed: BilledRatio) -> list[WorkloadChange]:
+    if billed.since_day is None:
+        return []
+    since = moment_of(billed.since_day * DAY_NS)
+    return [_BilledRateChange(since=since, cause="price", before=round(billed.before, 4), after=round(billed.now, 4))]
 
 
 def _daily_usd(pace: Pace, row: int, stretch: int, period: int) -> float:

@@ -9,13 +9,13 @@ from callshape.pipeline.calibrate.evidence import BASELINE_DAYS, Changes
 from callshape.pipeline.calibrate.units import Integers, Values
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
+from callshape.pipeline.spend.billed_ratios import BilledRatio, billed_ratios
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
 
 _EDGE_NS = DAY_NS // 8  # traffic that reaches this near to midnight covers its first or last day
 _MAX_DAYS = 120
-_BILLED_DAYS = 7  # the latest with a bill, whose discount is taken to go on
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,13 @@ class Daily:
     unit_usd: Values  # [workload, period]; NaN where it has no units
     period_days: Values  # [workload, period]: its units, in days' worth
     unpriced_share: Values  # [workload, period]
-    billed_ratio: Values  # [workload]: of billed to list dollars
+    billed: list[BilledRatio]  # [workload]
     idle_days: float = 0  # from the newest unit to `as_of_ns`
+
+    @property
+    def billed_ratio(self) -> Values:
+        """By workload, what it is billed now for a dollar at list prices."""
+        return np.array([ratio.now for ratio in self.billed], float)
 
 
 def cost_changes(changes: list[WorkloadChange]) -> list[WorkloadChange]:
@@ -74,7 +79,7 @@ def daily_of(rows: pl.DataFrame, as_of_ns: int, searched_days: int, periods: int
         np.add.at(sums, (workload, period), rows[column].to_numpy())
         return sums
 
-    period_units = by_day("units")
+    period_units, ratios = by_day("units"), billed_ratios(rows)
     with np.errstate(divide="ignore", invalid="ignore"):
         return Daily(
             as_of_ns=as_of_ns,
@@ -86,17 +91,6 @@ def daily_of(rows: pl.DataFrame, as_of_ns: int, searched_days: int, periods: int
             unit_usd=by_period("list_usd") / by_period("units"),
             period_days=by_period("units") / (period_units.sum(axis=(1, 2)) / len(days))[:, None],
             unpriced_share=by_period("unpriced_units") / by_period("real_units"),
-            billed_ratio=_billed_ratios(rows, workload, len(names)),
+            billed=[ratios.get(name, BilledRatio()) for name in names.tolist()],
             idle_days=(as_of_ns - last_ns) / DAY_NS,
         )
-
-
-def _billed_ratios(rows: pl.DataFrame, workload: Integers, number: int) -> Values:
-    last_billed_day = pl.col("day").filter(pl.col("discount_usd") != 0).max().over("workload")
-    is_latest = (pl.col("discount_usd") != 0) & (pl.col("day") > last_billed_day - _BILLED_DAYS)
-    chosen = rows.select(is_latest.fill_null(False)).to_series().to_numpy()
-    discount, listed = (
-        np.bincount(workload, rows[c].to_numpy() * chosen, number) for c in ("discount_usd", "list_usd")
-    )
-    ratios: Values = 1 - np.divide(discount, listed, out=np.zeros(number), where=listed > 0)
-    return ratios

@@ -106,6 +106,9 @@ def _observed_cost(question: _Question, usage: Usage, basis: Basis) -> tuple[Cos
         "This provider bills cache writes, so input that is not read from the cache is priced as written to it.": any(
             adds_writes for _, adds_writes in asked
         ),
+        "This is at list prices, while the observed cost is at your billed rates.": question.tiers
+        and row.spend
+        and row.spend.discount_usd,
         f"The observed cost is in doubt: {figure.reason}.": {*figure.flags}
         - {"heavy tail", "short burst", "low support"},
     }

@@ -8,9 +8,10 @@ import numpy as np
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.figures import rounded
 from callshape.pipeline.calibrate.intervals import student_quantile
+from callshape.pipeline.calibrate.shifts import MIN_DAYS_BEFORE
 from callshape.pipeline.calibrate.units import Integers, Values
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
-from callshape.pipeline.core.text import count
+from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.spend.daily import Daily, cost_changes
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.money import Forecast
@@ -22,6 +23,7 @@ MAX_IDLE_DAYS = 3  # without any trace; longer than a weekend
 _USUAL_DAY_NOISE, _ASSUMED_DAYS = 0.1, 3  # assumed until the days show their own; and how many days' worth that counts
 _MAX_AUTOCORRELATION = 0.8
 _FITTING_ROUNDS = 20
+_MAX_YOUNG_SHARE = 0.1  # of the last day's spend, in workloads too new for their volume to be known
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,17 @@ class Pace:
         return np.nan_to_num(self.daily.unit_usd[np.arange(len(self.levels)), self.last_period])
 
     def usd_per_level(self, days: float) -> Values:
-        """By workload, the factor from units a day times list dollars a unit to the dollars of the coming days."""
+        """By workload, the factor from units a day times dollars a unit to the dollars of the coming days."""
         start = self.daily.as_of_ns / DAY_NS
         coming = np.arange(math.floor(start), math.ceil(start + days))
         parts = np.minimum(coming + 1, start + days) - np.maximum(coming, start)
-        factors: Values = self.weekdays @ np.bincount(coming % 7, parts, 7) * self.daily.billed_ratio
+        factors: Values = self.weekdays @ np.bincount(coming % 7, parts, 7)
         return factors
 
     def coming_usd(self, days: float) -> Values:
-        """By workload."""
-        return self.levels[np.arange(len(self.levels)), self.last_stretch] * self.unit_usd * self.usd_per_level(days)
+        """By workload, at the latest billed rates."""
+        level = self.levels[np.arange(len(self.levels)), self.last_stretch]
+        return level * self.unit_usd * self.usd_per_level(days) * self.daily.billed_ratio
 
 
 def fit_pace(daily: Daily, changes: Changes) -> Pace:
@@ -86,12 +89,13 @@ def forecast(pace: Pace, days: int = MONTH_DAYS) -> Forecast:
     if not len(daily.days) or (unpriced and not by_workload.any()):
         why = "no recent call has a price" if len(daily.days) else "the traces do not cover a whole day yet"
         return Forecast(days=days, value=None, basis="heuristic", reason=why)
-    value = rounded(by_workload.sum())
+    value, young = rounded(by_workload.sum()), _costly_young_workload(daily)
     doubts = {
         f"there are only {count(len(daily.days), 'whole day')} of traces, and it takes {MIN_DAYS}": len(daily.days)
         < MIN_DAYS,
         f"the newest trace is {daily.idle_days:.0f} days old": daily.idle_days > MAX_IDLE_DAYS,
         f"it leaves out the unpriced calls of {unpriced:.0%} of units": unpriced > 1 - MIN_COVERAGE,
+        f"the workload {young} began only in the last {MIN_DAYS_BEFORE - 1} days": bool(young),
     }
     if reasons := [reason for reason, holds in doubts.items() if holds]:
         return Forecast(days=days, value=value, basis="heuristic", reason="; ".join(reasons))
@@ -104,6 +108,16 @@ def forecast(pace: Pace, days: int = MONTH_DAYS) -> Forecast:
         basis="calibrated",
         reason="it leaves out a few unpriced calls" if unpriced else None,
     )
+
+
+def _costly_young_workload(daily: Daily) -> str | None:
+    """The costliest of those that began in the last days, if together they matter. It may be a one-off job."""
+    if len(daily.days) < MIN_DAYS:
+        return None
+    last_day_usd = daily.period_usd[:, -1].sum(axis=1)
+    young_usd = last_day_usd * ~daily.units[:, : 1 - MIN_DAYS_BEFORE].any(axis=1)
+    matters = young_usd.sum() > _MAX_YOUNG_SHARE * last_day_usd.sum()
+    return shown_name(daily.workloads[young_usd.argmax()]) if matters else None
 
 
 def _reach(pace: Pace, days: int, value: float) -> float:

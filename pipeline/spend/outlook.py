@@ -12,6 +12,7 @@ from callshape.pipeline.spend.budgets import budget_statuses, month_of
 from callshape.pipeline.spend.changes import priced_changes, run_rate, with_new_workloads
 from callshape.pipeline.spend.daily import load_daily
 from callshape.pipeline.spend.forecast import MAX_IDLE_DAYS, Pace, fit_pace, forecast
+from callshape.pipeline.spend.reconcile import reconcile_window
 from callshape.pipeline.store.database import Database, execute, fetch, value
 from callshape.schemas.config import Config
 from callshape.schemas.money import SpendChange, SpendReport, SpendRow, SpendSummary
@@ -78,7 +79,9 @@ def stored_outlook(db: Database, window: Window, version: int, config: Config) -
     """The outlook on the changes that were found with a version, which spares looking for them again."""
     changes = defaultdict(list)
     for c in stored_changes(db, window.org, version):
-        changes[c.workload].append(WorkloadChange(since=c.changed_at, cause=c.cause, before=c.before, after=c.after))
+        if not c.is_billed_rate:  # those are found anew, from the bills as they are now
+            change = WorkloadChange(since=c.changed_at, cause=c.cause, before=c.before, after=c.after)
+            changes[c.workload].append(change)
     return outlook(db, window, changes, config)
 
 
@@ -111,6 +114,7 @@ def spend_report(db: Database, window: Window, by: str, summary: SpendSummary) -
         total_usd=None if is_unknown else round(sums["usd"], 12),
         basis=basis,
         billed_share=round(billed_share, 6),
+        untraced_usd=reconcile_window(db, window).untraced_usd,
         rows=[SpendRow(key=r.key, usd=r.usd, calls=r.calls, unpriced_calls=r.unpriced_calls) for r in rows],
     )
 

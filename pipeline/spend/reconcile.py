@@ -1,7 +1,8 @@
 """Sets the imported bills beside the traces. The rules are in sql/views/reconciliation.sql."""
 
-from datetime import date
+from datetime import date, timedelta
 
+from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.store.database import Database, fetch
 from callshape.schemas.money import ReconciledRow, Reconciliation
 
@@ -21,3 +22,8 @@ def reconcile(db: Database, org: str, first_day: date = date.min, last_day: date
         partial_days_usd=round(billed - traced - untraced + overcounted, 8) + 0.0 if priced else None,
         rows=rows,
     )
+
+
+def reconcile_window(db: Database, window: Window) -> Reconciliation:
+    first, last = window.as_of - timedelta(days=window.days), window.as_of - timedelta(microseconds=1)
+    return reconcile(db, window.org, first.date(), last.date())

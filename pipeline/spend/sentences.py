@@ -29,6 +29,8 @@ def what_changed(change: SpendChange) -> str:
     if change.cause == "volume" and not before:
         return f"traffic began, at {number(after)} units a day"
     verb = "rose" if after > before else "fell"
+    if change.is_billed_rate:
+        return f"the billed rates {verb} from {before:.0%} to {after:.0%} of list prices"
     if change.cause == "price":
         return f"the price per token {verb} by {abs(after / before - 1):.0%}" if before else "tokens began to cost"
     levels = [
@@ -51,6 +53,9 @@ def budget_sentence(budget: BudgetStatus) -> str:
     limit = f"{budget.month:%B}'s {rough_dollars(budget.monthly_usd)}"
     if budget.state == "no matching spend":
         return f"Budget {budget.name} matches no spend, of {limit}. If it should, check its `where`"
+    if budget.state == "unknown":
+        unknown = f"{count(budget.unpriced_calls, 'call')} of it"
+        return f"Budget {budget.name} cannot be held against {limit}: the cost of {unknown} is unknown"
     verdict = {"passed": "has passed", "forecast to pass": "is forecast to pass", "within": "is within"}[budget.state]
     projected = (
         "" if budget.projected_usd is None else f", and about {rough_dollars(budget.projected_usd)} by the month's end"

@@ -122,9 +122,11 @@ PARTS = [
 PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
 
 BILLS = [
+    Relation("bills/attributed_lines", Kind.VIEW),
     Relation("bills/billed_days", Kind.VIEW),
     Relation("bills/billed_items", Kind.VIEW),
     Relation("bills/billed_names", Kind.TABLE),
+    Relation("bills/traced_price_mix", Kind.VIEW),
     Relation("bills/billed_rates", Kind.TABLE, marks="after_billed_rates"),
 ]
 

@@ -2,9 +2,9 @@
 --
 -- Grain: one row for each provider and day
 -- Key: org, provider, day
--- Inputs: store.bill_lines
+-- Inputs: derived.attributed_lines
 with stretches as (
-    select org, provider, export, start_ns, end_ns, bool_or(is_partial) as is_partial from store.bill_lines group by all
+    select org, provider, export, start_ns, end_ns, bool_or(is_partial) as is_partial from derived.attributed_lines group by all
 ),
 
 exports as (

@@ -1,13 +1,12 @@
 -- Bills' dollars beside their tokens, which may come from another export.
 -- Where the dollars of several service tiers cannot be told apart, the tier is 'mixed'.
+-- `snapshot` is a model's full name where a day's costs have several dated versions of it, whose prices may differ. Else it is ''.
 --
--- Grain: one row for each day, provider, model, tier and item
--- Key: org, day, provider, model_key, tier, item
--- Inputs: store.bill_lines
+-- Grain: one row for each day, provider, model, snapshot, tier and item
+-- Key: org, day, provider, model_key, snapshot, tier, item
+-- Inputs: derived.attributed_lines
 with lines as (
-    select *, store.day_of(start_ns) as day, derived.bill_key(model) as model_key, export = 'cost' as is_cost
-    from store.bill_lines
-    where item is not null
+    select *, export = 'cost' as is_cost, lower(trim(model)) as full_name from derived.attributed_lines where item is not null
 ),
 
 -- Usage that is not split by model says nothing new beside costs that give their tokens.
@@ -21,7 +20,8 @@ with_usual_tier as (
         when count(tier) filter (is_cost) over same_model > 0 then ''
         when min(tier) over same_model <> max(tier) over same_model then 'mixed'
         else coalesce(min(tier) over same_model, '')
-    end as usual_tier
+    end as usual_tier,
+    case when count(distinct full_name) filter (is_cost) over same_model > 1 then full_name else '' end as snapshot
     from useful
     window same_model as (partition by org, day, provider, model_key)
 )
@@ -31,6 +31,7 @@ select
     day,
     provider,
     model_key,
+    snapshot,
     case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end as tier,
     item,
     max(model) as model,
@@ -40,4 +41,4 @@ select
     bool_or(is_rounded) as is_rounded,
     count(tokens) filter (is_cost) = 0 as is_from_two_exports
 from with_usual_tier
-group by org, day, provider, model_key, case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end, item;
+group by org, day, provider, model_key, snapshot, case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end, item;

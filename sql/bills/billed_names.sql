@@ -2,13 +2,13 @@
 --
 -- Grain: one row for each org, and provider and model as emitters name them
 -- Key: org, provider, model
--- Inputs: derived.billed_items, derived.known_models, store.bill_lines
+-- Inputs: derived.billed_days, derived.billed_items, derived.known_models
 with traced as (
     select provider, model, seller, derived.bill_key(model) as model_key from derived.known_models
 ),
 
 billers as (
-    select distinct org, provider as biller from store.bill_lines
+    select distinct org, provider as biller from derived.billed_days
 ),
 
 billed_models as (

@@ -10,3 +10,9 @@ create macro derived.priced(tokens, rate) as case when tokens = 0 then 0 else to
 
 -- The rows where a condition holds. Over many groups this is much quicker than count(*) with a FILTER.
 create macro derived.tally(condition) as count(case when condition then 1 end)::integer;
+
+-- The highest of the sizes at which some model's price changes that a call's input is above, or 0. A sum of calls tells none.
+create macro derived.size_step(input_tokens, is_aggregate, steps) as case
+    when is_aggregate or coalesce(input_tokens, 0) <= steps[1] then 0
+    else list_max(list_filter(steps, lambda step: step < input_tokens))
+end::integer;

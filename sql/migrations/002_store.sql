@@ -110,7 +110,8 @@ create table store.changes (
     before varchar not null,
     after varchar not null,
     usd_per_month double,
-    release varchar
+    release varchar,
+    is_billed_rate boolean
 );
 
 -- As JSON, the SpendSummary of schemas/money.py.

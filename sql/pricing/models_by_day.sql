@@ -1,8 +1,27 @@
--- The models that each day's calls use.
+-- The models that each day's calls use, and how much. `day` is that of a call's end, and `start_day` that on which it is billed.
 --
--- Grain: one row for each day, provider, model and service tier
--- Key: day, provider, model, tier
--- Inputs: derived.merged_calls, derived.twin_calls
-select day, provider, model, tier from derived.merged_calls where day in $days
-union
-select day, provider, model, tier from derived.twin_calls where day in $days;
+-- Grain: one row for each day, provider, model, service tier and size step
+-- Key: org, day, start_day, provider, model, tier, above_tokens
+-- Inputs: derived.distinct_calls, derived.settings
+with calls as (
+    select
+        *,
+        coalesce(cache_read_tokens, 0)::bigint + coalesce(cache_write_tokens, 0) as cached,
+        input_tokens + case when cached > input_tokens then cached else 0 end as whole_input
+    from derived.distinct_calls
+    where day in $days
+)
+
+select
+    org,
+    day,
+    store.day_of(start_ns) as start_day,
+    coalesce(provider, '') as provider,
+    model,
+    tier,
+    derived.size_step(whole_input, is_aggregate, settings.input_size_steps) as above_tokens,
+    coalesce(sum(whole_input), 0)::bigint as input_tokens,
+    coalesce(sum(columns(['cache_read_tokens', 'cache_write_tokens'])), 0)::bigint
+from calls
+cross join derived.settings
+group by all;

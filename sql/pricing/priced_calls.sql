@@ -121,6 +121,7 @@ at_billed_rates as (
         and rate.provider = coalesce(call.provider, '')
         and rate.model = call.model
         and rate.tier = call.tier
+        and call.input_tokens > rate.above_tokens and call.input_tokens <= coalesce(rate.up_to_tokens, call.input_tokens)
 )
 
 select

@@ -8,12 +8,14 @@ with lines as materialized (
             'workload': workload, 'model': model, 'provider': seller, 'environment': environment
         }) as keys,
         month_usd,
+        calls,
         unpriced_calls,
         recent_usd / nullif(sum(recent_usd) over (partition by workload), 0) as recent_share
     from (
         select
             workload, model, seller, environment, service_version, dimensions,
             coalesce(sum(usd) filter (first_ns >= $month_ns), 0) as month_usd,
+            coalesce(sum(calls) filter (first_ns >= $month_ns), 0) as calls,
             coalesce(sum(unpriced_calls) filter (first_ns >= $month_ns), 0) as unpriced_calls,
             coalesce(sum(usd) filter (first_ns >= recent.since_ns), 0) as recent_usd
         from derived.spend_lines
@@ -42,6 +44,7 @@ select
     budget,
     workload,
     sum(month_usd)::double as month_usd,
+    sum(calls) as calls,
     sum(unpriced_calls) as unpriced_calls,
     coalesce(sum(recent_share), 0)::double as recent_share
 from matching_lines

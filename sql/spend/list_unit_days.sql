@@ -9,6 +9,7 @@ select
     count(*) filter (cost_usd is null) as unpriced_units,
     sum((coalesce(weight, 1) * (spent_usd + discount_usd))::decimal(38, 12))::double as list_usd,
     sum((coalesce(weight, 1) * discount_usd)::decimal(38, 12))::double as discount_usd,
+    sum((coalesce(weight, 1) * billed_usd)::decimal(38, 12))::double as billed_usd,
     min(start_ns) as first_ns,
     max(start_ns) as last_ns
 from (

@@ -14,10 +14,7 @@ prepared as (
         priced_calls.* replace (coalesce(provider, '') as provider, store.day_of(start_ns) as day),
         not is_refused as is_answered,
         case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
-        case
-            when is_aggregate or coalesce(input_tokens, 0) <= settings.input_size_steps[1] then 0
-            else list_max(list_filter(settings.input_size_steps, lambda step: step < input_tokens))
-        end::integer as above_tokens,
+        derived.size_step(input_tokens, is_aggregate, settings.input_size_steps) as above_tokens,
         cost_usd is null and uncached_usd is not null as lacks_only_cache,
         cost_usd is null and uncached_usd is null as is_unpriced
     from derived.priced_calls

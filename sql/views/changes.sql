@@ -3,7 +3,7 @@
 -- Grain: one row for each change in the window that `show` shows, as the last run found it
 -- Key: org, workload, changed_at, cause
 -- Inputs: derived.last_runs, store.changes
-select org, workload, changed_at::date as since, cause, before, after, usd_per_month, release, changed_at
+select org, workload, changed_at::date as since, cause, before, after, usd_per_month, release, changed_at, is_billed_rate
 from store.changes
 join derived.last_runs using (org, version)
 where changed_at > as_of - to_days(window_days);
@@ -18,3 +18,4 @@ comment on column changes.after is 'Likewise.';
 comment on column changes.usd_per_month is 'What it adds to 30 days'' spend; null where that is unpriced.';
 comment on column changes.release is 'The service.version that came with it, if one did.';
 comment on column changes.changed_at is 'The start of its first unit.';
+comment on column changes.is_billed_rate is 'Only the bills show this change of price. Its levels are shares of list prices.';

@@ -61,7 +61,7 @@ select
         when has_same_tokens and traced_billed_usd < traced_usd then 'the tokens agree, so the price differs from ours'
         when billed_tokens is null and gap < 0 then 'a discount, doubled spans, or a bill for only some projects'
         when gap < 0 then 'a few more tokens were traced, as by chance under sampling'
-        else 'lost or sampled-out spans, or another application on the same model'
+        else 'lost or sampled-out spans, calls that timed out, or another application on the same model'
     end as cause,
     billed_tokens::bigint as billed_tokens,
     traced_tokens::bigint as traced_tokens,

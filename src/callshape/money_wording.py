@@ -14,7 +14,7 @@ class ModelGap(NamedTuple):
 
     name: str
     billed_usd: float | None
-    traced_usd: float
+    traced_usd: float | None  # None if it has calls, and none has a price
     untraced_usd: float | None
     overcounted_usd: float | None
     cause: str  # that of most of its gap
@@ -68,6 +68,11 @@ def gaps_by_model(found: Reconciliation) -> list[ModelGap]:
     return sorted((_gap(name, rows) for name, rows in groups.items()), key=lambda gap: -(gap.billed_usd or 0))
 
 
+def traced_usd(*rows: ReconciledRow) -> float | None:
+    usd = sum(row.traced_usd for row in rows)
+    return None if not usd and any(row.unpriced_calls for row in rows) else usd
+
+
 def _gap(name: str, rows: list[ReconciledRow]) -> ModelGap:
     def total(field: str) -> float | None:
         known = [usd for row in rows if (usd := getattr(row, field)) is not None]
@@ -79,5 +84,5 @@ def _gap(name: str, rows: list[ReconciledRow]) -> ModelGap:
             causes[row.cause] += round(1e9 * ((row.untraced_usd or 0) + (row.overcounted_usd or 0))) + 1
     cause = causes.most_common(1)[0][0] if causes else ""
     return ModelGap(
-        name, total("billed_usd"), total("traced_usd") or 0, total("untraced_usd"), total("overcounted_usd"), cause
+        name, total("billed_usd"), traced_usd(*rows), total("untraced_usd"), total("overcounted_usd"), cause
     )

@@ -69,7 +69,7 @@ def test_a_broken_cache_starts_a_period_and_old_evidence_is_named(app):
     ("labelled", "flags", "rate", "basis"),
     [
         (range(40), [], 0.3, "calibrated"),
-        (range(40), ["--sample"], 0.3, "measured"),
+        ([n for n in range(200) if n % 50 < 10], ["--sample"], 0.3, "measured"),
         (range(0, 200, 10), [], 0.1, "calibrated"),
         (range(180), [], 0.3, "measured"),
     ],
@@ -206,3 +206,41 @@ def test_diff_of_unchanged_traffic_seldom_shows_a_move(app):
     changes = [change for n in range(20) for change in app.json("diff", 1, 2, "--workload", f"s{n}/handle", "--json")]
     assert len(changes) == 20
     assert sum(bool(change["moves"]) for change in changes) <= 2
+
+
+def test_a_sample_of_labels_does_not_speak_for_other_weeks(app):
+    traces = [trace([usage()], "rag", at=at) for at in spread(200)]
+    import_labels(app, [(traces[n], n % 10 >= 1) for n in range(40)], "--sample")
+    failure = app.run(traces)["rag"][FAILURE]
+    assert (failure["basis"], failure["flags"]) == ("calibrated", ["labels not random"])
+
+
+def test_no_gate_passes_a_cost_that_leaves_out_an_unpriced_model(app):
+    row = app.run(many(94, [usage()], "rag") + many(6, [usage(model="our-own")], "rag"))["rag"]
+    assert "incomplete" in row[COST]["flags"]
+    assert app("check", "--pattern", "rag", "--max", f"{COST}=1").code == 4
+
+
+def test_labels_in_the_baseline_alone_hide_no_rise(app):
+    traces = [trace([usage(1000 + n, output=0)], "rag", at=at) for n, at in enumerate(spread(200))]
+    import_labels(app, [(request, n % 10 >= 4) for n, request in enumerate(traces)])
+    app.run(traces)
+
+    def gate(size, figure=COST):
+        ci = [trace([usage(size + n, output=0)], "rag") for n in range(200)]
+        return app("check", app.write(ci), "--max-increase", f"{figure}=30%").code
+
+    assert (gate(1000), gate(1700), gate(1000, FAILURE)) == (0, 1, 4)
+
+
+@pytest.mark.parametrize(
+    ("named", "why"),
+    [({}, "some failed units name no model"), ({"llm.invocation_parameters": '{"model": "gpt-4.1"}'}, "only it is")],
+)
+def test_failures_that_name_no_model_do_not_flatter_one(app, named, why):
+    def units(call, number, **options):
+        return [trace([call], "rag", at=at, **options) for at in spread(number)]
+
+    refused = usage(None, None, None, None) | {"error.type": "429"} | named
+    app.run(units(usage(), 60) + units(usage(model="gpt-4o"), 60) + units(refused, 60, failed=True))
+    assert why in app("compare", "gpt-4.1", "gpt-4o", "--max-failure-rate", 0.2).text

@@ -118,17 +118,18 @@ def test_a_gate_is_not_enforced_on_thin_coverage(app):
     assert "covers only 80%" in app("check", "--pattern", "rag", "--max", "failure_rate=0.9").text
 
 
-def test_compare(desk):
-    done = desk("compare", "dear", "cheap")
-    assert (done.code, "cheap: it is cheaper per success" in done.text, "no randomised trial" in done.text) == (
-        0,
-        True,
-        True,
-    )
-    assert "they share no workload" in desk("compare", "gpt-4o", "gpt-4.1").text
-    done = desk("compare", "dear", "cheap", "--max-failure-rate", 0.06)
+def test_compare(desk, app):
+    assert "which has no price" in desk("compare", "dear", "cheap").text
+    app.configure(rule("cheap", service="cheap") + rule("dear", service="dear"))
+    cheap = many(100, [usage(cached=500)], "rag", service="cheap", failures=5)
+    app.run(cheap + many(100, [usage(model="gpt-4o")], "rag", service="dear", failures=5))
+    done = app("compare", "dear", "cheap")
+    assert (done.code, "cheap: it is cheaper per success" in done.text) == (0, True)
+    assert "no randomised trial" in done.text
+    assert "they share no workload" in app("compare", "gpt-4o", "gpt-4.1").text
+    done = app("compare", "dear", "cheap", "--max-failure-rate", 0.06)
     assert (done.code, "more units" in done.text) == (4, True)
-    assert desk("compare", "dear", "cheap", "--max-failure-rate", 0.001).code == 1
+    assert app("compare", "dear", "cheap", "--max-failure-rate", 0.001).code == 1
 
 
 def test_workload_health(desk):

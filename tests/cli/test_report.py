@@ -75,6 +75,9 @@ def test_a_served_page_is_of_one_version_and_links_to_the_others(app):
         assert ("The 7 days" in week, "10 units" in earlier, "earlier version" in earlier) == (True, True, True)
         assert ("$0.0280" in earlier, "35" in earlier.split("Other versions")[1].split("Made by")[0]) == (True, False)
         assert "Open the current one" in client.get("/?version=99", headers={"accept": "text/html"}).text
+        app.configure('windows = [30, 7]\n[[budgets]]\nname = "new"\nmonthly_usd = 5')
+        app.run(as_of=when(END + 2 * DAY))
+        assert "Budget new is within" in words(client.get("/").text)
         token = app("token", "create", "--scope", "ingest").out.strip()
         for status, auth in ((401, None), (403, ("me", token))):
             answer = client.get("/", headers={"accept": "text/html"}, auth=auth)

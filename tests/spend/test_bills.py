@@ -4,7 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from company import company, dollars, openai_costs
+from company import RATES, company, dollars, openai_costs
 from otlp import CAPTURES, many, usage
 
 from callshape.pipeline.bills.read import read_bill
@@ -132,3 +132,50 @@ def test_a_call_is_on_the_bill_of_whoever_sold_it(app):
     app("bills", "import", app.write(activity.encode()), app.write(openai_costs({(-2, "gpt-4.1", 0): 100_000}, 0.5)))
     app.run(many(1, [routed, on_azure]))
     assert app.rows("select cost_source, cost_usd from calls order by model") == [("billed rate", 0.09), ("list", 0.2)]
+
+
+PLAIN = "day,model,usd,input_tokens,output_tokens\n"
+ALL_COSTS = "select model, input_tokens, cost_source, round(cost_usd, 6) from calls group by all order by all"
+
+
+def test_a_sum_that_hides_cache_hits_gives_no_rate(app):
+    calls = [usage(100_000, 80_000, 0), usage(100_000, 0, 0, "gpt-4.1-mini")]
+    app("bills", "import", app.write(f"{PLAIN}2026-03-29,gpt-4.1,0.08,100000,0\n".encode()))
+    app("bills", "import", app.write(f"{PLAIN}2026-03-29,gpt-4.1-mini,0.03,100000,0\n".encode()))
+    app.run(many(1, calls))
+    assert app.rows(ALL_COSTS) == [("gpt-4.1", 100_000, "list", 0.08), ("gpt-4.1-mini", 100_000, "billed rate", 0.03)]
+
+
+@pytest.mark.parametrize(("short_calls", "source"), [(3, "list"), (80, "billed rate")])
+def test_an_amount_for_long_and_short_prompts_is_no_rate_for_the_few(app, short_calls, source):
+    short, long = (usage(size, 0, 0, "gemini-2.5-pro") for size in (200_000, 300_000))
+    usd, tokens = 0.25 * short_calls + 0.75, 200_000 * short_calls + 300_000
+    app("bills", "import", app.write(f"{PLAIN}2026-03-29,gemini-2.5-pro,{usd},{tokens},0\n".encode()))
+    app.run([*many(short_calls, [short]), *many(1, [long])])
+    assert [row[2:] for row in app.rows(ALL_COSTS)] == [(source, pytest.approx(0.25, rel=0.02)), ("list", 0.75)]
+
+
+def test_an_amount_that_includes_a_tier_without_naming_it_gives_no_rate(app):
+    flex = usage(100_000, 0, 0, "o3", **{"openai.response.service_tier": "flex"})
+    app("bills", "import", app.write(f"{PLAIN}2026-03-29,o3,0.3,200000,0\n".encode()))
+    app.run([*many(1, [usage(100_000, 0, 0, "o3")]), *many(1, [flex])])
+    assert app.rows("select cost_source from calls") == [("list",), ("list",)]
+
+
+def test_each_dated_version_of_a_model_has_its_own_rate(app):
+    lines = "2026-03-29,gpt-4o-2024-05-13,4.5,1000000,0\n2026-03-29,gpt-4o-2024-08-06,0.2,100000,0\n"
+    app("bills", "import", app.write((PLAIN + lines).encode()))
+    app.run(many(1, [usage(100_000, 0, 0, "gpt-4o-2024-08-06")]))
+    assert app.rows(ALL_COSTS) == [("gpt-4o-2024-08-06", 100_000, "billed rate", 0.2)]
+
+
+def test_a_bill_without_a_provider_is_not_added_to_that_providers_own(app):
+    requests, tokens = company(range(-4, 0))
+    days = {day: Counter({key: n for key, n in tokens.items() if key[0] == day}) for day in range(-4, 0)}
+    lines = [f"2026-03-{31 + day},{model},{dollars(days[day], model)}" for day in (-4, -3) for model in RATES]
+    app("bills", "import", app.write("\n".join(["day,model,usd", *lines, "2026-03-28,mistral-large,7"]).encode()))
+    app("bills", "import", app.write(openai_costs(tokens - days[-4])))
+    app.run(requests)
+    found = app.json("reconcile", "--json")
+    totals = [found[f"{name}_usd"] for name in ("billed", "untraced", "overcounted")]
+    assert totals == pytest.approx([dollars(tokens) + 7, 7, 0], abs=1e-6)

@@ -164,3 +164,33 @@ def test_the_forecast_is_near_and_its_range_holds():
     low, value, high, actual = np.array([forecast_and_actual(rng, with_change=n % 2) for n in range(40)]).T
     assert np.median(abs(value / actual - 1)) < 0.05
     assert np.mean((low <= actual) & (actual <= high)) >= 0.9
+
+
+def test_the_end_of_a_discount_is_a_change_of_price(app):
+    requests, tokens = company(range(-12, 0))
+    recent = Counter({key: count for key, count in tokens.items() if key[0] >= -3})
+    untraced = Counter({(-2, "gpt-4o", 0): 1_000_000})
+    app("bills", "import", app.write(openai_costs(tokens - recent, 0.2)), app.write(openai_costs(recent + untraced)))
+    app.run(requests)
+    changes, spend = app.json("changes", "--json"), app.json("spend", "--json")
+    assert {(c["cause"], c["since"], c["before"], c["after"]) for c in changes} == {("price", "2026-03-28", 0.8, 1)}
+    month = dollars(tokens) * 30 / 12
+    assert (len(changes), sum(c["usd_per_month"] for c in changes)) == (2, pytest.approx(0.2 * month, rel=0.01))
+    assert (spend["forecast"]["value"], spend["run_rate"]["unexplained_usd"]) == (pytest.approx(month, rel=0.01), 0)
+    assert "the billed rates rose from 80% to 100% of list prices" in app("changes").text
+    assert "The bills have $2.50 more that is in no trace" in app("spend").text
+
+
+def test_a_costly_workload_of_two_days_makes_the_forecast_a_guess(app):
+    new = [trace([usage(50_000)], service="new", at=END - 3600 * n - 60) for n in range(2 * 24)]
+    app.run(company(range(-9, 0))[0] + new)
+    forecast = app.json("spend", "--json")["forecast"]
+    assert (forecast["basis"], "began only in the last 2 days" in forecast["reason"]) == ("heuristic", True)
+
+
+def test_unpriced_calls_keep_no_budget_and_are_not_traced_at_zero(app):
+    app.configure('[[budgets]]\nname = "all"\nmonthly_usd = 100')
+    app("bills", "import", app.write(b"day,model,usd\n2026-03-29,our-own,500"))
+    app.run(many(3, [usage(model="our-own")]))
+    assert app.json("spend", "--json")["budgets"][0]["state"] == "unknown"
+    assert "our-own $500 unknown" in app("reconcile").text

@@ -52,7 +52,7 @@ def estimate(
     window_days: int | None,
     org: str,
 ) -> None:
-    """Forecast the cost of a successful outcome, as it runs or on another model.
+    """Forecast the cost of a success, as it runs or on another model.
 
     \b
       callshape estimate --workload support-agent
@@ -80,7 +80,8 @@ def estimate(
         indent=2,
     )
     say(f"Tokens: {found.input_tokens:,.0f} into the first turn, {found.output_tokens:,.0f} out of each.", indent=2)
-    say(f"Inputs: {', '.join(f'{name} {basis}' for name, basis in found.inputs.items())}.", indent=2)
+    inputs = ", ".join(f"{name} {basis}" for name, basis in found.inputs.items())
+    say(f"Inputs: {inputs} (a published price, not a measurement).", indent=2)
     if sources := row.outcome_sources:
         say(f"Outcomes: {wording.outcome_sources(sources)}.", indent=2)
     for note in found.notes + wording.outliers(row):

@@ -27,9 +27,9 @@ if TYPE_CHECKING:
 def explain(
     subject: str | None, workload: str | None, as_json: bool, version: int | None, window_days: int | None, org: str
 ) -> None:
-    """Show the units behind a pattern or a workload, or the calls of a trace.
+    """Show the units behind a row, or the calls of a trace.
 
-    The first four or more digits of a trace's id will do.
+    A row is a pattern or a workload. The first four or more digits of a trace's id will do.
 
     \b
       callshape explain bounded-agent

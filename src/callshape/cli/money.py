@@ -56,14 +56,17 @@ def spend(by: str, days: int | None, shows_all: bool, as_json: bool, org: str) -
 
     config = current_config()
     if by not in (known := [*BUILT_IN_SPLITS, *config.dimensions]):
-        raise UsageError(f"{unknown_name('--by', by, known)} Name other attributes under [dimensions] in the config")
+        raise UsageError(f"{unknown_name('--by', by, known)}\nName other attributes under [dimensions] in the config")
     window, version = last_run(org, None)
     with read_snapshot(find_home()) as db:
         found = spend_report(
             db, window._replace(days=days or window.days), by, stored_outlook(db, window, version, config).summary
         )
     if by in config.dimensions and [row.key for row in found.rows] == [None]:
-        log.warning("No call has %s. If the dimension is new, `callshape run` reads it.", config.dimensions[by])
+        log.warning(
+            "No call has %s. A new dimension is read by the next run, from new spans and from files still there.",
+            config.dimensions[by],
+        )
     if as_json:
         print_json(found)
     else:

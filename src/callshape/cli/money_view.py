@@ -12,6 +12,7 @@ from callshape.schemas.results import ImportedBill
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
+_NEGLIGIBLE_SHARE = 0.005  # of the spend
 
 
 def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
@@ -40,6 +41,9 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
     )
     for line in money_wording.left_out(spend):
         say(line, hang=2)
+    if (spend.untraced_usd or 0) > _NEGLIGIBLE_SHARE * (spend.total_usd or 0):
+        untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace"
+        say(f"{untraced}, and so in no forecast or budget: see `callshape reconcile`.", hang=2)
     say()
     say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
     say(f"Next {spend.forecast.days} days: {sentences.forecast_sentence(spend.forecast)}", hang=2)
@@ -92,7 +96,10 @@ def print_imported(bills: list[ImportedBill]) -> None:
         ]
         replaced = f" It replaces {count(bill.replaced_days, 'day')}." if bill.replaced_days else ""
         say(f"{bill.file}: {', '.join(str(part) for part in parts if part)}.{replaced}", hang=2)
-    say("Next: `callshape reconcile`. And `callshape run` publishes costs at the billed rates.")
+    if any(bill.input_tokens for bill in bills):
+        say("Next: `callshape reconcile`. And `callshape run` publishes costs at the billed rates.")
+    else:
+        say("Next: `callshape reconcile`. Billed rates need tokens too: import a usage export, if you have not.")
 
 
 def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
@@ -108,7 +115,7 @@ def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
                 [
                     f"{row.day}{'*' if row.is_partial else ''}",
                     row.model,
-                    *dollars(row.billed_usd, row.traced_usd, row.untraced_usd, row.overcounted_usd),
+                    *dollars(row.billed_usd, money_wording.traced_usd(row), row.untraced_usd, row.overcounted_usd),
                     row.cause or "",
                 ]
                 for row in found.rows

@@ -64,7 +64,7 @@ def history(name: str, versions: dict[int, Figure]) -> str:
                 version, figure.low, figure.high, _INK, "dotted" if figure.basis == "heuristic" else "solid", zorder=1
             )
     axes.set_xlim(min(versions) - 0.7, max(versions) + 0.7)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])  # with room for the highest marker
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.amount(name, value)))
     return _with_legend(axes)
 

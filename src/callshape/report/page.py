@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +20,7 @@ from callshape.pipeline.snapshot import Snapshot, read_snapshot
 from callshape.pipeline.spend import outlook, sentences
 from callshape.pipeline.spend.backtest import backtest, cost_on_priors
 from callshape.pipeline.spend.changes import in_window
-from callshape.pipeline.spend.reconcile import reconcile
+from callshape.pipeline.spend.reconcile import reconcile_window
 from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
 from callshape.report import charts
 from callshape.report.daily_chart import daily_chart
@@ -94,8 +93,7 @@ def render_report(
 
 def _money(db: Snapshot, window: Window, version: int, config: Config) -> dict[str, Any]:
     summary, all_changes = outlook.stored_outlook(db, window, version, config)
-    changes, last_day = in_window(all_changes, window), (window.as_of - timedelta(microseconds=1)).date()
-    bill = reconcile(db, window.org, (window.as_of - timedelta(days=window.days)).date(), last_day)
+    changes, bill = in_window(all_changes, window), reconcile_window(db, window)
     return {
         "spend": outlook.spend_report(db, window, "workload", summary),
         "changes": changes,

@@ -16,6 +16,7 @@ from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from pydantic import ValidationError
 
+from callshape.pipeline.core.config import applied_config
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.store.catalog import list_versions, load_table, read_pointer
@@ -100,7 +101,8 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
     def report_of(org: str, version: int | None, window_days: int | None, state: object) -> str:
         from callshape.report.page import render_report
 
-        return render_report(home, org, config, version, window_days, is_served=True)
+        applied = applied_config(home)  # a run may have been given new budgets since the server started
+        return render_report(home, org, applied.config if applied else config, version, window_days, is_served=True)
 
     @app.get("/", response_class=HTMLResponse)
     def report(request: Request, version: int | None = None, window_days: int | None = None) -> Response:
