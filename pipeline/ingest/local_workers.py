@@ -1,5 +1,6 @@
 """Decodes on this machine's cores, while the writer stores what is done."""
 
+import gc
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
@@ -13,11 +14,16 @@ from callshape.pipeline.ingest.sources.listing import FileToRead
 _BYTES_WORTH_PROCESSES = 100 << 20
 _WRITER_MB, _HELPER_MB = 800, 350
 _BATCHES_AHEAD = 5  # for each helper: enough to keep it busy while the writer commits
+_OBJECTS_A_COLLECTION = 50_000  # Python's default would collect garbage all through a helper's imports
 _HELPER_ENV = {
     **dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
     # Each batch needs the memory that the last one freed, so glibc should keep it.
     "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
     "MALLOC_TRIM_THRESHOLD_": str(128 << 20),
+    # Huge pages, where the system offers them, save most page faults.
+    "GLIBC_TUNABLES": "glibc.malloc.hugetlb=1",
+    "MALLOC_TOP_PAD_": str(32 << 20),
+    "POLARS_THP": "1",
 }
 
 
@@ -54,5 +60,7 @@ def _pool(size: int, memory_mb: int) -> tuple[Executor, int]:
         import loky
 
         if (helpers := min(loky.cpu_count(), (memory_mb - _WRITER_MB) // _HELPER_MB)) > 1:
-            return loky.ProcessPoolExecutor(helpers, env=_HELPER_ENV), helpers
+            return loky.ProcessPoolExecutor(
+                helpers, env=_HELPER_ENV, initializer=gc.set_threshold, initargs=(_OBJECTS_A_COLLECTION,)
+            ), helpers
     return ThreadPoolExecutor(1), 1

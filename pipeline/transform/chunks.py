@@ -1,6 +1,8 @@
 """Merges the calls of the traces whose spans have changed, a chunk of traces at a time, to bound memory."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import polars as pl
 
@@ -25,8 +27,9 @@ def refresh_stale_traces(db: Database, *, is_rebuild: bool) -> None:
         for first in range(0, len(chunks), _CHUNKS_AN_INSERT):
             some = chunks[first : first + _CHUNKS_AN_INSERT]
             db.execute("attach ':memory:' as buffer")
-            for _ in pool.map(_buffer_chunk, [db.cursor() for _ in some], some, range(len(some))):
-                advance(1)
+            with _fewer_threads(db, min(len(some), _CHUNKS_AT_ONCE) - 1):
+                for _ in pool.map(_buffer_chunk, [db.cursor() for _ in some], some, range(len(some))):
+                    advance(1)
             _append_buffers(db, len(some))
             db.execute("detach buffer")
     execute(db, "staging/finish_chunks")
@@ -42,6 +45,15 @@ def build_chunk(db: Database, traces: pl.DataFrame) -> None:
         form = "table" if relation.kind is Kind.CHUNK_TABLE else "view"
         inputs = {"planned_traces": traces} if relation is PER_CHUNK[0] else {}
         execute_text(db, f"create temp {form} {relation.file_name} as\n{select}", inputs, times)
+
+
+@contextmanager
+def _fewer_threads(db: Database, callers: int) -> Iterator[None]:
+    """Leaves cores to this many more callers. Each works on its own query, and more threads than cores only contend."""
+    [(threads,)] = db.sql("select current_setting('threads')").fetchall()
+    db.execute("set threads = ?", [max(1, threads - callers)])
+    yield
+    db.execute("set threads = ?", [threads])
 
 
 def _buffer_chunk(cursor: Database, traces: pl.DataFrame, number: int) -> None:

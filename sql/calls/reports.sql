@@ -8,8 +8,8 @@ with declaring_scopes as (
     select distinct trace_no, scope, true as declares_calls from chunk_spans where is_call and role is not null
 ),
 
-steps as (
-    select trace_no, parent_id as span_id, count(*) as step_count from chunk_spans where role = 'step' group by all
+loops as (
+    select trace_no, parent_id as span_id from chunk_spans where role = 'step' group by all having count(*) > 1
 ),
 
 candidates as (
@@ -41,7 +41,7 @@ select
     is_call and role is not null as is_declared,
     -- Sums on agents and chains stand in only where the trace has no chat call of its own.
     not is_call and coalesce(not has_chat and coalesce(candidates.output_tokens, 0) > 0, true) as is_aggregate,
-    coalesce(step_count > 1, false) as has_several_steps,
+    exists (from loops where loops.trace_no = candidates.trace_no and loops.span_id = candidates.span_id) as has_several_steps,
     gives_running_totals,
     has_usage,
     errored,
@@ -74,5 +74,4 @@ select
     1 as span_count
 from candidates
 left join calling_traces using (trace_no)
-left join steps using (trace_no, span_id)
 where is_call or (has_usage and (role is null or (is_aggregate and role in ('agent', 'chain'))));

@@ -17,7 +17,7 @@ create table store.windows (window_days integer not null, position integer not n
 alter table store.confirmations add column was_configured boolean default true;
 
 -- What store.expired_traces keeps of a trace. MD5, unlike DuckDB's hash(), is the same in every version.
-create macro store.trace_hash(trace_id) as md5_number_lower(trace_id::uuid::varchar)::ubigint;
+create macro store.trace_hash(trace_id) as (md5_number(trace_id::uuid::varchar) >> 64)::ubigint;
 create macro store.day_of(time_ns) as (time_ns // 86400000000000)::integer;
 
 -- Plainer names. What is derived from the store is dropped, and built anew in the schema `derived`.
@@ -51,7 +51,7 @@ alter table store.descriptions add column unpriced_charge varchar;
 alter table store.descriptions add column unread_counts varchar;
 
 -- What is kept of a response id. Format 1 kept DuckDB's hash(), which may differ between its versions.
-create macro store.id_hash(id) as md5_number_lower(id::varchar)::ubigint;
+create macro store.id_hash(id) as (md5_number(id::varchar) >> 64)::ubigint;
 
 alter table store.descriptions add column service_version varchar;
 

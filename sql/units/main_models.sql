@@ -4,7 +4,16 @@
 -- Grain: one row for each changed unit that has a chat call
 -- Key: org, unit_id
 -- Inputs: derived.assigned_parts, derived.changed_units, derived.unit_models, derived.usual_inputs
-with by_family as (
+with lines as not materialized (
+    from derived.unit_models semi join derived.changed_units using (org, unit_id) where kind = 'chat'
+),
+
+-- Most units have one line, and need no scoring.
+with_several as (
+    select org, unit_id from lines group by org, unit_id having count(*) > 1
+),
+
+by_family as (
     select
         org,
         unit_id,
@@ -12,16 +21,15 @@ with by_family as (
         family,
         sum(columns(['calls', 'input_tokens', 'calls_without_input']))::bigint,
         arg_max(model, (input_tokens, calls, model)) as model
-    from derived.unit_models
-    semi join derived.changed_units using (org, unit_id)
-    where kind = 'chat'
+    from lines
+    semi join with_several using (org, unit_id)
     group by org, unit_id, workload, family
 ),
 
 failed_units as (
     select distinct org, unit_id, true as has_failed
     from derived.assigned_parts
-    semi join derived.changed_units using (org, unit_id)
+    semi join with_several using (org, unit_id)
     where own_outcome = 'failure'
 ),
 
@@ -35,6 +43,8 @@ scored as (
     left join failed_units using (org, unit_id)
 )
 
+select org, unit_id, family, model from lines anti join with_several using (org, unit_id)
+union all
 select org, unit_id, arg_max_null(columns(['family', 'model']), (likely_input, calls, coalesce(family, '')))
 from scored
 group by org, unit_id;
