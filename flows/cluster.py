@@ -1,13 +1,16 @@
 """Fans decoding and merging out to a Dask cluster. Only the writer touches the store."""
 
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from functools import cache, partial
 from typing import Any
 
 from prefect import Task
 from prefect.cache_policies import NO_CACHE
+from prefect.context import TaskRunContext
+from prefect.task_runners import TaskRunner
 
-from callshape.pipeline.cluster.waves import decode_and_merge
+from callshape.pipeline.cluster.waves import Pending, decode_and_merge
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.batch import SpanBatch
@@ -37,11 +40,12 @@ def _on_cluster(
     if any(file.path == STDIN for file, _ in files):
         raise UsageError("workers cannot read standard input: run with --no-prefect")
     with DaskTaskRunner(address=settings.scheduler) as runner:
-        yield from decode_and_merge(
-            lambda function, arguments: runner.submit(_as_task(function), arguments),
-            job,
-            settings.staging,
-            files,
-            known,
-            extraction,
-        )
+        yield from decode_and_merge(partial(_submit, runner), job, settings.staging, files, known, extraction)
+
+
+def _submit(runner: TaskRunner[Any], function: Callable[..., Any], arguments: dict[str, Any]) -> Pending:
+    """Prefect sends a worker the calling task's arguments too. The open store is among those, so they are left out."""
+    caller = TaskRunContext.get()
+    with caller.model_copy(update={"parameters": {}}) if caller else nullcontext():
+        pending: Pending = runner.submit(_as_task(function), arguments)
+    return pending
