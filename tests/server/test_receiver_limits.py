@@ -24,7 +24,9 @@ def under_800_mb(client):
     def watch():
         while not done.wait(0.01):
             with suppress(psutil.Error):
-                peaks.append(sum(process.memory_info().rss for process in [server, *server.children()]))
+                # A child that is only just starting still shows its parent's command and memory.
+                children = [child for child in server.children() if "serve" not in child.cmdline()]
+                peaks.append(sum(process.memory_info().rss for process in [server, *children]))
 
     threading.Thread(target=watch, daemon=True).start()
     try:

@@ -1,6 +1,7 @@
 """Reads request bodies within limits: on each one's size and time, and on the bytes of all of them together."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -19,6 +20,11 @@ class ByteBudget:
 
     def __init__(self, max_request_bytes: int) -> None:
         self._limit, self._in_flight = max_request_bytes + _SHARED_BYTES, 0
+
+    @property
+    def room(self) -> float:
+        """For one more request. Infinite while even one of the largest size would fit."""
+        return self._limit - self._in_flight if self._in_flight > _SHARED_BYTES else math.inf
 
     def take(self, size: int, request_bytes: int) -> None:
         reserve = _RESERVE_BYTES if request_bytes <= _SMALL_REQUEST_BYTES else 0

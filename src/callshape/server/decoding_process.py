@@ -4,6 +4,7 @@ A request's size does not bound what it decodes to: two bytes can be an empty sp
 can be stopped halfway.
 """
 
+import gc
 import multiprocessing
 import signal
 from collections.abc import Sequence
@@ -55,6 +56,8 @@ class DecodingProcess:
         """Raises Refusal where the process died, or had to be killed."""
         if not self._process.is_alive():
             self._start()
+        if sum(map(len, bodies)) > _LARGE_GROUP_BYTES:
+            release_free_memory()  # or what an earlier burst left behind would leave no room for this one
         try:
             self._pipe.send(group)
             for body in bodies:
@@ -94,6 +97,7 @@ def _serve(pipe: Connection, config: Config, limit: int) -> None:
 
     pyarrow.set_memory_pool(pyarrow.system_memory_pool())  # its own pool keeps what it has freed
     extraction = extraction_for(config)
+    gc.freeze()  # so that releasing memory is quick
     with suppress(EOFError, ConnectionError):
         while True:
             group: Group = pipe.recv()

@@ -1,6 +1,7 @@
 """The receiver's limits on memory."""
 
 import ctypes
+import gc
 from typing import NamedTuple
 
 import psutil
@@ -17,7 +18,7 @@ class MemoryLimits(NamedTuple):
     """In resident bytes. They are checked every few milliseconds, so they stay short of the 800 MB that is promised."""
 
     decoder: int  # the decoding process
-    grpc_reads: int  # what gRPC requests that are still arriving may add to the server
+    grpc_reads: int  # what gRPC requests that are still arriving may add to the server, unless there is only one
     total: int  # both processes
 
 
@@ -25,8 +26,8 @@ def memory_limits(max_request_bytes: int) -> MemoryLimits:
     more = max(0, max_request_bytes - _DEFAULT_REQUEST_BYTES)
     return MemoryLimits(
         decoder=500 * _MB + _DECODING_FACTOR * more,
-        grpc_reads=96 * _MB + more,
-        total=720 * _MB + (_DECODING_FACTOR + 2) * more,
+        grpc_reads=24 * _MB,
+        total=660 * _MB + (_DECODING_FACTOR + 2) * more,
     )
 
 
@@ -35,6 +36,7 @@ def resident_bytes() -> int:
 
 
 def release_free_memory() -> None:
-    """Has glibc give freed memory back to the system. Other C libraries do so by themselves."""
+    """Frees the bodies that refusals' tracebacks still hold, and has glibc give freed memory back to the system."""
+    gc.collect()
     if hasattr(_LIBC, "malloc_trim"):
         _LIBC.malloc_trim(0)

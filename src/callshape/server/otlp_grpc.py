@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack
 from functools import partial
 from typing import Any
 
@@ -11,7 +12,7 @@ from google.rpc.error_details_pb2 import RetryInfo
 from google.rpc.status_pb2 import Status
 
 from callshape.server.auth import Authorise
-from callshape.server.bodies import BODY_SECONDS, too_slow
+from callshape.server.bodies import BODY_SECONDS, ByteBudget, too_slow
 from callshape.server.memory import release_free_memory, resident_bytes
 from callshape.server.metrics import Metrics
 from callshape.server.receiver import Receiver
@@ -34,39 +35,52 @@ class _Arrivals:
     """Reads calls' messages within limits on time and memory.
 
     gRPC does not tell a message's size until all of it has come. So this watches how much the server has grown
-    instead, and past the limit drops the calls that are still arriving, all but the oldest.
+    instead. Past the limit it drops the calls that are still arriving, all but the oldest, which the budget must have
+    room for. Handing over a large message blocks the event loop, so the others must be gone by then.
     """
 
-    def __init__(self, limit_bytes: int) -> None:
-        self._limit_bytes = limit_bytes
+    def __init__(self, limit_bytes: int, budget: ByteBudget) -> None:
+        self._limit_bytes, self._budget = limit_bytes, budget
         self._reading: list[Context] = []
         self._resident_before = 0
+        self._turn = asyncio.Lock()  # calls start one at a time, so that a burst is seen to grow
 
     async def read(self, context: Context) -> bytes:
-        if not self._reading:
-            self._resident_before = resident_bytes()
-        self._reading.append(context)
-        message = asyncio.ensure_future(context.read())
         try:
-            async with asyncio.timeout(BODY_SECONDS):
-                while not (await asyncio.wait([message], timeout=_WATCH_SECONDS))[0]:
-                    is_over = resident_bytes() - self._resident_before > self._limit_bytes
-                    if is_over and context is not self._reading[0]:
-                        asyncio.get_running_loop().call_later(_WATCH_SECONDS, release_free_memory)
+            async with asyncio.timeout(BODY_SECONDS), AsyncExitStack() as cleanup:
+                async with self._turn:
+                    message = self._start(context, cleanup)
+                    await asyncio.wait([message], timeout=_WATCH_SECONDS)
+                while not message.done():
+                    room = self._budget.room if context is self._reading[0] else 0
+                    if self._growth() > max(self._limit_bytes, room):
                         raise overloaded()
+                    await asyncio.wait([message], timeout=_WATCH_SECONDS)
         except TimeoutError:
             raise too_slow() from None
-        finally:
-            self._reading.remove(context)
-            message.cancel()
         body: Any = message.result()
         if not isinstance(body, bytes):
             raise Refusal(400, "the call has no message")
         return body
 
+    def _growth(self) -> int:
+        """Counted from the lowest point, since what an earlier call frees would hide it."""
+        now = resident_bytes()
+        self._resident_before = min(self._resident_before, now)
+        return now - self._resident_before
+
+    def _start(self, context: Context, cleanup: AsyncExitStack) -> asyncio.Future[Any]:
+        if not self._reading:
+            self._resident_before = resident_bytes()
+        self._reading.append(context)
+        message = asyncio.ensure_future(context.read())
+        cleanup.callback(self._reading.remove, context)
+        cleanup.callback(message.cancel)
+        return message
+
 
 def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> grpc.aio.Server:
-    arrivals = _Arrivals(receiver.limits.grpc_reads)
+    arrivals = _Arrivals(receiver.limits.grpc_reads, receiver.budget)
 
     # Declared as a stream of bytes, so that we see the token before the message, and so that an undecodable
     # request is INVALID_ARGUMENT and not gRPC's own INTERNAL.
@@ -87,6 +101,7 @@ def grpc_server(receiver: Receiver, authorise: Authorise, metrics: Metrics) -> g
         body = b""  # the abort's traceback keeps this frame
         if _CODES[status.code] == grpc.StatusCode.UNAVAILABLE:
             status.details.add().Pack(RetryInfo(retry_delay=Duration(seconds=RETRY_SECONDS)))
+            asyncio.get_running_loop().call_later(_WATCH_SECONDS, release_free_memory)  # once gRPC has let go of it
         details = (("grpc-status-details-bin", status.SerializeToString()),)
         return await context.abort(_CODES[status.code], status.message, details)
 

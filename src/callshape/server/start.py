@@ -1,6 +1,7 @@
 """Binds both ports, and serves until stopped."""
 
 import asyncio
+import gc
 import ipaddress
 import logging
 import signal
@@ -71,6 +72,7 @@ async def _serve(home: Home, config: Config, authorise: Authorise, listener: soc
     settings = uvicorn.Config(
         app, log_level="warning", timeout_graceful_shutdown=10, limit_concurrency=_MAX_CONNECTIONS
     )
+    gc.freeze()  # so that releasing memory is quick
     try:
         await uvicorn.Server(settings).serve([listener])
     finally:
