@@ -1,6 +1,7 @@
 """Loads files: decides which have anything new, has them decoded, and stores the result."""
 
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.job import Job, SourceToRead
@@ -36,7 +37,11 @@ def reload_outdated(db: Database, job: Job, org: str, decoder: Decoder) -> LoadS
     extraction_id = extraction_for(job.config).id
     paths = query(db, "ingest/outdated_files", org=org, extraction_id=extraction_id, days=job.retention_days)["path"]
     files = [FileToRead(file, pattern=None) for file in map(file_if_present, paths) if file]
-    return _load_changed(db, job, org, files, decoder) if files else LoadSummary()
+    if not files:
+        return LoadSummary()
+    told = set(query(db, "ingest/list_problem_places", org=org).iter_rows())  # those are no news, and fail no run
+    loaded = _load_changed(db, job, org, files, decoder)
+    return replace(loaded, problems=[found for found in loaded.problems if (found.source, found.place) not in told])
 
 
 def _load_changed(db: Database, job: Job, org: str, files: list[FileToRead], decoder: Decoder) -> LoadSummary:

@@ -220,3 +220,13 @@ def test_forget_keeps_all_else_in_every_table(app):
     assert all(change > 0 for table, change in changed.items() if table not in ("spans", "labels", "file_patterns"))
     assert app.rows("select trace_id, pattern_source, outcome from traces") == [(id_of(kept), "flag", "failure")]
     assert app.json("show", "--json")["version"] == 1
+
+
+def test_reading_a_known_file_again_tells_no_old_problem_anew(app):
+    assert app.attempt(app.write(json_lines(many(1, [usage()], "rag")) + b"{]\n")).code == 3
+    change_store(app, "update store.problems set cause = 'as an earlier release put it', found_at = '2026-01-01'")
+    app.configure('[dimensions]\nteam = "team"')
+    assert app.attempt().code == 0
+    assert app.rows("select place, year(found_at), month(found_at), cause like 'as%' from problems") == [
+        ("line 2", 2026, 1, False)
+    ]

@@ -1,0 +1,1 @@
+select distinct source, place from store.problems where org = $org;
