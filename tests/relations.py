@@ -13,7 +13,7 @@ from callshape.pipeline.transform.rules import config_tables
 from callshape.schemas.config import Config
 from callshape.sql import script
 
-FROM_PYTHON = {"planned_traces", "found_prices", "inferred_patterns", *config_tables(Config())}
+FROM_PYTHON = {"planned_traces", "planned_units", "found_prices", "inferred_patterns", *config_tables(Config())}
 CHANGED = {f"derived.changed_{kind}" for kind in ("traces", "days", "units")}
 SECOND = 10**9
 
@@ -73,8 +73,8 @@ def select(db, name, columns, **inputs):
                 db.execute(
                     f"insert into {table} ({', '.join(full)}) values ({', '.join('?' * len(full))})", [*full.values()]
                 )
-        for table in ("traces", "units"):
-            db.execute(f"insert into derived.changed_{table} select 'o', unnest(?)", [list(map(uuid, range(1, 10)))])
+        for table in ("changed_traces", "changed_units", "batch_units"):
+            db.execute(f"insert into derived.{table} select 'o', unnest(?)", [list(map(uuid, range(1, 10)))])
         text = script(name).rstrip().rstrip(";").replace("in $days", "is not null")
         return db.sql(f"select {columns} from ({text}) order by all").fetchall()
     finally:

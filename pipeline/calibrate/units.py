@@ -10,8 +10,10 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.store.database import Database, execute
+from callshape.pipeline.store.database import Database, execute, free_memory
 from callshape.schemas.causes import LOST_UNITS, LeftOut
+
+LARGE_WINDOW_UNITS = 500_000  # their arrays need the memory that DuckDB holds on to
 
 Values = NDArray[np.float64]  # NaN is unknown
 Mask = NDArray[np.bool_]
@@ -168,6 +170,8 @@ def load_traffic(db: Database, window: Window) -> Traffic:
     listed = listed.append_column("position", pa.array(np.arange(listed.num_rows)))
     keys = {"listed": listed.select(["unit_id", "position", "main_family"])}
     lines = execute(db, "calibration/list_unit_models", keys, org=window.org)
+    if listed.num_rows > LARGE_WINDOW_UNITS:
+        free_memory(db)
     return Traffic(Units.of(listed), ModelLines.of(lines))
 
 

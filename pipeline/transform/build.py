@@ -2,6 +2,7 @@
 
 Three tables say what is left to do: derived.changed_traces, changed_days and changed_units. New spans mark their
 traces. Where that alters something that other traces depend on, such as an emitter's habit, those are marked too.
+Traces are merged a chunk at a time, and units summed up a batch at a time, to bound memory.
 """
 
 import hashlib
@@ -35,6 +36,8 @@ from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config
 from callshape.schemas.emitters import HABITS
 from callshape.sql import sql_hash
+
+BATCH_UNITS = 200_000  # summed up at once. DuckDB cannot spill all that this takes to disk
 
 
 class _Changed(NamedTuple):
@@ -125,14 +128,25 @@ def _price(build: _Build, config: Config) -> None:
 
 
 def _sum_up_units(build: _Build) -> None:
-    units_with_days, days = 0, list[int]()
-    for stage in (relations.USAGE, relations.UNITS):
-        if (units := build.changed().units) > units_with_days:
-            units_with_days, days = units, query(build.db, "changed/list_call_days")["day"].to_list()
-        if not units and not build.is_rebuild:
-            return
-        build.stage(stage, days=days)
+    if not (units := build.changed().units) and not build.is_rebuild:
+        return
+    batches = _plan_batches(build.db)
+    _stage_by_batch(build, relations.USAGE, batches)
+    build.stage(relations.USUAL_INPUTS)
+    _stage_by_batch(build, relations.UNITS, batches if build.changed().units == units else _plan_batches(build.db))
     build.stage(relations.AFTER_INFERENCE, {"inferred_patterns": _inferred_patterns(build.db)})
+
+
+def _plan_batches(db: Database) -> list[pl.DataFrame]:
+    planned = query(db, "changed/plan_batches", batch_units=BATCH_UNITS)
+    return planned.partition_by("batch") or [planned]  # an empty batch gives a new store's tables their columns
+
+
+def _stage_by_batch(build: _Build, stage: list[Relation], batches: list[pl.DataFrame]) -> None:
+    for batch in batches:
+        build.stage(relations.BATCH, {"planned_units": batch})
+        build.stage(stage, days=query(build.db, "changed/list_call_days")["day"].to_list())
+        build = build._replace(is_rebuild=False)  # the later batches add to the tables that the first made
 
 
 def _hash(*parts: object) -> str:

@@ -7,7 +7,7 @@ from callshape.sql import script
 _ROWS_TO_REPLACE = {
     Kind.BY_DAY: "day in $days",
     Kind.BY_TRACE: "(org, trace_id) in (select org, trace_id from derived.changed_traces)",
-    Kind.BY_UNIT: "(org, unit_id) in (select org, unit_id from derived.changed_units)",
+    Kind.BY_UNIT: "(org, unit_id) in (select org, unit_id from derived.batch_units)",
     Kind.TABLE: "true",
 }
 

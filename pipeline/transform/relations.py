@@ -10,7 +10,7 @@ class Kind(Enum):
     APPENDED = auto()  # a table in `derived`, to which each chunk adds its rows
     BY_DAY = auto()  # a table in `derived`. Its SELECT gives the rows of the days in $days, which replace the old ones
     BY_TRACE = auto()  # likewise, for the traces in derived.changed_traces
-    BY_UNIT = auto()  # likewise, for the units in derived.changed_units. $days are those of their calls
+    BY_UNIT = auto()  # likewise, for the units in derived.batch_units. $days are those of their calls
     TABLE = auto()  # a small table in `derived`, written anew
     VIEW = auto()  # a view in `derived`
     PUBLIC_VIEW = auto()  # a view for users, in `main`
@@ -130,12 +130,16 @@ BILLS = [
     Relation("bills/billed_rates", Kind.TABLE, marks="after_billed_rates"),
 ]
 
+# USAGE and UNITS are each built a batch of units at a time, after this.
+BATCH = [Relation("units/batch_units", Kind.TABLE)]
+
 USAGE = [
     Relation("calls/call_usage", Kind.VIEW),
     Relation("pricing/priced_calls", Kind.VIEW),
     Relation("units/unit_models", Kind.BY_UNIT),
-    Relation("units/usual_inputs", Kind.TABLE, marks="after_usual_inputs"),
 ]
+
+USUAL_INPUTS = [Relation("units/usual_inputs", Kind.TABLE, marks="after_usual_inputs")]
 
 UNITS = [
     Relation("units/unit_work", Kind.VIEW),
@@ -175,7 +179,9 @@ ALL = [
     *PARTS,
     *PRICES,
     *BILLS,
+    *BATCH,
     *USAGE,
+    *USUAL_INPUTS,
     *UNITS,
     *AFTER_INFERENCE,
 ]

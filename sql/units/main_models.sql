@@ -1,11 +1,11 @@
 -- Each unit's main model: the one that takes most of its input. Its other chat calls are side calls, such as guardrails.
 -- Where input is unknown, or a failed unit's model never answered, the workload's usual input for that model stands in.
 --
--- Grain: one row for each changed unit that has a chat call
+-- Grain: one row for each unit of the batch that has a chat call
 -- Key: org, unit_id
--- Inputs: derived.assigned_parts, derived.changed_units, derived.unit_models, derived.usual_inputs
+-- Inputs: derived.assigned_parts, derived.batch_units, derived.unit_models, derived.usual_inputs
 with lines as not materialized (
-    from derived.unit_models semi join derived.changed_units using (org, unit_id) where kind = 'chat'
+    from derived.unit_models semi join derived.batch_units using (org, unit_id) where kind = 'chat'
 ),
 
 -- Most units have one line, and need no scoring.

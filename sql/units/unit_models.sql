@@ -4,7 +4,7 @@
 --
 -- Grain: one row for each part of a unit, day, set of dimensions, kind of call, provider, model and size step
 -- Key: org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
--- Inputs: derived.changed_units, derived.known_models, derived.priced_calls, derived.settings
+-- Inputs: derived.batch_units, derived.known_models, derived.priced_calls, derived.settings
 with thresholds as (
     select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
 ),
@@ -18,7 +18,7 @@ prepared as (
         cost_usd is null and uncached_usd is not null as lacks_only_cache,
         cost_usd is null and uncached_usd is null as is_unpriced
     from derived.priced_calls
-    semi join derived.changed_units using (org, unit_id)
+    semi join derived.batch_units using (org, unit_id)
     cross join derived.settings
     where priced_calls.day in $days
 ),

@@ -1,8 +1,8 @@
 -- What each unit's calls add up to. A turn is a chat call that was not refused. A `_sum` with an unknown part is null.
 --
--- Grain: one row for each changed unit that has a call
+-- Grain: one row for each unit of the batch that has a call
 -- Key: org, unit_id
--- Inputs: derived.changed_units, derived.main_models, derived.unit_models
+-- Inputs: derived.batch_units, derived.main_models, derived.unit_models
 with lines as (
     select
         line.*,
@@ -11,7 +11,7 @@ with lines as (
         main.family as main_family,
         main.model as main_model
     from derived.unit_models as line
-    semi join derived.changed_units using (org, unit_id)
+    semi join derived.batch_units using (org, unit_id)
     left join derived.main_models as main using (org, unit_id)
 )
 

@@ -1,11 +1,11 @@
 -- What each unit is, apart from its calls. The parts that share a `unit_key` become one unit here.
 -- A rerun is a trace that was made when all earlier ones of its unit had failed.
 --
--- Grain: one row for each changed unit, or thing that is left out
+-- Grain: one row for each unit of the batch, or thing that is left out
 -- Key: org, unit_id
--- Inputs: derived.assigned_parts, derived.changed_units
+-- Inputs: derived.assigned_parts, derived.batch_units
 with parts as not materialized (
-    from derived.assigned_parts semi join derived.changed_units using (org, unit_id)
+    from derived.assigned_parts semi join derived.batch_units using (org, unit_id)
 ),
 
 conversations as (

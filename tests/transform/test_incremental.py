@@ -12,12 +12,13 @@ from otlp import AS_OF, DAY, REFUSED, START, id_of, json_lines, many, one_by_one
 from stored import change_store
 
 from callshape.flows.order import Tasks, run_steps
+from callshape.pipeline.calibrate import units
 from callshape.pipeline.cluster import decoding, waves
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.ingest import read_files
 from callshape.pipeline.make_job import make_job
 from callshape.pipeline.store import write_allowance
-from callshape.pipeline.transform import chunks
+from callshape.pipeline.transform import build, chunks
 
 TABLES = [
     "merged_calls",
@@ -69,6 +70,26 @@ def test_traces_that_depend_on_new_ones_are_brought_up_to_date(app):
     after = derived_rows(app)
     assert after == rebuilt_rows(app)
     assert not set(before["units"]) & set(after["units"])
+
+
+@pytest.mark.slow
+def test_small_batches_of_units_give_what_one_does(new_app, monkeypatch):
+    def everything(app):
+        app.configure(CONFIG)
+        return [(app.run(requests), derived_rows(app)) for requests in loads]
+
+    loads = [[request for requests in side for request in requests] for side in zip(*ripples(), strict=True)]
+    whole, planned = everything(new_app()), []
+    monkeypatch.setattr(build, "BATCH_UNITS", 7)
+    monkeypatch.setattr(units, "LARGE_WINDOW_UNITS", 7)
+    monkeypatch.setattr(build, "_plan_batches", partial(_noting_batches, build._plan_batches, planned))
+    assert everything(new_app()) == whole
+    assert min(planned) > 3
+
+
+def _noting_batches(plan, sizes, db):
+    sizes.append(len(batches := plan(db)))
+    return batches
 
 
 @pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
