@@ -24,6 +24,7 @@ def test_generated_files_are_current():
     assert not stale, "run: python tests/generated.py"
 
 
+@pytest.mark.slow
 def test_the_commands_run_and_print_what_the_readme_shows(app, monkeypatch):
     monkeypatch.chdir(app.folder)
     printed = app("demo", "--home", app.home, "--no-prefect").out

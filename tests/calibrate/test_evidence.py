@@ -65,6 +65,7 @@ def test_a_broken_cache_starts_a_period_and_old_evidence_is_named(app):
     assert "classifier/handle is days old" in rows["classifier"]["notes"][-1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("labelled", "flags", "rate", "basis"),
     [
@@ -221,6 +222,7 @@ def test_no_gate_passes_a_cost_that_leaves_out_an_unpriced_model(app):
     assert app("check", "--pattern", "rag", "--max", f"{COST}=1").code == 4
 
 
+@pytest.mark.slow
 def test_labels_in_the_baseline_alone_hide_no_rise(app):
     traces = [trace([usage(1000 + n, output=0)], "rag", at=at) for n, at in enumerate(spread(200))]
     import_labels(app, [(request, n % 10 >= 4) for n, request in enumerate(traces)])

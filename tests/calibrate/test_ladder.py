@@ -175,6 +175,7 @@ def test_mistakes_are_named(app, config, args, message):
     assert message in done.text
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command", ["show", "feed", "versions", "doctor"])
 def test_a_missing_config_is_named_even_where_it_would_not_be_read(app, command):
     app.run(many(1, [usage()]))

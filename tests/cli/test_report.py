@@ -62,6 +62,7 @@ def test_a_healthy_pipeline_and_a_broken_one_look_different(app):
     assert ("could not be read" in damaged, "A run failed" in damaged, "Up to date" in damaged) == (True, False, False)
 
 
+@pytest.mark.slow
 def test_a_served_page_is_of_one_version_and_links_to_the_others(app):
     app.configure("windows = [30, 7]")
     with serving(app) as client:

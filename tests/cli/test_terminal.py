@@ -34,6 +34,7 @@ def test_csv_and_json_pass_no_escape_to_a_terminal(app):
     assert json.loads(table)["patterns"][3]["workloads"][0]["name"] == f"{ESCAPES}/handle"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("args", "code"),
     [

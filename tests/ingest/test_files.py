@@ -206,6 +206,7 @@ def test_a_bomb_and_an_endless_record_are_refused(app):
     assert (done.code, app.one("select count(*) from calls")) == (3, 1)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encode", [json_lines, lambda requests: framed(map(protobuf, requests))])
 def test_a_growing_rotating_folder_is_read_once_and_whole(app, encode):
     first, torn, later, fresh = (encode(many(number, [usage()])) for number in (30, 1, 2, 4))

@@ -89,6 +89,7 @@ def test_an_expired_s3_token_is_named(app, events):
     assert ["token has expired" in event["text"] for event in events] == [True] * 3, events
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rotates", [False, True])
 def test_a_record_that_was_being_written_stops_being_a_problem(app, rotates):
     data = b"not a record\n" + json_lines(many(20, [usage()]))

@@ -76,6 +76,7 @@ def test_what_retention_deleted_stays_deleted_and_other_old_traces_load(app):
     assert {row[0] for row in app.rows("select trace_id from spans")} == set(map(id_of, backfill))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("target", [("--unit", "nobody"), ("--trace", "f" * 32), ("--org", "nobody")])
 def test_forget_says_when_nothing_matched(app, target):
     app.run(many(1, [usage()]))

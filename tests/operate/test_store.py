@@ -148,6 +148,7 @@ def test_the_advice_for_a_damaged_store_works_the_first_time(app, damage, repair
     assert app.run()["rag"]["traces"] == 20
 
 
+@pytest.mark.slow
 def test_forget_asks_erases_everywhere_and_holds(app):
     kept, secret, waiting = (
         trace([usage(**{"gen_ai.tool.name": name})], "rag") for name in ("kept", "secret-name", "secret-name")

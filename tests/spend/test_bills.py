@@ -75,6 +75,7 @@ def test_what_could_be_misread_is_refused(app, text, cause):
     assert cause in str(refusal.value)
 
 
+@pytest.mark.slow
 def test_billed_rates_make_a_cost_measured_until_a_bill_contradicts_it(app):
     def cost():
         app.run()

@@ -61,6 +61,7 @@ def ripples():
     ]  # fmt: skip
 
 
+@pytest.mark.slow
 def test_traces_that_depend_on_new_ones_are_brought_up_to_date(app):
     pairs = ripples()
     app.configure(CONFIG)
