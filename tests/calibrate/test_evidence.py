@@ -122,6 +122,7 @@ def test_long_runs_that_lose_usage_are_judged_by_what_they_show(app):
     assert cost["low"] < (237 + 5 * 40) * 0.01 / 100 < cost["high"]
 
 
+@pytest.mark.slow
 def test_sampled_conversations_are_fragments_unless_kept_whole(app):
     traces = [trace([usage()], "rag", root={"session.id": n}, state="ot=th:c") for n in range(30)]
     app.configure(rule("chat", unit_key="session.id"))
@@ -139,6 +140,7 @@ def test_models_are_compared_only_on_the_work_that_they_share(app):
     assert (done.code, "same mix: both/handle." in done.text, "gpt-4.1: it is cheaper" in done.text) == (0, True, True)
 
 
+@pytest.mark.slow
 def test_unpriced_successes_are_not_told_as_failures(app):
     app.run(CAPTURES / "otel-openai-v2/traces.pb.gz", as_of="latest")
     app("report", "--out", app.folder / "report.html")
@@ -209,6 +211,7 @@ def test_diff_of_unchanged_traffic_seldom_shows_a_move(app):
     assert sum(bool(change["moves"]) for change in changes) <= 2
 
 
+@pytest.mark.slow
 def test_a_sample_of_labels_does_not_speak_for_other_weeks(app):
     traces = [trace([usage()], "rag", at=at) for at in spread(200)]
     import_labels(app, [(traces[n], n % 10 >= 1) for n in range(40)], "--sample")

@@ -113,6 +113,7 @@ def test_show_fits_100_columns(mixed):
     assert max(map(len, mixed("show").out.splitlines())) <= 100
 
 
+@pytest.mark.slow
 def test_inferred_units_stay_out_once_declared_ones_suffice(app):
     inferred = many(40, [usage(cached=500)], service="other")
     cache = app.run(inferred + many(29, [usage()], "llm-single-shot"))["llm-single-shot"]["cache_hit_rate"]
@@ -128,6 +129,7 @@ def test_a_raised_floor_keeps_a_row_from_the_estimator(app):
     assert "rag" not in [row["pattern"] for row in app.json("feed")["patterns"]]
 
 
+@pytest.mark.slow
 def test_an_empty_table_says_why(app):
     assert "None of the 2 traces has a model call" in app.attempt(many(2, [])).text
     done = app.attempt(many(1, [usage()], "rag", at=END - 90 * DAY))

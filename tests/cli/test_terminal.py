@@ -49,6 +49,7 @@ def test_a_reader_that_leaves_changes_no_exit_code(app, args, code):
         assert (process.stderr.read(), process.wait()) == (b"", code)
 
 
+@pytest.mark.slow
 def test_pasted_rules_take_the_same_traces(app):
     requests = many(5, [usage()], name="GET /v*/chat") + many(4, [usage()], name="GET /vip/chat")
     requests += many(6, [usage()], name="GET /vip/chat", root={"gen_ai.agent.name": "triage"})

@@ -70,6 +70,7 @@ def test_the_same_traffic_gives_the_same_table_through_each_store(new_app):
     assert figures(EXPORTS / "phoenix_genai.csv.gz") == through_otlp
 
 
+@pytest.mark.slow
 def test_spans_that_come_after_their_logs_change_no_count_and_a_recent_prompt_is_pending(app):
     rows = app.run(EXPORTS / "claude_code_logs.jsonl.gz", as_of="latest")
     assert sum(row["left_out"].get("pending", 0) for row in rows.values()) == 4

@@ -222,6 +222,7 @@ def test_a_growing_rotating_folder_is_read_once_and_whole(app, encode):
     assert "Read 14 spans from 2 files; 14 new" in app.said
 
 
+@pytest.mark.slow
 def test_a_file_edited_in_place_is_read_again_and_never_changed(app):
     requests = many(40, [usage()])
     path = app.write(requests)
@@ -234,6 +235,7 @@ def test_a_file_edited_in_place_is_read_again_and_never_changed(app):
     assert (path.read_bytes(), path.stat().st_mtime) == (json_lines(requests), 1)
 
 
+@pytest.mark.slow
 def test_standard_input_sources_and_orgs(app):
     data = gzip.compress(json_lines(many(2, [usage()])))
     assert app("ingest", "-", "--no-prefect", "--org", "acme", stdin=data).code == 0

@@ -43,6 +43,7 @@ def test_missing_and_empty_sources_are_named_until_they_work(app, events):
     assert app.attempt("mistyped").code == 2
 
 
+@pytest.mark.slow
 def test_a_denied_folder_or_file_costs_only_itself(app, monkeypatch):
     def denying(real):
         def denied(path, *args, **options):  # root, who runs CI, is never denied
@@ -102,6 +103,7 @@ def test_a_record_that_was_being_written_stops_being_a_problem(app, rotates):
     assert app.rows("select source, place from problems") == [(str(path), "line 1")]
 
 
+@pytest.mark.slow
 def test_a_newer_reader_reads_known_files_again(app, monkeypatch):
     app.run(many(2, [usage()]))
     monkeypatch.setattr(extraction, "READER_VERSION", extraction.READER_VERSION + 1)
@@ -117,6 +119,7 @@ def test_the_webhook_hears_of_a_typo_in_the_config(app, events, typo):
     assert [("callshape.toml" in event["text"], event["event"]) for event in events] == [(True, "failure")]
 
 
+@pytest.mark.slow
 def test_the_next_run_tells_of_a_killed_one_once(app, events):
     killed(app, "publish/confirm", "run")
     app.run()

@@ -10,6 +10,7 @@ from otlp import AS_OF, MARKER, many, usage
 from processes import command, free_port, webhook
 
 
+@pytest.mark.slow
 def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     done = command(app, "demo")
     assert done.returncode == 0
@@ -59,6 +60,7 @@ def test_an_unreachable_prefect_server_gets_a_plain_message(app):
     assert (done.returncode, "Traceback" in done.stderr, "--no-prefect" in done.stderr) == (1, False, True)
 
 
+@pytest.mark.slow
 def test_only_commands_that_need_heavy_modules_import_them(app):
     def imported(*args):
         run = [sys.executable, "-X", "importtime", "-m", "callshape", *args]

@@ -43,6 +43,7 @@ def test_the_demo_home_remembers_its_config(app):
     assert "config differs" not in app("doctor").text
 
 
+@pytest.mark.slow
 def test_a_new_home_expires_by_the_defaults(app):
     leave_config_behind(app)
     app.run(many(2, [usage()]))
@@ -64,6 +65,7 @@ def test_nothing_expires_in_a_first_release_home_until_a_config_is_given(app):
     assert app.one("select count(*) from traces") == 5
 
 
+@pytest.mark.slow
 def test_what_retention_deleted_stays_deleted_and_other_old_traces_load(app):
     expired, backfill = many(3, [usage()]), many(2, [usage()])
     path = app.write(expired)

@@ -12,6 +12,7 @@ import callshape
 FEED = "/api/v1/calibration"
 
 
+@pytest.mark.slow
 def test_a_one_off_window_is_not_the_default_where_a_configured_one_has_a_table(app):
     app.run(many(30, [usage()], "rag"), "--window-days", 90)
     assert app.json("show", "--json")["window_days"] == 90

@@ -104,6 +104,7 @@ def test_a_released_home_opens_with_its_table_unchanged(app, archive):
     assert app.json("show", "--version", 2, "--json") == shown
 
 
+@pytest.mark.slow
 def test_retention_counts_from_arrival_and_keeps_versions(app):
     old, straddling = many(2, [usage()], "rag")
     path = app.write([old, straddling])
@@ -117,6 +118,7 @@ def test_retention_counts_from_arrival_and_keeps_versions(app):
     assert (app.one("select count(*) from spans"), app.json("show", "--version", 1, "--json")["version"]) == (2, 1)
 
 
+@pytest.mark.slow
 def test_a_snapshot_alone_restores_everything_but_the_webhook(app, new_app):
     app.configure(rule("all", pattern="rag") + '[schedule]\nwebhook = "http://127.0.0.1:9/secret-hook"')
     rows = app.run(many(30, [usage()]))
@@ -223,6 +225,7 @@ def test_forget_keeps_all_else_in_every_table(app):
     assert app.json("show", "--json")["version"] == 1
 
 
+@pytest.mark.slow
 def test_reading_a_known_file_again_tells_no_old_problem_anew(app):
     assert app.attempt(app.write(json_lines(many(1, [usage()], "rag")) + b"{]\n")).code == 3
     change_store(app, "update store.problems set cause = 'as an earlier release put it', found_at = '2026-01-01'")

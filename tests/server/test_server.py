@@ -89,6 +89,7 @@ def test_otlp_as_the_specification_has_it(app):
     assert app.one("select count(*) from spans") == 3
 
 
+@pytest.mark.slow
 def test_what_was_acknowledged_survives_a_kill_without_its_payloads(app):
     with serving(app) as client, ThreadPoolExecutor(8) as senders:
         for exporter in (HttpExporter(f"{client.base_url}/v1/traces"), GrpcExporter(client.grpc, insecure=True)):
@@ -160,6 +161,7 @@ def test_the_estimator_gets_the_nearest_window_and_nothing_stale(app):
     assert "Traceback" not in log
 
 
+@pytest.mark.slow
 def test_the_token_alone_decides_the_org(app):
     def token(org, scope):
         return app("token", "create", "--org", org, "--scope", scope).out.strip()

@@ -108,6 +108,7 @@ def test_billed_rates_make_a_cost_measured_until_a_bill_contradicts_it(app):
     assert app.attempt().code == 3
 
 
+@pytest.mark.slow
 def test_days_that_the_traces_cover_in_part_are_no_gaps(app):
     requests, tokens = company(range(-4, 0))
     app("bills", "import", app.write(openai_costs(tokens)))
@@ -118,6 +119,7 @@ def test_days_that_the_traces_cover_in_part_are_no_gaps(app):
     assert found["partial_days_usd"] == pytest.approx(found["billed_usd"] - found["traced_usd"])
 
 
+@pytest.mark.slow
 def test_display_names_and_fees_are_reconciled(app):
     app("bills", "import", BILLS / "anthropic_cost.csv", BILLS / "anthropic_tokens.csv")
     app.run(CAPTURES / "openinference-anthropic/traces.pb.gz", as_of="latest")
@@ -126,6 +128,7 @@ def test_display_names_and_fees_are_reconciled(app):
     assert gaps["(fees)"] == 0.05
 
 
+@pytest.mark.slow
 def test_a_call_is_on_the_bill_of_whoever_sold_it(app):
     routed = usage(100_000, 0, 0, "anthropic/claude-haiku-4.5", **{"gen_ai.provider.name": "openai"})
     on_azure = usage(100_000, 0, 0, **{"gen_ai.provider.name": "azure.ai.openai"})
@@ -139,6 +142,7 @@ PLAIN = "day,model,usd,input_tokens,output_tokens\n"
 ALL_COSTS = "select model, input_tokens, cost_source, round(cost_usd, 6) from calls group by all order by all"
 
 
+@pytest.mark.slow
 def test_a_sum_that_hides_cache_hits_gives_no_rate(app):
     calls = [usage(100_000, 80_000, 0), usage(100_000, 0, 0, "gpt-4.1-mini")]
     app("bills", "import", app.write(f"{PLAIN}2026-03-29,gpt-4.1,0.08,100000,0\n".encode()))
@@ -156,6 +160,7 @@ def test_an_amount_for_long_and_short_prompts_is_no_rate_for_the_few(app, short_
     assert [row[2:] for row in app.rows(ALL_COSTS)] == [(source, pytest.approx(0.25, rel=0.02)), ("list", 0.75)]
 
 
+@pytest.mark.slow
 def test_an_amount_that_includes_a_tier_without_naming_it_gives_no_rate(app):
     flex = usage(100_000, 0, 0, "o3", **{"openai.response.service_tier": "flex"})
     app("bills", "import", app.write(f"{PLAIN}2026-03-29,o3,0.3,200000,0\n".encode()))
@@ -163,6 +168,7 @@ def test_an_amount_that_includes_a_tier_without_naming_it_gives_no_rate(app):
     assert app.rows("select cost_source from calls") == [("list",), ("list",)]
 
 
+@pytest.mark.slow
 def test_each_dated_version_of_a_model_has_its_own_rate(app):
     lines = "2026-03-29,gpt-4o-2024-05-13,4.5,1000000,0\n2026-03-29,gpt-4o-2024-08-06,0.2,100000,0\n"
     app("bills", "import", app.write((PLAIN + lines).encode()))
@@ -170,6 +176,7 @@ def test_each_dated_version_of_a_model_has_its_own_rate(app):
     assert app.rows(ALL_COSTS) == [("gpt-4o-2024-08-06", 100_000, "billed rate", 0.2)]
 
 
+@pytest.mark.slow
 def test_a_bill_without_a_provider_is_not_added_to_that_providers_own(app):
     requests, tokens = company(range(-4, 0))
     days = {day: Counter({key: n for key, n in tokens.items() if key[0] == day}) for day in range(-4, 0)}

@@ -166,6 +166,7 @@ def test_the_forecast_is_near_and_its_range_holds():
     assert np.mean((low <= actual) & (actual <= high)) >= 0.9
 
 
+@pytest.mark.slow
 def test_the_end_of_a_discount_is_a_change_of_price(app):
     requests, tokens = company(range(-12, 0))
     recent = Counter({key: count for key, count in tokens.items() if key[0] >= -3})

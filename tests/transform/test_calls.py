@@ -124,6 +124,7 @@ def test_an_unknown_outcome_is_reported_with_the_nearest(loaded):
     assert "unknown outcome 'sucess': did you mean 'success'?" in loaded.said
 
 
+@pytest.mark.slow
 def test_house_attributes_are_reported_then_mapped_and_read_again(app):
     house = {"acme.kind": "LM", "acme.in": 1000, "acme.out": 100, MODEL: "gpt-4.1"}
     path = app.write([trace([house], root={"acme.flow": "search", "acme.result": "handoff"}), trace([usage()])])

@@ -93,7 +93,8 @@ def _noting_batches(plan, sizes, db):
     return batches
 
 
-@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [0, 1])
 def test_any_order_of_spans_labels_bills_rules_and_expiry(app, seed):
     rng, (requests, tokens) = random.Random(seed), company(range(-3, 0))
     requests += [request for pair in ripples() for side in pair for request in side]
@@ -172,6 +173,7 @@ def test_a_rollback_only_moves_the_pointer_and_outlasts_the_next_write(app):
         app.run()
 
 
+@pytest.mark.slow
 def test_the_home_shrinks_when_spans_expire(app):
     app.run(many(1, [usage()]))
     change_store(

@@ -12,6 +12,7 @@ def conversation(key, starts, attribute=CONVERSATION):
     return [trace([call], root={attribute: key}, at=at) for call, at in zip(growing(9), starts, strict=False)]
 
 
+@pytest.mark.slow
 def test_conversations_are_warned_of_then_joined_without_a_new_ingest(app):
     path = app.write(
         conversation("whole", [START, START + DAY, START + DAY + 60])
@@ -26,6 +27,7 @@ def test_conversations_are_warned_of_then_joined_without_a_new_ingest(app):
     assert "unit_key" not in app.said
 
 
+@pytest.mark.slow
 def test_traces_stored_without_a_new_key_count_against_coverage(app):
     gone = app.write(conversation("a", [START, START + 9], "job.id"))
     app.run(gone, conversation("b", [START, START + 9], "job.id"))
@@ -36,6 +38,7 @@ def test_traces_stored_without_a_new_key_count_against_coverage(app):
     assert "2 traces stored without job.id" in app.said
 
 
+@pytest.mark.slow
 def test_a_batch_is_warned_of_then_split(app):
     items = [span("item 7", n, n + 1, {}, *in_turn([usage()], n), error=n < 3) for n in range(30)]
     batch = [tree(span("batch", 0, 99, {}, *items, *in_turn([usage()], 50)))]
@@ -93,6 +96,7 @@ def test_rules_match_in_order_and_idle_ones_are_reported(app):
     assert "unknown pattern 'raag': did you mean 'rag'?" in app.said
 
 
+@pytest.mark.slow
 def test_lost_calls_count_against_coverage_unless_optional(app):
     checks = many(50, [], service="app", name="GET /health")
     declared_on_the_call = [usage(**{"callshape.pattern": "rag"})]
@@ -102,6 +106,7 @@ def test_lost_calls_count_against_coverage_unless_optional(app):
     assert app.run()["rag"]["basis"] == "measured"
 
 
+@pytest.mark.slow
 def test_rootless_traces_wait_then_join_or_count_against_each_workload(app):
     app.configure(rule("a", root="a", pattern="rag") + rule("b", root="b", pattern="classifier"))
     late = many(1, [usage()], rootless=True, at=END - 600)
