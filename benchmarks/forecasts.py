@@ -13,8 +13,9 @@ from callshape.pipeline.calibrate.units import Traffic
 from callshape.pipeline.calibrate.usage import usage
 from callshape.pipeline.pricing.formula import estimator_cost, mean_output, usage_cost
 from callshape.pipeline.publish.cost_matching import cost_matched_shape
-from callshape.schemas.priors import COST_FIGURE, FLOOR, PRIORS, SHAPE_FIGURES, Shape
+from callshape.schemas.priors import COST_FIGURE, PRIORS, SHAPE_FIGURES, Shape
 from callshape.schemas.table import Rates
+from callshape.schemas.thresholds import FLOOR
 
 RUNS_VARIABLE = "CALLSHAPE_BENCHMARK_RUNS"
 _RESAMPLES, _SPLITS = 2000, 200

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import weigh_evidence
 from callshape.pipeline.calibrate.units import ModelLines, Names, Traffic, Units
-from callshape.schemas.priors import FLOOR
 from callshape.schemas.table import Figure
+from callshape.schemas.thresholds import FLOOR
 
 
 def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:

@@ -27,13 +27,13 @@ from callshape.pipeline.core.config import webhook_despite_errors
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
 from callshape.pipeline.core.job import Job
-from callshape.pipeline.core.text import count
 from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.make_job import make_job
 from callshape.pipeline.publish import webhook
 from callshape.pipeline.publish.failures import report_killed_run, reporting_config_errors, watched_run
 from callshape.pipeline.store.write_allowance import may_load
 from callshape.pipeline.store.writer import writer_lock
+from callshape.wording.amounts import count
 
 
 def _report_crash(flow: object, flow_run: object, state: State[Any]) -> None:

@@ -8,7 +8,6 @@ from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 
-from callshape import wording
 from callshape.flows.order import Tasks
 from callshape.pipeline import steps
 from callshape.pipeline.bills.load import load_configured_bills
@@ -21,6 +20,7 @@ from callshape.pipeline.ingest.sources.listing import STDIN
 from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
 from callshape.schemas.table import Table
+from callshape.wording import calibration
 
 RETRY_SECONDS = [2.0, 10.0]
 
@@ -100,16 +100,16 @@ def _attach(table: Table) -> None:
     rows = [
         {
             "pattern": row.pattern,
-            "figure": wording.FIGURE_NAMES[name],
-            "value": wording.marked(name, figure.value, figure.basis),
+            "figure": calibration.FIGURE_NAMES[name],
+            "value": calibration.marked(name, figure.value, figure.basis),
             "basis": figure.basis,
-            "95% interval": wording.figure_interval(name, figure),
+            "95% interval": calibration.figure_interval(name, figure),
             "units": figure.n,
             "why not measured": figure.reason or "",
         }
         for row in sorted(table.patterns, key=lambda row: -row.traces)
         for name, figure in row.figures.items()
-        if (row.traces or row.smallest_n) and wording.says_something(row, name)
+        if (row.traces or row.smallest_n) and calibration.says_something(row, name)
     ]
     unseen = ", ".join(row.pattern for row in table.patterns if not (row.traces or row.smallest_n))
     create_table_artifact(

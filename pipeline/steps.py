@@ -14,7 +14,6 @@ from callshape.pipeline.calibrate.window import Window, resolve_as_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG
 from callshape.pipeline.core.job import Job, SourceToRead
-from callshape.pipeline.core.text import count
 from callshape.pipeline.ingest.batch import SpanBatch
 from callshape.pipeline.ingest.extraction import extraction_for
 from callshape.pipeline.ingest.framing.records import WHOLE_SOURCE, Problem
@@ -32,6 +31,7 @@ from callshape.pipeline.store.database import Database, execute, query
 from callshape.pipeline.store.writer import open_store
 from callshape.pipeline.transform.build import build_derived
 from callshape.schemas.names import unknown_name
+from callshape.wording.amounts import count
 
 log = logging.getLogger(__name__)
 

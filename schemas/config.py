@@ -9,7 +9,8 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from callshape.schemas.emitters import FIELDS, Role
 from callshape.schemas.feed import FeedBasis
 from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import FLOOR, PATTERNS, Outcome, Pattern
+from callshape.schemas.priors import PATTERNS, Outcome, Pattern
+from callshape.schemas.thresholds import FLOOR
 
 MAX_DAYS = 36_500
 # What spend can be split by without any config.

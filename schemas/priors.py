@@ -19,10 +19,6 @@ PATTERNS: tuple[Pattern, ...] = get_args(Pattern)
 LADDER: tuple[Basis, ...] = get_args(Basis)  # strongest first
 OUTCOMES: tuple[Outcome, ...] = get_args(Outcome)
 
-FLOOR = 30  # the estimator's own threshold, so config may raise it but never lower it
-MIN_COVERAGE = 0.9
-MIN_SUPPORT = 5
-
 
 class Shape(NamedTuple):
     turns_per_outcome: float

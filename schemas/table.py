@@ -1,12 +1,13 @@
 """The published calibration table. Fields may be added, with defaults, and are never removed."""
 
 from datetime import date, datetime
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from callshape.schemas.causes import ChangeCause
 from callshape.schemas.names import unknown_name
+from callshape.schemas.older_tables import with_newer_fields
 from callshape.schemas.priors import PATTERNS, SHAPE_FIGURES, Basis, Pattern, Shape
 
 Flag = Literal[
@@ -41,6 +42,7 @@ class Figure(Contract):
     low: float | None = Field(description="Lower end of the 95% interval of `observed`.")
     high: float | None = Field(description="Upper end of that interval.")
     reason: str | None = Field(description="What would promote the figure, or why it is 0.")
+    reasons: list[str] = Field(default=[], description="The same, one by one.")
     flags: list[Flag] = []
     more_traces: int | None = Field(default=None, description="Units that would narrow it to 10% each way.")
     workload_range: tuple[float, float] | None = Field(default=None, description="Least and most by workload.")
@@ -63,6 +65,7 @@ class Rates(Contract):
     """Dollars per million tokens, and per call."""
 
     entry: str
+    base_entry: str = Field(default="", description="The same, without the config's discount.")
     input: float
     cache_read: float
     cache_write: float
@@ -148,6 +151,7 @@ class Row(Contract):
         default=None, description="Relative error of the estimator's formula on the five observed figures."
     )
     notes: list[str] = []
+    is_sampled: bool = Field(default=False, description="Some of its units stand for others that sampling dropped.")
     outliers: list[Outlier] = []
     failure_rate_without_labels: float | None = Field(
         default=None, description="By the spans alone. Null where no label bears on the row."
@@ -205,6 +209,11 @@ class Table(Contract):
     patterns: list[Row]
     workloads: list[WorkloadRow] = Field(default=[], description="Those at the floor, and each pattern's 20 largest.")
     workloads_omitted: int = Field(default=0, description="Smaller ones. They count in their patterns' rows.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _upgrade(cls, table: Any) -> Any:
+        return with_newer_fields(table)
 
     def rows_for(self, workload: str | None) -> list[Row]:
         """Every pattern's row; or the row of one workload, if it has one."""

@@ -1,8 +1,10 @@
 """Files that are made from the code. Run this to rewrite them."""
 
+import ast
 import inspect
 import json
 import os
+import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +15,7 @@ from pydantic.json_schema import models_json_schema
 import callshape
 from callshape.cli.main import cli
 from callshape.pipeline.review.query import saved_queries
-from callshape.schemas import diagnosis, events, http, money, results
+from callshape.schemas import diagnosis, events, http, money, results, thresholds
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
 from callshape.schemas.table import Table
@@ -80,6 +82,17 @@ def sql_sections():
                 yield f"## `{view}`\n\n{about}\n\n" + table(["column", "type", ""], rows)
 
 
+def threshold_sections():
+    _, *sections = re.split(r"(?m)^# (.*)", inspect.getsource(thresholds))
+    for title, code in zip(sections[::2], sections[1::2], strict=True):
+        statements = ast.parse(code).body
+        rows = [
+            [f"`{constant.targets[0].id}`", f"{constant.value.value:,}", about.value.value]
+            for constant, about in zip(statements[::2], statements[1::2], strict=True)
+        ]
+        yield f"## {title}\n\n" + table(["name", "value", ""], rows)
+
+
 def generated_files():
     files = {
         ROOT / f"schemas/{model.__name__.lower()}.schema.json": json.dumps(model.model_json_schema(), indent=2) + "\n"
@@ -89,9 +102,10 @@ def generated_files():
         models = [m for m in vars(module).values() if isinstance(m, type) and m.__module__ == module.__name__]
         _, schema = models_json_schema([(model, "serialization") for model in models])
         files[Path(module.__file__).resolve().with_suffix(".schema.json")] = json.dumps(schema, indent=2) + "\n"
-    for name, sections in (("commands", commands()), ("config", config_sections()), ("sql", sql_sections())):
+    pages = {"commands": commands, "config": config_sections, "sql": sql_sections, "thresholds": threshold_sections}
+    for name, sections in pages.items():
         path = ROOT / f"docs/{name}.md"
-        files[path] = "\n".join([path.read_text().partition(MARK)[0] + MARK, *sections])
+        files[path] = "\n".join([path.read_text().partition(MARK)[0] + MARK, *sections()])
     return files
 
 

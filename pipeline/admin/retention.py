@@ -7,10 +7,10 @@ from typing import NamedTuple
 import polars as pl
 
 from callshape.pipeline.core.home import is_remote
-from callshape.pipeline.core.text import count
 from callshape.pipeline.store.database import Database, execute, fetch, query, transaction, value
 from callshape.pipeline.transform.build import build_derived
 from callshape.schemas.config import Config
+from callshape.wording.amounts import count
 
 log = logging.getLogger(__name__)
 

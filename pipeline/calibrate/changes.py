@@ -1,6 +1,6 @@
 """Finds where a workload changed: a lasting shift that is large, and too large for its own day-to-day variation.
 
-Each metric becomes a series of daily values. shifts.py finds the steps in such a series.
+Each metric becomes a series of daily values. stats/change_points.py finds the steps in such a series.
 """
 
 from collections.abc import Callable, Iterator
@@ -8,19 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callshape.pipeline.calibrate.shifts import MIN_UNITS, DailySeries, find_shifts, has_any_shift
-from callshape.pipeline.calibrate.units import Integers, ModelLines, Units, Values
+from callshape.pipeline.calibrate.units import ModelLines, Units
 from callshape.pipeline.core.clock import DAY_NS, moment_of, start_of
+from callshape.pipeline.pricing.formula import TYPICAL_RATES
+from callshape.pipeline.stats.arrays import Integers, Values
+from callshape.pipeline.stats.change_points import DailySeries, find_steps, has_any_step
 from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES, ChangeCause
-from callshape.schemas.priors import MIN_COVERAGE
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import (
+    MIN_CHANGE_RATIO,
+    MIN_FAILURE_GAP,
+    MIN_LABELLED_SHARE,
+    MIN_MODEL_SHARE_GAP,
+    MIN_STEP_UNITS,
+)
 
-# "About a fifth", less a margin, so that a true shift of a fifth is found although it is measured with noise.
-MIN_RATIO = 1.16
-MIN_FAILURE_GAP = 0.02  # a failure rate must also move by this much
-MIN_MODEL_SHARE_GAP = 0.16
-CACHE_DISCOUNT = 0.75  # a usual one: a change in hits matters by what it does to the price of input
-OUTPUT_PRICE_RATIO = 4  # a usual one, to weigh tokens of which the price is unknown or beside the point
+# At typical rates: a change in hits matters by what it does to the price of input, and output weighs more than input.
+CACHE_DISCOUNT = 1 - TYPICAL_RATES.cache_read / TYPICAL_RATES.input
+OUTPUT_PRICE_RATIO = TYPICAL_RATES.output / TYPICAL_RATES.input
 _MODELS_WATCHED = 3  # a workload's costliest
 _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
@@ -28,19 +33,19 @@ _SILENT_DAYS, _HISTORY_DAYS = 2, 7  # to call a workload silent
 
 
 class _Metric(NamedTuple):
-    """A ratio of sums over units. A unit whose `top` or `bottom` is NaN does not show it."""
+    """A ratio of sums over units. A unit whose `numerator` or `denominator` is NaN does not show it."""
 
     cause: ChangeCause
-    top: Values
-    bottom: Values
+    numerator: Values
+    denominator: Values
     is_share: bool = False  # from 0 to 1; other metrics are compared as logarithms
-    matters: Callable[[float, float], bool] = lambda a, b: max(a, b) >= MIN_RATIO * min(a, b)
+    matters: Callable[[float, float], bool] = lambda a, b: max(a, b) >= MIN_CHANGE_RATIO * min(a, b)
     shown_as: Callable[[float], float] = lambda level: level
 
 
 def find_changes(units: Units, lines: ModelLines, as_of_ns: int) -> list[WorkloadChange]:
     """The changes of one workload, oldest first. `units` are those that count, in order of time."""
-    if len(units) < 2 * MIN_UNITS:
+    if len(units) < 2 * MIN_STEP_UNITS:
         return []
     spend = _spend_by_model(units, lines)
     day_numbers, day_of_unit = np.unique(units.start_ns // DAY_NS, return_inverse=True)
@@ -48,8 +53,8 @@ def find_changes(units: Units, lines: ModelLines, as_of_ns: int) -> list[Workloa
     if len(day_numbers) > 1:
         metrics = list(_metrics(units, spend))
         series = [_daily(metric, units, day_numbers, day_of_unit) for metric in metrics]
-        for metric, own, is_suspect in zip(metrics, series, has_any_shift(series), strict=True):
-            found += _shifts_of(metric, own, units, day_of_unit, spend) if is_suspect else []
+        for metric, own, is_suspect in zip(metrics, series, has_any_step(series), strict=True):
+            found += _steps_of(metric, own, units, day_of_unit, spend) if is_suspect else []
         found += _volume_changes(units, as_of_ns)
     return _one_for_each_event(found)
 
@@ -65,13 +70,13 @@ def _metrics(units: Units, spend: dict[str, Values]) -> Iterator[_Metric]:
     yield _Metric("tokens", units.input_tokens + units.output_tokens, units.answered)
     yield _Metric("tokens", units.input_tokens + OUTPUT_PRICE_RATIO * units.output_tokens, units.answered)
     # Labels on only some units would look like a change on the day that judging began.
-    success = units.success if units.is_labelled.mean() >= MIN_COVERAGE else units.own_success
+    success = units.success if units.is_labelled.mean() >= MIN_LABELLED_SHARE else units.own_success
     yield _Metric(
         "failures",
         1 - success,
         ones,
         True,
-        lambda a, b: max(a, b) >= max(MIN_RATIO * min(a, b), min(a, b) + MIN_FAILURE_GAP),
+        lambda a, b: max(a, b) >= max(MIN_CHANGE_RATIO * min(a, b), min(a, b) + MIN_FAILURE_GAP),
     )
     weighed_tokens = paid_input + units.input_without_cache + OUTPUT_PRICE_RATIO * units.output_tokens
     # Without billed rates, or the day on which the imported bills end would look like a change.
@@ -95,42 +100,44 @@ def _spend_by_model(units: Units, lines: ModelLines) -> dict[str, Values]:
     }
 
 
-def _shown(metric: _Metric, units: Units) -> tuple[Values, Values]:
-    """The weighted top and bottom, with 0 for the units that do not show the metric."""
-    shows = np.isfinite(metric.top) & (metric.bottom > 0)
-    return np.where(shows, metric.top * units.weight, 0), np.where(shows, metric.bottom * units.weight, 0)
+def _weighted_terms(metric: _Metric, units: Units) -> tuple[Values, Values]:
+    """The weighted numerator and denominator, with 0 for the units that do not show the metric."""
+    shows = np.isfinite(metric.numerator) & (metric.denominator > 0)
+    return np.where(shows, metric.numerator * units.weight, 0), np.where(shows, metric.denominator * units.weight, 0)
 
 
 def _daily(metric: _Metric, units: Units, day_numbers: Integers, day_of_unit: Integers) -> DailySeries:
-    top, bottom = _shown(metric, units)
-    tops, bottoms, counts, squares = (np.bincount(day_of_unit, v) for v in (top, bottom, bottom > 0, bottom**2))
+    numerator, denominator = _weighted_terms(metric, units)
+    numerators, denominators, counts, squares = (
+        np.bincount(day_of_unit, v) for v in (numerator, denominator, denominator > 0, denominator**2)
+    )
     with np.errstate(divide="ignore", invalid="ignore"):
-        level, effective_units = tops / bottoms, bottoms**2 / squares
+        level, effective_units = numerators / denominators, denominators**2 / squares
         if metric.is_share:  # the arcsine gives a share the same variance at any level
             values, variances = np.arcsin(np.sqrt(np.clip(level, 0, 1))), 0.25 / effective_units
         else:
-            spread = np.nansum((top / level[day_of_unit] - bottom) ** 2) / max(squares.sum(), 1e-300)
+            spread = np.nansum((numerator / level[day_of_unit] - denominator) ** 2) / max(squares.sum(), 1e-300)
             values, variances = np.log(level), spread / effective_units
     return DailySeries.of(day_numbers, values, variances, counts, is_share=metric.is_share)
 
 
-def _shifts_of(
+def _steps_of(
     metric: _Metric, series: DailySeries, units: Units, day_of_unit: Integers, spend: dict[str, Values]
 ) -> Iterator[WorkloadChange]:
-    top, bottom = _shown(metric, units)
+    numerator, denominator = _weighted_terms(metric, units)
 
     def first_unit(day: int) -> int:
         return int(day_of_unit.searchsorted(day))
 
     def level(first_day: int, end_day: int) -> float:
         chosen = slice(first_unit(first_day), first_unit(end_day))
-        return float(top[chosen].sum() / bottom[chosen].sum())
+        return float(numerator[chosen].sum() / denominator[chosen].sum())
 
-    for start, day, end in find_shifts(series, lambda s, k, e: metric.matters(level(s, k), level(k, e))):
+    for start, day, end in find_steps(series, lambda s, k, e: metric.matters(level(s, k), level(k, e))):
         before, after = level(start, day), level(day, end)
         # The change came on that day or the one before: at the unit that best parts the two levels.
         near = slice(first_unit(day - 1), first_unit(day + 1))
-        leaning = np.sign(after - before) * (top[near] - (before + after) / 2 * bottom[near])
+        leaning = np.sign(after - before) * (numerator[near] - (before + after) / 2 * denominator[near])
         split = near.start + int(np.argmin(np.concatenate([[0], leaning.cumsum()[:-1]])))
         since = start_of(int(units.start_ns[split]))
         if metric.cause == "model":
@@ -154,17 +161,17 @@ def _sudden_switch(units: Units, spend: dict[str, Values]) -> Iterator[WorkloadC
     models, amounts = list(spend), np.stack(list(spend.values()))
     spending = np.flatnonzero(amounts.any(axis=0))
     leader = amounts[:, spending].argmax(axis=0)
-    if len(leader) < 2 * MIN_UNITS:
+    if len(leader) < 2 * MIN_STEP_UNITS:
         return
-    newest = int(np.bincount(leader[-MIN_UNITS:]).argmax())
+    newest = int(np.bincount(leader[-MIN_STEP_UNITS:]).argmax())
     is_new = leader == newest
     split = int(np.argmin(np.concatenate([[0], np.where(is_new, 1, -1).cumsum()[:-1]])))
-    if not MIN_UNITS <= split <= len(leader) - MIN_UNITS:
+    if not MIN_STEP_UNITS <= split <= len(leader) - MIN_STEP_UNITS:
         return
     # A model that had such a run before, as in a nightly batch, takes turns with the other.
-    longest_run = np.convolve(is_new[:split], np.ones(MIN_UNITS), "valid").max()
+    longest_run = np.convolve(is_new[:split], np.ones(MIN_STEP_UNITS), "valid").max()
     is_switch = is_new[split:].mean() >= _SWITCH_SHARE and is_new[:split].mean() <= 1 - _SWITCH_SHARE
-    if is_switch and longest_run < _SWITCH_SHARE * MIN_UNITS:
+    if is_switch and longest_run < _SWITCH_SHARE * MIN_STEP_UNITS:
         old = models[int(np.bincount(leader[:split][~is_new[:split]]).argmax())]
         since = start_of(int(units.start_ns[spending[split]]))
         yield WorkloadChange(since=since, cause="model", before=old, after=models[newest])
@@ -181,7 +188,7 @@ def _volume_changes(units: Units, as_of_ns: int) -> Iterator[WorkloadChange]:
     active = int(day_of_unit[-1])  # of these days, those up to the last that has a unit
     longest_pause_ns = np.diff(units.start_ns).max()
     silence_ns = as_of_ns - units.start_ns[-1]
-    was_steady = active >= _HISTORY_DAYS and len(units) / active * silence_ns / DAY_NS >= MIN_UNITS
+    was_steady = active >= _HISTORY_DAYS and len(units) / active * silence_ns / DAY_NS >= MIN_STEP_UNITS
     if was_steady and silence_ns > max(_SILENT_DAYS * DAY_NS, 2 * longest_pause_ns):
         usual = round(float(volumes[:active][-_HISTORY_DAYS:].mean()), 1)
         yield WorkloadChange(since=moment_of(int(units.start_ns[-1])), cause="silent", before=usual, after=0)
@@ -190,9 +197,9 @@ def _volume_changes(units: Units, as_of_ns: int) -> Iterator[WorkloadChange]:
     series = DailySeries.of(days, np.log(volumes + unit_weight / 2), 1 / (counts + 0.5), counts + 1)
 
     def matters(start: int, day: int, end: int) -> bool:
-        return bool(abs(series.step(start, day, end)) >= np.log(MIN_RATIO))
+        return bool(abs(series.step(start, day, end)) >= np.log(MIN_CHANGE_RATIO))
 
-    for start, day, end in find_shifts(series, matters):
+    for start, day, end in find_steps(series, matters):
         before = float(volumes[start:day].mean())
         after = before * float(np.exp(series.step(start, day, end)))  # like for like, whichever weekdays followed
         since = moment_of(int(days[day]) * DAY_NS)

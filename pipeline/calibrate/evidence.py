@@ -8,28 +8,23 @@ import numpy as np
 
 from callshape.pipeline.calibrate.changes import find_changes
 from callshape.pipeline.calibrate.label_sample import judge_by_labels
-from callshape.pipeline.calibrate.shifts import MIN_UNITS
-from callshape.pipeline.calibrate.units import (
-    Mask,
-    ModelLines,
-    Selection,
-    Traffic,
-    Units,
-    Values,
-    by_workload,
-    load_traffic,
-)
+from callshape.pipeline.calibrate.units import ModelLines, Selection, Traffic, Units, by_workload, load_traffic
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
-from callshape.pipeline.core.text import count
+from callshape.pipeline.stats.arrays import Mask, Values
 from callshape.pipeline.store.database import Database, fetch, value
 from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
-from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_COVERAGE, OUTCOME_FIGURES
+from callshape.schemas.priors import COST_FIGURE, FIGURES, OUTCOME_FIGURES
 from callshape.schemas.table import Flag, Period, WorkloadChange
+from callshape.schemas.thresholds import (
+    MAX_INPUT_WITHOUT_CACHE,
+    MAX_INPUT_WITHOUT_PRICE,
+    MIN_COVERAGE,
+    MIN_LOOKBACK_DAYS,
+    MIN_STEP_UNITS,
+)
+from callshape.wording.amounts import count
 
-BASELINE_DAYS = 30  # a shorter window still looks this far back for its workloads' changes
-MAX_INPUT_WITHOUT_CACHE = 0.1  # up to this share of a workload's input, its cache rate and cost stand on the rest
-MAX_INPUT_WITHOUT_PRICE = 0.001  # of a workload's input. It is small, as one model may cost a hundred times another
 _ONLY_SPEND = (LeftOut.ENVIRONMENT, LeftOut.EXCLUDED, LeftOut.ONLY_EMBEDS)
 
 Changes = dict[str, list[WorkloadChange]]  # by workload, oldest first
@@ -77,7 +72,7 @@ def load_evidence_and_changes(db: Database, window: Window, floor: int) -> tuple
     """A window's units, with those from before each workload's last change left out; and the changes of all the days
     that were searched, which may be more than the window's.
     """
-    units, lines = traffic = load_traffic(db, window._replace(days=max(window.days, BASELINE_DAYS)))
+    units, lines = traffic = load_traffic(db, window._replace(days=max(window.days, MIN_LOOKBACK_DAYS)))
     as_of_ns = nanoseconds(window.as_of)
     first_ns = max(0, as_of_ns - window.days * DAY_NS)
     changes = changes_by_workload(traffic, as_of_ns)
@@ -94,9 +89,9 @@ def changes_by_workload(traffic: Traffic, as_of_ns: int) -> Changes:
     """A workload is judged on its units that count. One that counts in no table still costs, and is judged on all."""
     changes = {}
     for name, places in traffic.units.workload.groups():
-        if len(traffic.units.start_ns[places]) >= 2 * MIN_UNITS:
+        if len(traffic.units.start_ns[places]) >= 2 * MIN_STEP_UNITS:
             own = traffic.units[places]
-            judged = np.flatnonzero(own.counts if own.counts.any() else own.left_out.is_in(*_ONLY_SPEND))
+            judged = np.flatnonzero(own.is_counted if own.is_counted.any() else own.left_out.is_in(*_ONLY_SPEND))
             in_order = judged[np.argsort(own.start_ns[judged], kind="stable")]
             changes[name] = find_changes(own[in_order], traffic.lines, as_of_ns)
     return changes
@@ -129,25 +124,25 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
         if not last and not has_more_to_decide[places].any():
             continue
         own = units[places]
-        counts = own.counts
+        is_counted = own.is_counted
         if last:
-            is_before = (own.start_ns < nanoseconds(last.since)) & (counts | own.is_lost | own.is_pending)
-            periods[name] = period = Period(**dict(last), units=int((counts & ~is_before).sum()))
+            is_before = (own.start_ns < nanoseconds(last.since)) & (is_counted | own.is_lost | own.is_pending)
+            periods[name] = period = Period(**dict(last), units=int((is_counted & ~is_before).sum()))
             weight[places] = _period_weights(own, is_before, floor)
             if period.units >= floor:
-                is_earlier[left_out_by(last.cause)][places], counts = is_before, counts & ~is_before
+                is_earlier[left_out_by(last.cause)][places], is_counted = is_before, is_counted & ~is_before
             else:
                 doubts[name].append(Doubt("recent change", _too_new(period, floor)))
-        judged = judge_by_labels(own, counts, weight[places], floor)
+        judged = judge_by_labels(own, is_counted, weight[places], floor)
         success[places], noise[places], is_estimated[places] = judged.success, judged.noise, judged.is_estimated
         if judged.doubt:
             doubts[name].append(Doubt(*judged.doubt, OUTCOME_FIGURES))
-        if own.is_fragment[counts].sum() > (1 - MIN_COVERAGE) * counts.sum():
+        if own.is_fragment[is_counted].sum() > (1 - MIN_COVERAGE) * is_counted.sum():
             reason = (
                 "its conversations are fragments, as their traces are sampled: keep them whole, and set whole_units"
             )
             doubts[name].append(Doubt("fragments", reason))
-        if charges := own.unpriced_charge[counts].tally():
+        if charges := own.unpriced_charge[is_counted].tally():
             reason = f"the cost leaves out {', '.join(charges)}, which has no price: see callshape doctor"
             doubts[name].append(Doubt("incomplete", reason, (COST_FIGURE,)))
     for cause, where in is_earlier.items():
@@ -162,10 +157,10 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
 def _unpriced_models(units: Units, lines: ModelLines) -> dict[str, str]:
     """By workload, a model without a price, where such models take enough of the input to matter."""
     lines, unit_of_line = lines[lines.price_entry.is_in(None) & np.isnan(lines.cost_usd)].of_units(units)
-    counted = units.weight * units.counts
+    counted = units.weight * units.is_counted
     unpriced = np.bincount(unit_of_line, lines.input_tokens, len(units))
     missing, total = (by_workload(units, counted * tokens) for tokens in (unpriced, units.input_tokens))
-    matters = (units.counts & (missing > MAX_INPUT_WITHOUT_PRICE * total))[unit_of_line]
+    matters = (units.is_counted & (missing > MAX_INPUT_WITHOUT_PRICE * total))[unit_of_line]
     models = lines.model[matters]
     return {name: min(models[places].tally()) for name, places in units.workload[unit_of_line[matters]].groups()}
 
@@ -175,10 +170,10 @@ def _period_weights(units: Units, is_before: Mask, floor: int) -> Values:
 
     While that has under `floor` units, the earlier ones together make up the difference.
     """
-    counts = units.counts
-    new, old = int((counts & ~is_before).sum()), int((counts & is_before).sum())
+    is_counted = units.is_counted
+    new, old = int((is_counted & ~is_before).sum()), int((is_counted & is_before).sum())
     weight = units.weight * np.where(is_before, min(1, max(0, floor - new) / max(old, 1)), 1)
-    scaled: Values = weight * units.weight[counts].sum() / weight[counts].sum() if counts.any() else weight
+    scaled: Values = weight * units.weight[is_counted].sum() / weight[is_counted].sum() if is_counted.any() else weight
     return scaled
 
 
@@ -191,7 +186,7 @@ def _too_new(period: Period, floor: int) -> str:
 
 def _despite_missing_cache_counts(units: Units) -> tuple[Units, Mask]:
     """Where little of a workload's input lacks cache counts, its units get a cost and show their cache all the same."""
-    counted = units.weight * units.counts * np.isfinite(units.input_tokens)
+    counted = units.weight * units.is_counted * np.isfinite(units.input_tokens)
     missing, total = (
         by_workload(units, counted * tokens) for tokens in (units.input_without_cache, units.input_tokens)
     )

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
-from callshape.pipeline.calibrate.intervals import Scale
-from callshape.pipeline.calibrate.units import Values
+from callshape.pipeline.stats.arrays import Values
+from callshape.pipeline.stats.intervals import Scale
 
 Terms = tuple[Values, Values]  # each unit's part of the numerator and of the denominator; NaN if it cannot show them
 
@@ -23,7 +23,7 @@ class Definition(NamedTuple):
 def _turns(evidence: Evidence) -> Terms:
     units = evidence.units
     # Where nothing failed the estimator prices no retry, so repeated work has to stay in the turns.
-    has_failures = (units.success[units.counts] < 1).any()
+    has_failures = (units.success[units.is_counted] < 1).any()
     return units.turns, 1 + units.reruns * has_failures
 
 
@@ -90,8 +90,3 @@ def quantile(values: Values, weights: Values, share: float) -> float:
     reached = weights[order].cumsum()
     index = int(reached.searchsorted(share * reached[-1] * (1 + 1e-12), side="right"))
     return float(values[order][min(index, len(values) - 1)])
-
-
-def rounded(number: float) -> float:
-    """To twelve digits, past which machines disagree."""
-    return float(f"{number:.12g}")

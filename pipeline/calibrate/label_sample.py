@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callshape.pipeline.calibrate.units import Mask, Units, Values
+from callshape.pipeline.calibrate.units import Units
 from callshape.pipeline.core.clock import DAY_NS
-from callshape.pipeline.core.text import count
-from callshape.schemas.priors import MIN_COVERAGE
+from callshape.pipeline.stats.arrays import Mask, Values
 from callshape.schemas.table import Flag
+from callshape.schemas.thresholds import MIN_LABELLED_SHARE
+from callshape.wording.amounts import count
 
 MAX_SHARE_BEYOND_SAMPLE = 1 / 3  # of the units, that may lie over a day before or after all of a sample's
 
@@ -23,14 +24,16 @@ class Judged(NamedTuple):
     doubt: tuple[Flag, str] | None
 
 
-def judge_by_labels(units: Units, counts: Mask, weight: Values, floor: int) -> Judged:
-    """`counts` marks the units of the workload's current period."""
-    uncrashed = counts & (units.own_success == 1)
+def judge_by_labels(units: Units, is_counted: Mask, weight: Values, floor: int) -> Judged:
+    """`is_counted` marks the units of the workload's current period."""
+    uncrashed = is_counted & (units.own_success == 1)
     labelled = uncrashed & units.is_labelled & np.isfinite(units.success)
     as_given = Judged(units.success, np.zeros(len(units)), np.zeros(len(units), bool), None)
     if not labelled.any() or labelled.sum() == uncrashed.sum():
         return as_given
-    is_nearly_all = weight[uncrashed & ~labelled].sum() <= (1 - MIN_COVERAGE) * weight[counts].sum() * (1 + 1e-9)
+    is_nearly_all = weight[uncrashed & ~labelled].sum() <= (1 - MIN_LABELLED_SHARE) * weight[is_counted].sum() * (
+        1 + 1e-9
+    )
     random = labelled & units.is_in_label_sample
     is_random = random.sum() >= floor and not is_nearly_all
     sample = random if is_random else labelled

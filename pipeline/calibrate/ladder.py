@@ -6,26 +6,26 @@ from typing import NamedTuple
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
-from callshape.pipeline.calibrate.figures import DEFINITIONS, Definition, Terms, rounded
-from callshape.pipeline.calibrate.hidden import Scenarios
-from callshape.pipeline.calibrate.intervals import Interval, ratio_interval
-from callshape.pipeline.calibrate.units import Mask, Values, by_workload
+from callshape.pipeline.calibrate.figures import DEFINITIONS, Definition, Terms
+from callshape.pipeline.calibrate.missing_data import Imputations
+from callshape.pipeline.calibrate.units import by_workload
 from callshape.pipeline.core.clock import DAY_NS
-from callshape.pipeline.core.text import count
+from callshape.pipeline.stats.arrays import Mask, Values, rounded
+from callshape.pipeline.stats.intervals import Interval, ratio_interval
 from callshape.schemas.causes import LOST_UNITS
-from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT, OUTCOME_FIGURES, PRIORS, Basis, Pattern
+from callshape.schemas.priors import COST_FIGURE, OUTCOME_FIGURES, PRIORS, Basis, Pattern
 from callshape.schemas.table import Figure, Flag
+from callshape.schemas.thresholds import MIN_BIAS, MIN_BILLED_SHARE, MIN_COVERAGE, MIN_SUPPORT
+from callshape.wording.amounts import count
 
-MIN_BILLED_SHARE = 0.9  # of a cost, for it to be measured
-MIN_BIAS = 0.05  # hidden units demote a figure if they would move it past its interval, and by this share or more
 _WORKLOADS_NAMED = 3  # in a reason
 
 
-class Standing(NamedTuple):
-    """The units behind a figure, and how far they take it."""
+class Sample(NamedTuple):
+    """The units behind a figure, and the basis that they earn it."""
 
     considered: Mask  # all that it is meant to describe
-    shown: Mask  # those that can show it
+    has_value: Mask  # those that can show it
     weight: Values  # of those; each workload keeps its share of the traffic
     n: int
     coverage: float | None
@@ -34,61 +34,61 @@ class Standing(NamedTuple):
     flags: list[Flag]
 
 
-def standing(evidence: Evidence, name: str, definition: Definition, floor: int) -> Standing:
+def sample_for(evidence: Evidence, name: str, definition: Definition, floor: int) -> Sample:
     units = evidence.units
-    top, bottom = definition.terms(evidence)
-    counts = units.counts
-    can_show = counts & np.isfinite(top + bottom)
+    numerator, denominator = definition.terms(evidence)
+    is_counted = units.is_counted
+    can_show = is_counted & np.isfinite(numerator + denominator)
     # Units with an inferred pattern stay out once the declared ones suffice.
     declared_n = int((can_show & ~units.is_inferred).sum())
     considered = ~units.is_inferred if declared_n >= floor else np.ones(len(units), bool)
-    shown, candidates = can_show & considered, (counts | units.is_lost) & considered
+    has_value, candidates = can_show & considered, (is_counted | units.is_lost) & considered
     total = evidence.weight[candidates].sum()
-    coverage = rounded(evidence.weight[shown].sum() / total) if total else None
+    coverage = rounded(evidence.weight[has_value].sum() / total) if total else None
     is_thin = coverage is not None and coverage < MIN_COVERAGE
     # Units without usage show such a figure trivially. They must not carry it while the others are hidden.
-    n = int((shown & (units.answered > 0) if is_thin and definition.needs_usage else shown).sum())
+    n = int((has_value & (units.answered > 0) if is_thin and definition.needs_usage else has_value).sum())
     reasons = ["needs " + count(floor - n, "more unit")] if n < floor else []
-    if declared_n < floor and (shown & units.is_inferred).any():
+    if declared_n < floor and (has_value & units.is_inferred).any():
         reasons.append("the pattern is inferred: declare it (callshape workloads prints the config)")
-    weight = _at_traffic_shares(evidence, counts & considered, shown)
-    flags = _add_doubts(evidence, name, shown, weight, np.abs(top[shown]), reasons)
+    weight = _at_traffic_shares(evidence, is_counted & considered, has_value)
+    flags = _add_doubts(evidence, name, has_value, weight, np.abs(numerator[has_value]), reasons)
     if is_thin:
-        reasons += _gaps(evidence, candidates, shown, definition.lack)
+        reasons += _gaps(evidence, candidates, has_value, definition.lack)
     basis: Basis = "heuristic" if n < floor else "calibrated" if reasons else "measured"
-    return Standing(considered, shown, weight, n, coverage, basis, reasons, flags)
+    return Sample(considered, has_value, weight, n, coverage, basis, reasons, flags)
 
 
-def figure(evidence: Evidence, hidden: Scenarios | None, name: str, pattern: Pattern, stand: Standing) -> Figure:
+def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: Pattern, sample: Sample) -> Figure:
     definition, units = DEFINITIONS[name], evidence.units
-    observed, support, interval = observe(evidence, definition, stand, by_labels=name in OUTCOME_FIGURES)
-    basis, reasons, flags = stand.basis, [*stand.reasons], [*stand.flags]
-    if observed is not None and interval and hidden:
-        likely, *extremes = (_value_in(scenario, definition, stand) for scenario in hidden)
+    observed, support, interval = observe(evidence, definition, sample, by_labels=name in OUTCOME_FIGURES)
+    basis, reasons, flags = sample.basis, [*sample.reasons], [*sample.flags]
+    if observed is not None and interval and imputed:
+        likely, *extremes = (_value_in(scenario, definition, sample) for scenario in imputed)
         is_biased = not interval.low <= likely <= interval.high and abs(likely - observed) > MIN_BIAS * abs(observed)
         if is_biased and np.isfinite(likely):
             basis = "calibrated" if basis == "measured" else basis
             reasons.append(f"units that are unfinished or lack counts would move it to about {likely:.3g}")
             flags.append("hidden units")
         interval = _widened(interval, observed, [likely, *extremes], definition)
-    if observed is None and stand.shown.any():
-        has_hidden_support = (units.counts & ~stand.shown & (definition.terms(evidence)[1] > 0)).any()
+    if observed is None and sample.has_value.any():
+        has_hidden_support = (units.is_counted & ~sample.has_value & (definition.terms(evidence)[1] > 0)).any()
         if name == COST_FIGURE:
             why = "no unit that succeeded has a known cost" if has_hidden_support else definition.without_support
             basis, reasons = "heuristic", [*reasons, why]
-        elif stand.n:
+        elif sample.n:
             observed, reasons = 0.0, [*reasons, f"0 because {definition.without_support}"]
     if name == COST_FIGURE and basis == "measured":
-        billed, cost = ((stand.weight * usd[stand.shown]).sum() for usd in (units.billed_usd, units.cost_usd))
+        billed, cost = ((sample.weight * usd[sample.has_value]).sum() for usd in (units.billed_usd, units.cost_usd))
         if billed < MIN_BILLED_SHARE * cost * (1 - 1e-9):
             which = f"{1 - billed / cost:.0%} of it is at" if billed else "at"
             basis, reasons = (
                 "calibrated",
                 [f"{which} list prices: import the provider's bill, or set callshape.cost_usd"],
             )
-    starts = units.start_ns[stand.shown]
+    starts = units.start_ns[sample.has_value]
     applies: dict[Flag, bool] = {
-        "low support": bool(stand.n) and support < MIN_SUPPORT,
+        "low support": bool(sample.n) and support < MIN_SUPPORT,
         "heavy tail": bool(interval and interval.is_heavy_tailed),
         "short burst": basis != "heuristic" and starts.max() - starts.min() < DAY_NS,
     }
@@ -96,14 +96,15 @@ def figure(evidence: Evidence, hidden: Scenarios | None, name: str, pattern: Pat
     return Figure(
         value=prior if basis == "heuristic" else observed,
         basis=basis,
-        n=int((stand.shown & ~evidence.is_estimated).sum()) if name == "failure_rate" else stand.n,
-        coverage=stand.coverage,
+        n=int((sample.has_value & ~evidence.is_estimated).sum()) if name == "failure_rate" else sample.n,
+        coverage=sample.coverage,
         support=support,
         observed=observed,
         prior=prior,
         low=rounded(interval.low) if interval else None,
         high=rounded(interval.high) if interval else None,
         reason="; ".join(reasons) or None,
+        reasons=reasons,
         flags=[flag for flag, is_set in applies.items() if is_set] + flags,
         more_traces=interval.more_units if interval else None,
     )
@@ -115,44 +116,46 @@ class Observation(NamedTuple):
     interval: Interval | None
 
 
-def observe(evidence: Evidence, definition: Definition, stand: Standing, *, by_labels: bool) -> Observation:
+def observe(evidence: Evidence, definition: Definition, sample: Sample, *, by_labels: bool) -> Observation:
     """`by_labels` says that the terms depend on `success`, which a sample of labels may have estimated."""
-    top, bottom = _of_shown(definition.terms(evidence), stand)
-    if not (support := int(np.count_nonzero(bottom))):
+    numerator, denominator = _with_value(definition.terms(evidence), sample)
+    if not (support := int(np.count_nonzero(denominator))):
         return Observation(None, 0, None)
-    value = rounded((stand.weight * top).sum() / (stand.weight * bottom).sum())
+    value = rounded((sample.weight * numerator).sum() / (sample.weight * denominator).sum())
     judged = None
-    if by_labels and (is_estimated := evidence.is_estimated[stand.shown]).any():
-        support, judged = int(np.count_nonzero(bottom[~is_estimated])), int((~is_estimated).sum())
+    if by_labels and (is_estimated := evidence.is_estimated[sample.has_value]).any():
+        support, judged = int(np.count_nonzero(denominator[~is_estimated])), int((~is_estimated).sum())
         noisy = replace(evidence.units, success=evidence.units.success + evidence.label_noise)
-        top, bottom = _of_shown(definition.terms(replace(evidence, units=noisy)), stand)
-    if support < MIN_SUPPORT or (stand.weight * bottom).sum() <= 0:
+        numerator, denominator = _with_value(definition.terms(replace(evidence, units=noisy)), sample)
+    if support < MIN_SUPPORT or (sample.weight * denominator).sum() <= 0:
         return Observation(value, support, None)
-    days = evidence.units.start_ns[stand.shown] // DAY_NS
-    found = ratio_interval(top, bottom, stand.weight, definition.scale, days, judged)
+    days = evidence.units.start_ns[sample.has_value] // DAY_NS
+    found = ratio_interval(numerator, denominator, sample.weight, definition.scale, days, judged)
     return Observation(value, support, found._replace(low=min(found.low, value), high=max(found.high, value)))
 
 
-def _of_shown(terms: Terms, stand: Standing) -> Terms:
-    return terms[0][stand.shown], terms[1][stand.shown]
+def _with_value(terms: Terms, sample: Sample) -> Terms:
+    return terms[0][sample.has_value], terms[1][sample.has_value]
 
 
-def _at_traffic_shares(evidence: Evidence, counted: Mask, shown: Mask) -> Values:
-    """The weights of the shown units, scaled so that a workload that hides more of its units does not count less."""
+def _at_traffic_shares(evidence: Evidence, counted: Mask, has_value: Mask) -> Values:
+    """The weights of the units with a value, scaled so that a workload with more gaps does not count less."""
     units, weight = evidence.units, evidence.weight
-    if (counted == shown).all():
-        return weight[shown]
-    traffic, seen, number = (by_workload(units, values)[shown] for values in (weight * counted, weight * shown, shown))
-    return weight[shown] * np.where(number >= MIN_SUPPORT, traffic / seen, 1)
+    if (counted == has_value).all():
+        return weight[has_value]
+    traffic, seen, number = (
+        by_workload(units, values)[has_value] for values in (weight * counted, weight * has_value, has_value)
+    )
+    return weight[has_value] * np.where(number >= MIN_SUPPORT, traffic / seen, 1)
 
 
 def _add_doubts(
-    evidence: Evidence, name: str, shown: Mask, weight: Values, amounts: Values, reasons: list[str]
+    evidence: Evidence, name: str, has_value: Mask, weight: Values, amounts: Values, reasons: list[str]
 ) -> list[Flag]:
     """Adds the reasons of the workloads in doubt, if they hold over a tenth of the units or of the figure."""
     if not evidence.doubts:
         return []
-    workloads = evidence.units.workload[shown]
+    workloads = evidence.units.workload[has_value]
     present = workloads.tally()
     doubts = [(w, doubt) for w in present for doubt in evidence.doubts.get(w, []) if name in doubt.figures]
     is_doubted = workloads.is_in(*(workload for workload, _ in doubts))
@@ -163,20 +166,22 @@ def _add_doubts(
     return list(dict.fromkeys(doubt.flag for _, doubt in doubts))
 
 
-def _gaps(evidence: Evidence, candidates: Mask, shown: Mask, lack: str) -> list[str]:
-    causes = evidence.units.left_out[candidates & ~shown]
-    hidden = [(int(causes.is_in(cause).sum()), remedy) for cause, remedy in [(None, lack), *LOST_UNITS.items()]]
-    return [f"{number:,} of {candidates.sum():,} {remedy}" for number, remedy in hidden if number]
+def _gaps(evidence: Evidence, candidates: Mask, has_value: Mask, lack: str) -> list[str]:
+    causes = evidence.units.left_out[candidates & ~has_value]
+    missing = [(int(causes.is_in(cause).sum()), remedy) for cause, remedy in [(None, lack), *LOST_UNITS.items()]]
+    return [f"{number:,} of {candidates.sum():,} {remedy}" for number, remedy in missing if number]
 
 
-def _value_in(scenario: Evidence, definition: Definition, stand: Standing) -> float:
+def _value_in(scenario: Evidence, definition: Definition, sample: Sample) -> float:
     """The figure over every unit, lost and pending ones too. NaN where it has no denominator."""
     units = scenario.units
-    top, bottom = definition.terms(scenario)
-    chosen = stand.considered & (units.counts | units.is_lost | units.is_pending) & np.isfinite(top + bottom)
-    weight = _at_traffic_shares(scenario, chosen | (stand.considered & units.counts), chosen)
-    total = float((weight * bottom[chosen]).sum())
-    return float((weight * top[chosen]).sum()) / total if total > 0 else np.nan
+    numerator, denominator = definition.terms(scenario)
+    chosen = (
+        sample.considered & (units.is_counted | units.is_lost | units.is_pending) & np.isfinite(numerator + denominator)
+    )
+    weight = _at_traffic_shares(scenario, chosen | (sample.considered & units.is_counted), chosen)
+    total = float((weight * denominator[chosen]).sum())
+    return float((weight * numerator[chosen]).sum()) / total if total > 0 else np.nan
 
 
 def _widened(interval: Interval, value: float, others: list[float], definition: Definition) -> Interval:
@@ -189,5 +194,7 @@ def _widened(interval: Interval, value: float, others: list[float], definition: 
     )
 
 
-def calibrated_figure(evidence: Evidence, hidden: Scenarios | None, name: str, pattern: Pattern, floor: int) -> Figure:
-    return figure(evidence, hidden, name, pattern, standing(evidence, name, DEFINITIONS[name], floor))
+def calibrated_figure(
+    evidence: Evidence, imputed: Imputations | None, name: str, pattern: Pattern, floor: int
+) -> Figure:
+    return figure(evidence, imputed, name, pattern, sample_for(evidence, name, DEFINITIONS[name], floor))

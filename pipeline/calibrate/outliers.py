@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from callshape.schemas.priors import COST_FIGURE
 from callshape.schemas.table import Outlier, WorkloadRow
+from callshape.schemas.thresholds import MIN_OUTLIER_RATIO
 
-MIN_RATIO = 2  # between the near end of a workload's interval and the rest
 # The figures to look at, with the least gap that is worth a word.
 _MIN_GAPS = {
     "failure_rate": 0.05,
@@ -28,6 +28,6 @@ def outliers(workloads: list[tuple[WorkloadRow, float]]) -> Iterator[Outlier]:
             if low is None or high is None or share > total_share / 2:  # the majority is the pattern
                 continue
             rest = (total - share * value) / (total_share - share)
-            if abs(value - rest) > min_gap and (low >= MIN_RATIO * rest or high * MIN_RATIO <= rest):
+            if abs(value - rest) > min_gap and (low >= MIN_OUTLIER_RATIO * rest or high * MIN_OUTLIER_RATIO <= rest):
                 found.append(Outlier(workload=row.name, figure=name, value=value, rest=float(f"{rest:.6g}")))
         yield from sorted(found, key=lambda outlier: -abs(outlier.value - outlier.rest))[:_MOST_A_FIGURE]

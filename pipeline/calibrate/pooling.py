@@ -10,8 +10,7 @@ from callshape.pipeline.calibrate.figures import DEFINITIONS
 from callshape.pipeline.calibrate.units import Names, Units
 from callshape.schemas.priors import Pattern
 from callshape.schemas.table import Figure
-
-MIN_POOLED_ORGS = 3
+from callshape.schemas.thresholds import MIN_POOLED_ORGS
 
 
 def pooled_figure(name: str, pattern: Pattern, own: Figure, lenders: list[Evidence], floor: int) -> Figure | None:
@@ -20,14 +19,20 @@ def pooled_figure(name: str, pattern: Pattern, own: Figure, lenders: list[Eviden
     for evidence in lenders:
         units = evidence.units
         shows = np.isfinite(np.add(*DEFINITIONS[name].terms(evidence)))
-        if (chosen := units.pattern.is_in(pattern) & units.counts & ~units.is_inferred & shows).any():
+        if (chosen := units.pattern.is_in(pattern) & units.is_counted & ~units.is_inferred & shows).any():
             lent.append(evidence[chosen])
     if len(lent) < MIN_POOLED_ORGS or sum(len(evidence.units) for evidence in lent) < floor:
         return None
     found = ladder.calibrated_figure(_anonymously_joined(lent), None, name, pattern, floor)
     reason = f"pooled from other orgs; of your own: {own.reason}"
     return found.model_copy(
-        update={"basis": "calibrated", "coverage": None, "reason": reason, "flags": [*found.flags, "pooled"]}
+        update={
+            "basis": "calibrated",
+            "coverage": None,
+            "reason": reason,
+            "reasons": [reason],
+            "flags": [*found.flags, "pooled"],
+        }
     )
 
 

@@ -6,21 +6,22 @@ import numpy as np
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import Evidence, load_evidence
-from callshape.pipeline.calibrate.figures import DEFINITIONS, quantile, rounded
-from callshape.pipeline.calibrate.hidden import scenarios
-from callshape.pipeline.calibrate.notes import notes
+from callshape.pipeline.calibrate.figures import DEFINITIONS, quantile
+from callshape.pipeline.calibrate.missing_data import imputations
+from callshape.pipeline.calibrate.notes import is_sampled, notes
 from callshape.pipeline.calibrate.outliers import outliers
 from callshape.pipeline.calibrate.pooling import pooled_figure
-from callshape.pipeline.calibrate.units import Integers
 from callshape.pipeline.calibrate.usage import model_shares, spend, usage
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.pricing.formula import plain_feed_error
 from callshape.pipeline.pricing.price_table import RateCard, rate_card
+from callshape.pipeline.stats.arrays import Integers, rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config
-from callshape.schemas.priors import COST_FIGURE, FIGURES, MIN_SUPPORT, PATTERNS, SHAPE_FIGURES, Pattern, weakest
+from callshape.schemas.priors import COST_FIGURE, FIGURES, PATTERNS, SHAPE_FIGURES, Pattern, weakest
 from callshape.schemas.table import Figure, Row, Usage, WorkloadRow, WorkloadShare
+from callshape.schemas.thresholds import MIN_SUPPORT
 
 MAX_NAMED = 20  # workloads in a pattern's row. These have rows of their own even below the floor
 
@@ -45,7 +46,7 @@ def calibrate(db: Database, window: Window, evidence: Evidence, config: Config) 
     by_pattern = {pattern: evidence[places.get(pattern, slice(0))] for pattern in PATTERNS}
     shares = {pattern: _traffic_shares(own) for pattern, own in by_pattern.items()}
 
-    sizes = evidence.units.workload[evidence.units.counts].tally()
+    sizes = evidence.units.workload[evidence.units.is_counted].tally()
     named = {name for own in shares.values() for name in list(own)[:MAX_NAMED]}
     wanted = named | {name for name, size in sizes.items() if size >= config.floor}
     patterns = dict(query(db, "calibration/list_workload_patterns", org=window.org).iter_rows())
@@ -63,7 +64,7 @@ def calibrate(db: Database, window: Window, evidence: Evidence, config: Config) 
 def _traffic_shares(evidence: Evidence) -> dict[str, float]:
     """Each workload's share of the traffic, largest first."""
     workload = evidence.units.workload
-    traffic = np.bincount(workload.codes, evidence.weight * evidence.units.counts)
+    traffic = np.bincount(workload.codes, evidence.weight * evidence.units.is_counted)
     total = traffic.sum()
     shares = {workload.names[code]: rounded(traffic[code] / total) for code in np.flatnonzero(traffic).tolist()}
     return dict(sorted(shares.items(), key=lambda share: (-share[1], share[0])))
@@ -94,7 +95,7 @@ def _pattern_row(
     setting: _Setting,
 ) -> Row:
     row = _row(pattern, evidence, setting)
-    sizes = evidence.units.workload[evidence.units.counts].tally()
+    sizes = evidence.units.workload[evidence.units.is_counted].tally()
     named = [
         WorkloadShare(name=name, share=share, traces=sizes[name], observed=_observed(workloads[name]))
         for name, share in list(shares.items())[:MAX_NAMED]
@@ -115,36 +116,37 @@ def _observed(row: WorkloadRow) -> dict[str, float | None]:
 
 
 def _row(pattern: Pattern, evidence: Evidence, setting: _Setting) -> Row:
-    units, hidden = evidence.units, scenarios(evidence)
-    counts = units.counts
-    stands = {name: ladder.standing(evidence, name, DEFINITIONS[name], setting.floor) for name in FIGURES}
-    figures = {name: ladder.figure(evidence, hidden, name, pattern, stand) for name, stand in stands.items()}
-    turns, used = stands["turns_per_outcome"], usage(evidence, setting.rate_card, setting.floor)
-    calls, errors = ((evidence.weight * column)[counts].sum() for column in (units.call_count, units.errored_calls))
+    units, imputed = evidence.units, imputations(evidence)
+    is_counted = units.is_counted
+    samples = {name: ladder.sample_for(evidence, name, DEFINITIONS[name], setting.floor) for name in FIGURES}
+    figures = {name: ladder.figure(evidence, imputed, name, pattern, sample) for name, sample in samples.items()}
+    turns, used = samples["turns_per_outcome"], usage(evidence, setting.rate_card, setting.floor)
+    calls, errors = ((evidence.weight * column)[is_counted].sum() for column in (units.call_count, units.errored_calls))
     return Row(
         pattern=pattern,
         basis=weakest(*(figures[name].basis for name in SHAPE_FIGURES)),
-        traces=int(counts.sum()),
-        p95_turns=int(quantile(units.turns[turns.shown], turns.weight, 0.95)) if turns.n else None,
+        traces=int(is_counted.sum()),
+        p95_turns=int(quantile(units.turns[turns.has_value], turns.weight, 0.95)) if turns.n else None,
         figures=figures,
-        outcome_sources=units.outcome_source[counts].tally(),
+        outcome_sources=units.outcome_source[is_counted].tally(),
         left_out=units.left_out.tally(),
         models=model_shares(evidence),
         call_error_rate=rounded(errors / calls) if calls else None,
-        spend=spend(evidence, stands[COST_FIGURE]) if stands[COST_FIGURE].n else None,
+        spend=spend(evidence, samples[COST_FIGURE]) if samples[COST_FIGURE].n else None,
         usage=used,
         plain_feed_error=_plain_error(figures, used),
         notes=notes(evidence, figures, setting.window),
+        is_sampled=is_sampled(evidence),
         failure_rate_without_labels=_failure_rate_without_labels(evidence),
     )
 
 
 def _failure_rate_without_labels(evidence: Evidence) -> float | None:
     units = evidence.units
-    shown = units.counts & np.isfinite(units.own_success)
-    if not (units.counts & units.is_labelled).any() or not shown.any():
+    has_value = units.is_counted & np.isfinite(units.own_success)
+    if not (units.is_counted & units.is_labelled).any() or not has_value.any():
         return None
-    return rounded(1 - np.average(units.own_success[shown], weights=evidence.weight[shown]))
+    return rounded(1 - np.average(units.own_success[has_value], weights=evidence.weight[has_value]))
 
 
 def _plain_error(figures: dict[str, Figure], used: Usage | None) -> float | None:

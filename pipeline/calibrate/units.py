@@ -10,14 +10,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.stats.arrays import Integers, Mask, Values
 from callshape.pipeline.store.database import Database, execute, free_memory
 from callshape.schemas.causes import LOST_UNITS, LeftOut
 
 LARGE_WINDOW_UNITS = 500_000  # their arrays need the memory that DuckDB holds on to
 
-Values = NDArray[np.float64]  # NaN is unknown
-Mask = NDArray[np.bool_]
-Integers = NDArray[np.integer]
 Selection = Mask | Integers | slice
 
 
@@ -120,7 +118,7 @@ class Units(Columns):
         return len(self.weight)
 
     @property
-    def counts(self) -> Mask:
+    def is_counted(self) -> Mask:
         return self.left_out.is_in(None)
 
     @property

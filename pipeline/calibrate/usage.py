@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
-from callshape.pipeline.calibrate.figures import Definition, Terms, quantile, rounded
-from callshape.pipeline.calibrate.ladder import Standing, observe, standing
-from callshape.pipeline.calibrate.units import Integers, ModelLines, Units, Values
+from callshape.pipeline.calibrate.figures import Definition, Terms, quantile
+from callshape.pipeline.calibrate.ladder import Sample, observe, sample_for
+from callshape.pipeline.calibrate.units import ModelLines, Units
 from callshape.pipeline.pricing.price_table import RateCard
+from callshape.pipeline.stats.arrays import Integers, Values, rounded
 from callshape.schemas.priors import COST_FIGURE
 from callshape.schemas.table import Amount, ModelShare, ModelUsage, Spend, Usage
 
@@ -30,16 +31,16 @@ _CALLS, _INPUT, _OUTPUT = map(_per_success, (lambda u: u.answered, lambda u: u.i
 
 
 def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
-    stand = standing(evidence, COST_FIGURE, _INPUT, floor)
+    sample = sample_for(evidence, COST_FIGURE, _INPUT, floor)
     units, weight = evidence.units, np.zeros(len(evidence.units))
-    weight[stand.shown] = stand.weight
+    weight[sample.has_value] = sample.weight
 
-    def ratio(top: Values, bottom: Values) -> float | None:
-        known = weight * np.isfinite(top + bottom)
-        total = np.nansum(known * bottom)
-        return rounded(np.nansum(known * top) / total) if total else None
+    def ratio(numerator: Values, denominator: Values) -> float | None:
+        known = weight * np.isfinite(numerator + denominator)
+        total = np.nansum(known * denominator)
+        return rounded(np.nansum(known * numerator) / total) if total else None
 
-    calls, inputs, outputs = (_amount(evidence, definition, stand) for definition in (_CALLS, _INPUT, _OUTPUT))
+    calls, inputs, outputs = (_amount(evidence, definition, sample) for definition in (_CALLS, _INPUT, _OUTPUT))
     first = ratio(units.first_input, np.sign(units.main_turns))
     if calls is None or inputs is None or outputs is None or first is None:
         return None
@@ -47,30 +48,30 @@ def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
     by_model = _by_model(evidence, weight / np.nansum(weight * units.success), rate_card)
     main = max(by_model, key=lambda line: (line.is_main, line.above_tokens == 0, line.input_tokens))
     return Usage(
-        basis=stand.basis,
-        n=stand.n,
+        basis=sample.basis,
+        n=sample.n,
         calls=calls,
         input_tokens=inputs,
         output_tokens=outputs,
         first_input_tokens=first,
         carried_tokens=round(inputs.value - calls.value * first, 3) + 0.0,
         mean_depth=ratio(units.answered * (units.answered - 1) / 2, units.answered) or 0,
-        max_input_tokens=int(np.nanmax(units.max_input[stand.shown])),
+        max_input_tokens=int(np.nanmax(units.max_input[sample.has_value])),
         success_rate=ratio(units.success, np.ones(len(units))) or 0,
         cache_read_share=ratio(units.cache_reads, with_counts),
         cache_write_share=ratio(units.cache_writes, with_counts),
         embedding_usd=None
-        if np.isnan(units.embedding_usd[stand.shown]).any()
+        if np.isnan(units.embedding_usd[sample.has_value]).any()
         else ratio(units.embedding_usd, units.success),
         rates=main.rates,
         by_model=by_model,
     )
 
 
-def spend(evidence: Evidence, stand: Standing) -> Spend:
+def spend(evidence: Evidence, sample: Sample) -> Spend:
     """What the units behind the cost figure cost, at their sampling weights."""
     cost, weight, success = (
-        c[stand.shown] for c in (evidence.units.cost_usd, evidence.units.weight, evidence.units.success)
+        c[sample.has_value] for c in (evidence.units.cost_usd, evidence.units.weight, evidence.units.success)
     )
     return Spend(
         p50_usd=quantile(cost, weight, 0.5),
@@ -78,13 +79,13 @@ def spend(evidence: Evidence, stand: Standing) -> Spend:
         total_usd=rounded((weight * cost).sum()),
         failures_usd=rounded((weight * cost * (1 - success)).sum()),
         units=len(cost),
-        discount_usd=rounded((weight * evidence.units.discount_usd[stand.shown]).sum()),
+        discount_usd=rounded((weight * evidence.units.discount_usd[sample.has_value]).sum()),
     )
 
 
 def model_shares(evidence: Evidence) -> list[ModelShare]:
     lines, unit_of_line = evidence.lines.of_units(evidence.units)
-    calls = np.bincount(lines.model.codes, lines.calls * (evidence.weight * evidence.units.counts)[unit_of_line])
+    calls = np.bincount(lines.model.codes, lines.calls * (evidence.weight * evidence.units.is_counted)[unit_of_line])
     used = sorted(
         np.flatnonzero(calls).tolist(), key=lambda code: (-rounded(float(calls[code])), lines.model.names[code])
     )
@@ -98,8 +99,8 @@ def model_shares(evidence: Evidence) -> list[ModelShare]:
     ]
 
 
-def _amount(evidence: Evidence, definition: Definition, stand: Standing) -> Amount | None:
-    value, _, interval = observe(evidence, definition, stand, by_labels=True)
+def _amount(evidence: Evidence, definition: Definition, sample: Sample) -> Amount | None:
+    value, _, interval = observe(evidence, definition, sample, by_labels=True)
     low, high = map(rounded, interval[:2]) if interval else (None, None)
     return None if value is None else Amount(value=value, low=low, high=high)
 

@@ -35,13 +35,3 @@ def printable(text: str) -> str:
 def printable_json(document: str) -> str:
     """The same JSON value, with the control characters that JSON lets through written as escapes."""
     return _CONTROLS.sub(lambda match: match[0] if match[0] == "\n" else f"\\u{ord(match[0]):04x}", document)
-
-
-def count(number: int, noun: str) -> str:
-    """A number with its noun: "1 trace", "2,000 traces"."""
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def shown_name(workload: str) -> str:
-    """A workload's name for reading. The default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
-    return re.sub(r"^([^/:]*)//", r"\1 /", workload)

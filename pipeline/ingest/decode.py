@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import polars as pl
 
-from callshape.pipeline.core.text import count
 from callshape.pipeline.ingest.extraction import Extraction
 from callshape.pipeline.ingest.formats import otlp_protobuf
 from callshape.pipeline.ingest.formats.document import Document, Format
@@ -14,6 +13,7 @@ from callshape.pipeline.ingest.formats.evaluations import Evaluation
 from callshape.pipeline.ingest.formats.registry import format_of
 from callshape.pipeline.ingest.framing.records import Encoding, UnreadableError
 from callshape.pipeline.ingest.normalise import normalise
+from callshape.wording.amounts import count
 
 
 class RecordProblem(NamedTuple):

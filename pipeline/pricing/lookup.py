@@ -82,6 +82,7 @@ def price_rows(provider: str, model: str, own: Sequence[Price], tier: str = "", 
     if override and override.input is not None and override.output is not None:
         rates = Rates(
             entry=f"config: {override.model}",
+            base_entry=f"config: {override.model}",
             input=override.input,
             cache_read=override.input if override.cache_read is None else override.cache_read,
             cache_write=override.input if override.cache_write is None else override.cache_write,
@@ -92,8 +93,7 @@ def price_rows(provider: str, model: str, own: Sequence[Price], tier: str = "", 
     if not (listed := _find(provider.lower(), model.lower())):
         return []
     discount = (override and override.discount) or 0
-    entry = f"{listed[0].id}/{listed[1].id}" + (f" less {discount:.0%}" if discount else "")
-    return list(_rows(listed[1], entry, 1 - discount, tier))
+    return list(_rows(listed[1], f"{listed[0].id}/{listed[1].id}", 1 - discount, tier))
 
 
 def _applies(price: Price, model: str, tier: str, workload: str) -> bool:
@@ -174,7 +174,8 @@ def _rates(price: types.ModelPrice, entry: str, factor: float, above_tokens: int
 
     plain, read, write = rate("input_mtok") or 0, rate("cache_read_mtok"), rate("cache_write_mtok")
     rates = Rates(
-        entry=entry,
+        entry=entry + (f" less {1 - factor:.0%}" if factor < 1 else ""),
+        base_entry=entry,
         input=plain,
         cache_read=plain if read is None else read,
         cache_write=plain if write is None else write,

@@ -14,14 +14,14 @@ from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Price
 from callshape.schemas.table import Rates
 
-LOOKUP_VERSION = 2  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
+LOOKUP_VERSION = 3  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
 # The newest date on which a release of genai-prices says that it checked a price. The package has no such field.
 _CHECKED_ON = {"0.4.0": date(2026, 12, 2)}
 
 _BOUNDS = ("from_ns", "to_ns", "from_time_ns", "to_time_ns", "above_tokens", "up_to_tokens")
 _COLUMNS = pl.Schema(
     [
-        *((name, pl.String) for name in ("provider", "model", "tier", "price_group", "entry")),
+        *((name, pl.String) for name in ("provider", "model", "tier", "price_group", "entry", "base_entry")),
         *((name, pl.Int64) for name in (*_BOUNDS, "context_window")),
         *((name, pl.Float64) for name in ("input", "cache_read", "cache_write", "output", "per_call")),
         *((name, pl.Float64) for name in ("cache_write_1h", "audio_input", "audio_output", "web_search")),

@@ -8,9 +8,9 @@ from callshape.pipeline.core.home import DEFAULT_ORG
 from callshape.pipeline.publish.webhook import for_chat, post
 from callshape.pipeline.spend.changes import in_window
 from callshape.pipeline.spend.outlook import Outlook
-from callshape.pipeline.spend.sentences import budget_sentence, change_sentence
 from callshape.pipeline.store.database import Database, execute, query
 from callshape.schemas.events import BudgetAlert, ChangeAlert
+from callshape.wording.money import budget_sentence, change_sentence
 
 _SAME_CHANGE_DAYS = 3  # later runs may date a change a little differently
 

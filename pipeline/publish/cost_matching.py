@@ -1,4 +1,4 @@
-"""Five numbers near the observed ones, for which the estimator's formula gives the observed cost."""
+"""The shape figures nearest to the observed ones for which the estimator's formula gives the observed cost."""
 
 import math
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from callshape.pipeline.pricing.formula import (
 from callshape.schemas.priors import Shape
 from callshape.schemas.table import Usage
 
-_STEPS = 190
+_STEPS = 190  # failure rates that are tried: one each half point, up to MAX_FAILURE_RATE
 
 
 def cost_matched_shape(observed: Shape, usage: Usage) -> Shape:
@@ -55,6 +55,10 @@ def _with_attempts(shape: Shape, attempts: float) -> Iterator[Shape]:
 def _distance(shape: Shape, observed: Shape) -> float:
     """Each difference, in steps that a reader would notice."""
     noticed = Shape(
-        max(1, 0.1 * observed.turns_per_outcome), max(100, abs(observed.context_growth_per_turn) / 2), 0.03, 1, 1
+        turns_per_outcome=max(1, 0.1 * observed.turns_per_outcome),
+        context_growth_per_turn=max(100, abs(observed.context_growth_per_turn) / 2),
+        failure_rate=0.03,
+        retries_per_failure=1,
+        cache_hit_rate=1,
     )
     return sum(((ours - seen) / step) ** 2 for ours, seen, step in zip(shape, observed, noticed, strict=True))

@@ -5,8 +5,9 @@ The estimator labels every row of 30 units with the feed's one basis, so weaker 
 
 from callshape.pipeline.publish.cost_matching import cost_matched_shape
 from callshape.schemas.feed import Feed, FeedBasis, FeedRow
-from callshape.schemas.priors import COST_FIGURE, FLOOR, MIN_COVERAGE, Shape, at_least
+from callshape.schemas.priors import COST_FIGURE, Shape, at_least
 from callshape.schemas.table import Row, Table
+from callshape.schemas.thresholds import FLOOR, MIN_COVERAGE
 
 
 def make_feed(table: Table, basis: FeedBasis | None = None, *, cost_matched: bool = False) -> Feed:

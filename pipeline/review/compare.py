@@ -7,16 +7,18 @@ import numpy as np
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import Doubt, Evidence, load_evidence, weigh_evidence
-from callshape.pipeline.calibrate.hidden import scenarios
-from callshape.pipeline.calibrate.units import Mask, Traffic, Units, by_workload, load_traffic
+from callshape.pipeline.calibrate.missing_data import imputations
+from callshape.pipeline.calibrate.units import Traffic, Units, by_workload, load_traffic
 from callshape.pipeline.calibrate.window import window_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.review.gates import check, doubt_about
+from callshape.pipeline.stats.arrays import Mask
 from callshape.pipeline.store.database import Database
 from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import COST_FIGURE, MIN_COVERAGE, MIN_SUPPORT, OUTCOME_FIGURES
+from callshape.schemas.priors import COST_FIGURE, OUTCOME_FIGURES
 from callshape.schemas.results import ComparedSide, Comparison
 from callshape.schemas.table import Table
+from callshape.schemas.thresholds import MIN_COVERAGE, MIN_SUPPORT
 
 
 def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate: float) -> Comparison:
@@ -31,7 +33,7 @@ def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate
         chosen = [_units_of(name, units) for name in names]
         in_common = np.ones(len(units), bool)
         if not any(are_workloads):
-            in_common = np.all([by_workload(units, side & units.counts) >= MIN_SUPPORT for side in chosen], axis=0)
+            in_common = np.all([by_workload(units, side & units.is_counted) >= MIN_SUPPORT for side in chosen], axis=0)
             if not (shared := list(units.workload[in_common].tally())):
                 why = "they share no workload, so each was given different work"
                 return Comparison(sides=[], shared_workloads=[], winner=None, is_resolved=False, why=why)
@@ -59,20 +61,24 @@ def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int
     evidence = weigh_evidence(Traffic(units[side], traffic.lines), floor)
     if not is_shared:
         return evidence
-    failed = units.weight * units.counts * (units.success == 0)
+    failed = units.weight * units.is_counted * (units.success == 0)
     unnamed = failed * (units.call_count > 0) * units.main_model.is_in(None)
     is_unsure = by_workload(units, unnamed) > (1 - MIN_COVERAGE) * by_workload(units, failed * side)
     for name in units.workload[side & is_unsure].tally():
         reason = "some failed units name no model, so they may be this one's: set gen_ai.request.model"
         evidence.doubts.setdefault(name, []).append(Doubt("lower bound", reason, OUTCOME_FIGURES))
-    together, own = (by_workload(units, units.weight * units.counts * mask)[side] for mask in (both[0] | both[1], side))
+    together, own = (
+        by_workload(units, units.weight * units.is_counted * mask)[side] for mask in (both[0] | both[1], side)
+    )
     return replace(evidence, weight=evidence.weight * together / own)
 
 
 def _side(name: str, evidence: Evidence, floor: int) -> ComparedSide:
-    hidden = scenarios(evidence)
+    imputed = imputations(evidence)
     # Neither figure is read against a prior here, so any pattern will do.
-    cost, failure = (ladder.calibrated_figure(evidence, hidden, f, "rag", floor) for f in (COST_FIGURE, "failure_rate"))
+    cost, failure = (
+        ladder.calibrated_figure(evidence, imputed, f, "rag", floor) for f in (COST_FIGURE, "failure_rate")
+    )
     return ComparedSide(name=name, cost=cost, failure=failure)
 
 

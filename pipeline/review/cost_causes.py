@@ -91,7 +91,7 @@ def _lines(usage: Usage) -> dict[_Line, ModelUsage]:
     """The usage by price entry, without any discount, since one model has several names."""
     lines: dict[_Line, ModelUsage] = {}
     for line in model_lines(usage):
-        key = (line.rates.entry.partition(" less ")[0] if line.rates else line.model, line.is_main, line.above_tokens)
+        key = (line.rates.base_entry if line.rates else line.model, line.is_main, line.above_tokens)
         if same := lines.get(key):
             amounts = ("calls", "input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
             line = line.model_copy(update={n: (getattr(line, n) or 0) + (getattr(same, n) or 0) for n in amounts})

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
-from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.ingest.extraction import EVENT, extraction_for
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.review.workloads import WorkloadTally, workload_tallies
@@ -17,9 +16,10 @@ from callshape.pipeline.transform.inference import look_alike
 from callshape.schemas.config import Config
 from callshape.schemas.emitters import likely_count_field
 from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import MIN_COVERAGE, OUTCOMES, PATTERNS, PRIORS
+from callshape.schemas.priors import OUTCOMES, PATTERNS, PRIORS
+from callshape.schemas.thresholds import MIN_COVERAGE, STALE_PRICE_DAYS
+from callshape.wording.amounts import count, shown_name
 
-STALE_PRICE_DAYS = 90
 _ENOUGH_TO_JUDGE = 10  # units, to doubt a declared pattern
 _SHARED_BY = 4  # workloads; a finding that this many have is told once
 _BATCH_TURNS_FACTOR = 10  # times the prior's turns, from which a trace looks like a batch

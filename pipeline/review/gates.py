@@ -3,8 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
-from callshape.schemas.priors import MIN_COVERAGE, MIN_SUPPORT
 from callshape.schemas.table import Figure, Flag
+from callshape.schemas.thresholds import MIN_COVERAGE, MIN_SUPPORT
 
 # The interval of a figure with one of these flags may be far from the truth.
 _UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound", "incomplete", "contradicted"}

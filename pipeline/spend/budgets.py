@@ -5,15 +5,15 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from callshape.pipeline.calibrate.evidence import Changes
-from callshape.pipeline.calibrate.figures import rounded
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.core.globs import glob_regex
 from callshape.pipeline.spend.daily import cost_changes
 from callshape.pipeline.spend.forecast import Pace
+from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Budget
 from callshape.schemas.money import BudgetState, BudgetStatus
-from callshape.schemas.priors import MIN_COVERAGE
+from callshape.schemas.thresholds import MIN_PRICED_SHARE
 
 _RECENT_DAYS = 14  # that show which part of a workload's coming spend is a budget's
 
@@ -78,6 +78,6 @@ def _state(budget: Budget, matched: pl.DataFrame, spent: float, projected: float
         return "passed"
     if (projected or 0) > budget.monthly_usd:
         return "forecast to pass"
-    if matched["unpriced_calls"].sum() > (1 - MIN_COVERAGE) * float(matched["calls"].sum()):
+    if matched["unpriced_calls"].sum() > (1 - MIN_PRICED_SHARE) * float(matched["calls"].sum()):
         return "unknown"
     return "within" if matched.height else "no matching spend"

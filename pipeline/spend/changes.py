@@ -4,18 +4,17 @@ import numpy as np
 import polars as pl
 
 from callshape.pipeline.calibrate.evidence import Changes
-from callshape.pipeline.calibrate.figures import rounded
-from callshape.pipeline.calibrate.shifts import MIN_DAYS_BEFORE, MIN_UNITS
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, moment_of, nanoseconds
 from callshape.pipeline.spend.billed_ratios import BilledRatio
 from callshape.pipeline.spend.daily import Daily
 from callshape.pipeline.spend.forecast import MIN_DAYS, MONTH_DAYS, Pace
+from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.money import RunRate, SpendChange
-from callshape.schemas.priors import MIN_COVERAGE
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import MIN_DAYS_BEFORE, MIN_PRICED_SHARE, MIN_STEP_UNITS
 
 _MIN_ACTIVE_SHARE = 0.7  # of the days since its start, for a workload to be new rather than occasional
 
@@ -30,7 +29,7 @@ def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -
     first = is_active.argmax(axis=1) if is_active.size else np.zeros(len(is_active), int)
     age = len(daily.days) - first
     is_new = (first >= MIN_DAYS_BEFORE) & (age >= MIN_DAYS_BEFORE) & (is_active.sum(axis=1) >= _MIN_ACTIVE_SHARE * age)
-    if not (is_new := is_new & (daily.units.sum(axis=1) >= MIN_UNITS)).any():
+    if not (is_new := is_new & (daily.units.sum(axis=1) >= MIN_STEP_UNITS)).any():
         return changes
     earlier = set(query(db, "spend/list_earlier_workloads", org=org, before_ns=int(daily.days[0]) * DAY_NS)["workload"])
     found = dict(changes)
@@ -115,6 +114,6 @@ def _change_in_bill(billed: BilledRatio) -> list[WorkloadChange]:
 
 def _daily_usd(pace: Pace, row: int, stretch: int, period: int) -> float:
     """NaN where too much of the period is unpriced."""
-    is_priced = pace.daily.unpriced_share[row, period] <= 1 - MIN_COVERAGE
+    is_priced = pace.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
     level = pace.levels[row, min(stretch, pace.last_stretch[row])]
     return float(level * pace.daily.unit_usd[row, period]) if is_priced else np.nan

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from callshape.pipeline.calibrate.evidence import BASELINE_DAYS, Changes
-from callshape.pipeline.calibrate.units import Integers, Values
+from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.spend.billed_ratios import BilledRatio, billed_ratios
+from callshape.pipeline.stats.arrays import Integers, Values
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import MIN_LOOKBACK_DAYS
 
 _EDGE_NS = DAY_NS // 8  # traffic that reaches this near to midnight covers its first or last day
 _MAX_DAYS = 120
@@ -46,7 +47,7 @@ def cost_changes(changes: list[WorkloadChange]) -> list[WorkloadChange]:
 
 def searched(window: Window) -> Window:
     """The days in which a window's changes were looked for."""
-    return window._replace(days=min(max(window.days, BASELINE_DAYS), _MAX_DAYS))
+    return window._replace(days=min(max(window.days, MIN_LOOKBACK_DAYS), _MAX_DAYS))
 
 
 def load_daily(db: Database, window: Window, changes: Changes) -> Daily:

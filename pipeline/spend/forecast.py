@@ -6,16 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Changes
-from callshape.pipeline.calibrate.figures import rounded
-from callshape.pipeline.calibrate.intervals import student_quantile
-from callshape.pipeline.calibrate.shifts import MIN_DAYS_BEFORE
-from callshape.pipeline.calibrate.units import Integers, Values
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
-from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.spend.daily import Daily, cost_changes
+from callshape.pipeline.stats.arrays import Integers, Values, rounded
+from callshape.pipeline.stats.intervals import student_quantile
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.money import Forecast
-from callshape.schemas.priors import MIN_COVERAGE
+from callshape.schemas.thresholds import MIN_DAYS_BEFORE, MIN_PRICED_SHARE
+from callshape.wording.amounts import count, shown_name
 
 MONTH_DAYS = 30
 MIN_DAYS = 7  # whole ones, to have seen each weekday
@@ -94,7 +92,7 @@ def forecast(pace: Pace, days: int = MONTH_DAYS) -> Forecast:
         f"there are only {count(len(daily.days), 'whole day')} of traces, and it takes {MIN_DAYS}": len(daily.days)
         < MIN_DAYS,
         f"the newest trace is {daily.idle_days:.0f} days old": daily.idle_days > MAX_IDLE_DAYS,
-        f"it leaves out the unpriced calls of {unpriced:.0%} of units": unpriced > 1 - MIN_COVERAGE,
+        f"it leaves out the unpriced calls of {unpriced:.0%} of units": unpriced > 1 - MIN_PRICED_SHARE,
         f"the workload {young} began only in the last {MIN_DAYS_BEFORE - 1} days": bool(young),
     }
     if reasons := [reason for reason, holds in doubts.items() if holds]:

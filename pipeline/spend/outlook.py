@@ -5,7 +5,6 @@ from datetime import date, datetime
 from typing import Any, NamedTuple
 
 from callshape.pipeline.calibrate.evidence import Changes
-from callshape.pipeline.calibrate.ladder import MIN_BILLED_SHARE
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.spend.budgets import budget_statuses, month_of
@@ -16,8 +15,9 @@ from callshape.pipeline.spend.reconcile import reconcile_window
 from callshape.pipeline.store.database import Database, execute, fetch, value
 from callshape.schemas.config import Config
 from callshape.schemas.money import SpendChange, SpendReport, SpendRow, SpendSummary
-from callshape.schemas.priors import MIN_COVERAGE, Basis
+from callshape.schemas.priors import Basis
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import MIN_BILLED_SHARE, MIN_PRICED_SHARE
 
 
 class Outlook(NamedTuple):
@@ -98,7 +98,7 @@ def spend_report(db: Database, window: Window, by: str, summary: SpendSummary) -
     sums: dict[str, Any] = {name: sum(getattr(row, name) or 0 for row in rows) for name in _Total._fields[1:]}
     is_unknown = bool(rows) and all(row.usd is None for row in rows)
     billed_share = sums["billed_usd"] / sums["usd"] if sums["usd"] else 0
-    is_whole = sums["unpriced_calls"] + sums["incomplete_calls"] <= (1 - MIN_COVERAGE) * sums["calls"]
+    is_whole = sums["unpriced_calls"] + sums["incomplete_calls"] <= (1 - MIN_PRICED_SHARE) * sums["calls"]
     basis: Basis = "heuristic" if is_unknown else "calibrated"
     if (
         is_whole

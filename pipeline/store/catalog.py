@@ -1,11 +1,11 @@
 """What readers may see. One small file names the snapshot and the versions, and is replaced in one step."""
 
+import json
 import logging
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import Field, ValidationError
-from pydantic_core import from_json
 
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home, check_org
@@ -71,7 +71,7 @@ def check_format(found: int, path: Path) -> None:
 
 def read_pointer(home: Home) -> Pointer:
     try:
-        found = from_json(home.pointer.read_bytes())
+        found = json.loads(home.pointer.read_bytes())
         check_format(found["format"], home.pointer)
         return Pointer.model_validate(found)
     except FileNotFoundError:

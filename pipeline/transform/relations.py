@@ -100,10 +100,10 @@ TWINS = [
 ]
 
 PLACES = [
-    Relation("units/part_kinds", Kind.BY_DAY),
+    Relation("units/trace_signatures", Kind.BY_DAY),
     Relation("units/calling_roots", Kind.VIEW),
     Relation("units/environments", Kind.VIEW),
-    Relation("units/placed_kinds", Kind.TABLE, marks="after_placed_kinds"),
+    Relation("units/placed_signatures", Kind.TABLE, marks="after_placed_signatures"),
 ]
 
 LABELS = [

@@ -1,5 +1,5 @@
 -- Each part, less the calls that count in another trace. `is_twin` means that all of its calls do.
--- Parts with one `kind_id` are alike in all that places them in a workload.
+-- Parts with one `signature_id` are alike in all that places them in a workload.
 --
 -- Grain: one row for each part of a trace
 -- Key: org, trace_id, part_id
@@ -14,6 +14,6 @@ select
     hash(
         org, service, root_service, root_name, label, rule, environment, has_root, is_split,
         part.call_count > coalesce(guest_calls, 0), outcome is not null
-    ) as kind_id
+    ) as signature_id
 from derived.trace_parts as part
 left join guests using (org, trace_id, part_id);

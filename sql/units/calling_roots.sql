@@ -3,7 +3,7 @@
 --
 -- Grain: one row for each service, root, label and rule
 -- Key: org, service, root_service, root_name, label, rule
--- Inputs: derived.part_kinds, derived.rules
+-- Inputs: derived.trace_signatures, derived.rules
 with thresholds as (
     -- Names that masking could not tame would make thousands of workloads. In a service with many labels,
     -- the rare ones share one workload.
@@ -12,7 +12,7 @@ with thresholds as (
 
 kinds as (
     select org, service, root_service, root_name, label, rule, sum(part_count) as part_count, not bool_or(has_chat) as only_embeds
-    from derived.part_kinds
+    from derived.trace_signatures
     where (has_root or is_split) and has_calls
     group by all
 ),

@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each environment
 -- Key: org, environment
--- Inputs: derived.part_kinds, derived.settings
+-- Inputs: derived.trace_signatures, derived.settings
 select
     org,
     environment,
@@ -12,4 +12,4 @@ select
         regexp_full_match(lower(environment), (select environments from derived.settings)),
         is_production or not bool_or(is_production) over (partition by org)
     ) as counts
-from (select distinct org, environment from derived.part_kinds where environment is not null);
+from (select distinct org, environment from derived.trace_signatures where environment is not null);

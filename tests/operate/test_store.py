@@ -88,7 +88,10 @@ def test_a_released_home_opens_with_its_table_unchanged(app, archive):
     app.configure("retention_days = 36500")
     stored = json.loads((app.home / "tables/default/v2/table.json").read_text())
     shown = app.json("show", "--json")
-    assert [row["figures"] for row in shown["patterns"]] == [row["figures"] for row in stored["patterns"]]
+    for row, before in zip(shown["patterns"], stored["patterns"], strict=True):
+        for name, figure in before["figures"].items():
+            assert row["figures"][name] == figure | {"reasons": row["figures"][name]["reasons"]}
+            assert "; ".join(row["figures"][name]["reasons"]) == (figure["reason"] or "")
     assert app.one("select count(*) from traces") == 35
     assert (app("doctor").code, json.loads((app.home / "current.json").read_text())["format"]) == (
         0,

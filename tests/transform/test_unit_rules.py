@@ -128,13 +128,13 @@ def test_rare_labels_of_a_service_with_many_share_a_workload(on_rows, labels, tr
         {"label": str(n), "has_root": True, "has_calls": True, "part_count": 1}
         for n in [*range(1, labels), *[0] * traces]
     ]
-    assert on_rows("units/calling_roots", "label, workload", part_kinds=parts)[0] == ("0", workload)
+    assert on_rows("units/calling_roots", "label, workload", trace_signatures=parts)[0] == ("0", workload)
 
 
 def test_production_counts_where_it_is_named(on_rows):
     def counted(*names):
         found = on_rows(
-            "units/environments", "environment, counts", part_kinds=[{"environment": name} for name in names]
+            "units/environments", "environment, counts", trace_signatures=[{"environment": name} for name in names]
         )
         return [name for name, counts in found if counts]
 
@@ -151,8 +151,8 @@ def test_the_most_trusted_label_decides(on_rows):
     ("workloads", "found"), [(["app/a"], ("app/a", False)), (["app/a", "app/b"], ("app/(no root)", True))]
 )
 def test_a_part_without_a_root_joins_its_services_only_workload(on_rows, workloads, found):
-    inputs = {"part_kinds": [{"has_calls": True}], "calling_roots": [{"workload": name} for name in workloads]}
-    assert on_rows("units/placed_kinds", "default_workload, has_no_workload", **inputs) == [found]
+    inputs = {"trace_signatures": [{"has_calls": True}], "calling_roots": [{"workload": name} for name in workloads]}
+    assert on_rows("units/placed_signatures", "default_workload, has_no_workload", **inputs) == [found]
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,10 @@ import re
 
 
 def hex_id(given: object, digits: int) -> str:
-    """The id as lower-case hex, unchecked. Length tells the spelling, since base64 can look like hex."""
+    """The id as lower-case hex, unchecked. Length tells the spelling, since base64 can look like hex.
+
+    Text in no known spelling becomes "?", which the later check of ids rejects with the span's place.
+    """
     text = str(given or "")
     if len(text) in (0, digits):
         return text.lower()
@@ -21,7 +24,7 @@ def hex_id(given: object, digits: int) -> str:
 
 
 def parse_trace_id(text: str) -> str | None:
-    """A trace id that a person typed or a spreadsheet saved, as lower-case hex. None if it is none."""
+    """A trace id that a person typed or a spreadsheet saved, as lower-case hex. None if it is not a trace id."""
     text = text.strip().lstrip("'")
     found = hex_id(text.replace("-", "") if len(text) == 36 else text, 32)
     return found if re.fullmatch(r"(?!0+$)[0-9a-f]{32}", found) else None

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape import wording
 from callshape.cli.options import (
     current_config,
     finite,
@@ -22,6 +21,7 @@ from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
 from callshape.schemas.priors import COST_FIGURE
+from callshape.wording import calibration
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Cost
@@ -58,7 +58,7 @@ def estimate(
       callshape estimate --workload support-agent
       callshape estimate --pattern bounded-agent --model gpt-4.1 --units 50000
     """
-    from callshape.pipeline.spend import estimate as forecast
+    from callshape.pipeline.calibrate import estimate as forecast
 
     table, prices = table_of(org, version, window_days), current_config().prices
     row = row_of(table, pattern, workload)
@@ -83,14 +83,14 @@ def estimate(
     inputs = ", ".join(f"{name} {basis}" for name, basis in found.inputs.items())
     say(f"Inputs: {inputs} (a published price, not a measurement).", indent=2)
     if sources := row.outcome_sources:
-        say(f"Outcomes: {wording.outcome_sources(sources)}.", indent=2)
-    for note in found.notes + wording.outliers(row):
+        say(f"Outcomes: {calibration.outcome_sources(sources)}.", indent=2)
+    for note in found.notes + calibration.outliers(row):
         say(note, indent=2)
 
 
 def _cost_row(title: str, cost: "Cost") -> list[str]:
-    interval = wording.interval(COST_FIGURE, cost.low, cost.high)
-    return [title, wording.marked(COST_FIGURE, cost.value, cost.basis), interval, cost.basis]
+    interval = calibration.interval(COST_FIGURE, cost.low, cost.high)
+    return [title, calibration.marked(COST_FIGURE, cost.value, cost.basis), interval, cost.basis]
 
 
 @click.command()
@@ -106,8 +106,8 @@ def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, win
     \b
       callshape backtest --days 14
     """
+    from callshape.pipeline.calibrate import backtest as replay
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend import backtest as replay
     from callshape.pipeline.store.catalog import load_history
 
     if of_spend:
@@ -131,18 +131,18 @@ def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, win
         print_json(*trials, as_list=True)
         return
     say(f"Cost per successful outcome, against the {days} days after each version", bold=True)
-    grid(wording.TRIAL_HEADINGS, map(wording.trial_cells, trials))
+    grid(calibration.TRIAL_HEADINGS, map(calibration.trial_cells, trials))
     for row in served.rows_for(workload):
-        for line in wording.outliers(row):
+        for line in calibration.outliers(row):
             say(line)
 
 
 def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool) -> None:
     from callshape.cli.money import last_run
-    from callshape.pipeline.core.amounts import rough_dollars
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.backtest import backtest_spend
     from callshape.pipeline.spend.forecast import MIN_DAYS
+    from callshape.wording.amounts import rough_dollars
 
     window, _ = last_run(org, window_days)
     with read_snapshot(find_home()) as db:
@@ -163,7 +163,7 @@ def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool)
                 if t.forecast.low is None
                 else f"{rough_dollars(t.forecast.low)} to {rough_dollars(t.forecast.high)}",
                 rough_dollars(t.actual_usd),
-                wording.error(t.forecast.value, t.actual_usd),
+                calibration.error(t.forecast.value, t.actual_usd),
                 "-"
                 if t.forecast.low is None
                 else "yes"

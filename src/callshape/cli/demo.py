@@ -13,16 +13,16 @@ from callshape.cli.terminal import echo, say
 @no_prefect_option
 def demo(home: str, no_prefect: bool) -> None:
     """Run the real flow on example traces and a bill."""
-    from callshape import money_wording, wording
     from callshape.cli.table_view import print_figures
     from callshape.demo import demo_job
     from callshape.flows.launch import launch
     from callshape.pipeline.calibrate.window import window_of
-    from callshape.pipeline.core.amounts import rough_dollars
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend import outlook, sentences
+    from callshape.pipeline.spend import outlook
     from callshape.pipeline.spend.changes import in_window
     from callshape.pipeline.spend.reconcile import reconcile
+    from callshape.wording import calibration, money, reconciliation
+    from callshape.wording.amounts import rough_dollars
 
     job = demo_job(home)
     table = launch(job, use_prefect=not no_prefect).published[0].table
@@ -35,10 +35,10 @@ def demo(home: str, no_prefect: bool) -> None:
     say("A made-up company's six weeks, and its made-up bill", bold=True)
     for line in (
         f"Last {spend.days} days: {rough_dollars(spend.total_usd)} ({spend.basis})",
-        f"Next {spend.forecast.days} days: {sentences.forecast_sentence(spend.forecast)}",
-        *map(sentences.change_sentence, in_window(changes, window)),
-        *map(sentences.budget_sentence, spend.budgets),
-        money_wording.bill_sentence(bill).rstrip("."),
+        f"Next {spend.forecast.days} days: {money.forecast_sentence(spend.forecast)}",
+        *map(money.change_sentence, in_window(changes, window)),
+        *map(money.budget_sentence, spend.budgets),
+        reconciliation.bill_sentence(bill).rstrip("."),
     ):
         say(line, indent=2, hang=2)
     say()
@@ -46,7 +46,7 @@ def demo(home: str, no_prefect: bool) -> None:
     for row in map(table.row, ("rag", "bounded-agent")):
         say()
         print_figures(row, table.floor)
-        for line in wording.reasons(row):
+        for line in calibration.reasons(row):
             say(line, indent=2, hang=2)
     echo(f"\nNext, on the demo's data: export CALLSHAPE_HOME={shlex.quote(home)}")
     echo("  callshape spend --by team, or changes, reconcile, show, doctor, report")

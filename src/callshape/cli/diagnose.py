@@ -10,7 +10,8 @@ from callshape.cli.load import SET_ASIDE
 from callshape.cli.options import current_config, json_option, org_options
 from callshape.cli.terminal import echo, grid, print_json, say
 from callshape.pipeline.core.home import find_home
-from callshape.pipeline.core.text import printable, shown_name
+from callshape.pipeline.core.text import printable
+from callshape.wording.amounts import shown_name
 
 if TYPE_CHECKING:
     from callshape.pipeline.review.workloads import WorkloadTally

@@ -3,11 +3,9 @@
 import logging
 from datetime import UTC, datetime
 
-from callshape import wording
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.home import Home
-from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.review.findings import Finding, findings, is_config_applied, why_empty
@@ -15,6 +13,8 @@ from callshape.pipeline.review.workloads import call_reporting, matched_prices, 
 from callshape.pipeline.snapshot import Snapshot
 from callshape.schemas.config import Config
 from callshape.schemas.diagnosis import Advice, Diagnosis
+from callshape.wording import amounts
+from callshape.wording.amounts import count, shown_name
 
 log = logging.getLogger(__name__)
 
@@ -49,8 +49,8 @@ def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
             say(f"Emitters: {', '.join(calls.emitters)}.", indent=2, hang=2)
             say(
                 f"{count(calls.calls, 'call')}, after merging {count(calls.merged_spans, 'duplicate span')}. "
-                f"Of those answered, {wording.percent(calls.usage_share)} have usage "
-                f"and {wording.percent(calls.cache_share)} cache counts.",
+                f"Of those answered, {amounts.percent(calls.usage_share)} have usage "
+                f"and {amounts.percent(calls.cache_share)} cache counts.",
                 indent=2,
             )
         own = [finding for finding in found if finding.workload == name]

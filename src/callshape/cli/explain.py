@@ -5,14 +5,14 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape import wording
 from callshape.cli.options import json_option, row_of, table_of, table_options, workload_option
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.pipeline.core.text import count, shown_name
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
+from callshape.wording import amounts, calibration
+from callshape.wording.amounts import count, shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.diagnosis import RowExplanation, TraceExplanation
@@ -70,7 +70,13 @@ def _print_row(found: "RowExplanation", row: "Row") -> None:
         say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
     if found.groups:
         say(
-            " ".join([f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.", *wording.outliers(row), *row.notes])
+            " ".join(
+                [
+                    f"Outcomes: {calibration.outcome_sources(row.outcome_sources)}.",
+                    *calibration.outliers(row),
+                    *row.notes,
+                ]
+            )
         )
         say()
         grid(
@@ -79,13 +85,13 @@ def _print_row(found: "RowExplanation", row: "Row") -> None:
         )
     if row.spend:
         say()
-        say(wording.spend(row))
+        say(calibration.spend(row))
     if found.costliest:
         say()
         grid(
             ["costliest units", "workload", "outcome", "turns", "cost"],
             (
-                [u.trace_id, shown_name(u.workload), u.outcome, wording.number(u.turns), wording.dollars(u.cost_usd)]
+                [u.trace_id, shown_name(u.workload), u.outcome, amounts.number(u.turns), amounts.dollars(u.cost_usd)]
                 for u in found.costliest
             ),
         )
@@ -99,7 +105,7 @@ def _print_trace(found: "TraceExplanation") -> None:
         pattern = f"{unit.pattern} ({unit.pattern_source})" if unit.pattern else "No pattern"
         outcome = unit.outcome + (f" (from {unit.outcome_source})" if unit.outcome_source else "")
         say(
-            f"{pattern}; {outcome}; turns: {wording.number(unit.turns)}; cost: {wording.dollars(unit.cost_usd)}; "
+            f"{pattern}; {outcome}; turns: {amounts.number(unit.turns)}; cost: {amounts.dollars(unit.cost_usd)}; "
             + (f"left out: {unit.left_out}" if unit.left_out else count(unit.trace_count, "trace")),
             indent=2,
         )
@@ -110,12 +116,12 @@ def _print_trace(found: "TraceExplanation") -> None:
             [
                 call.turn or "-",
                 call.kind,
-                call.model or wording.UNKNOWN,
+                call.model or amounts.UNKNOWN,
                 *(
-                    "-" if call.kind == "refused" else wording.number(tokens)
+                    "-" if call.kind == "refused" else amounts.number(tokens)
                     for tokens in (call.input_tokens, call.cache_read_tokens, call.output_tokens)
                 ),
-                wording.dollars(call.cost_usd),
+                amounts.dollars(call.cost_usd),
                 call.span_count,
             ]
             for call in found.calls

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape import wording
 from callshape.cli.options import (
     finite,
     json_option,
@@ -23,9 +22,11 @@ from callshape.cli.options import (
 from callshape.cli.terminal import echo, grid, print_json, say
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.pipeline.core.text import printable, shown_name
+from callshape.pipeline.core.text import printable
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, FIGURES
+from callshape.wording import calibration
+from callshape.wording.amounts import shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Comparison, GateResult
@@ -92,9 +93,9 @@ def check(
         results = list(_against_limits(row, ceilings))
         remarks += [
             *_workloads_past(table, pattern, results),
-            f"Outcomes: {wording.outcome_sources(row.outcome_sources)}.",
+            f"Outcomes: {calibration.outcome_sources(row.outcome_sources)}.",
         ]
-        remarks += wording.outliers(row) + row.notes
+        remarks += calibration.outliers(row) + row.notes
     if as_json:
         print_json(*results, as_list=True)
     else:
@@ -150,13 +151,13 @@ def _workloads_past(table: "Table", pattern: str | None, results: list["GateResu
     limits = [(result.figure, result.max or 0) for result in results if result.result != "past"]
     for own in (r for row in table.workloads if row.pattern == pattern for r in _against_limits(row, limits)):
         if own.result == "past":
-            value = wording.amount(own.figure, own.value)
+            value = calibration.amount(own.figure, own.value)
             yield f"Warning: {own.row} alone is past this limit, at {value}. Gate it with --workload."
 
 
 def _move(result: "GateResult") -> str:
-    before, after = (wording.amount(result.figure, value) for value in (result.baseline, result.value))
-    return f"{before} to {after} ({wording.error(result.value, result.baseline)})" if result.baseline else after
+    before, after = (calibration.amount(result.figure, value) for value in (result.baseline, result.value))
+    return f"{before} to {after} ({calibration.error(result.value, result.baseline)})" if result.baseline else after
 
 
 def _bound(result: "GateResult") -> str:
@@ -178,7 +179,7 @@ def _print_markdown(results: list["GateResult"], remarks: list[str]) -> None:
 
     echo("| result | workload | figure | value | basis | limit | why |\n" + "|---" * 7 + "|")
     for r in results:
-        cells = (shown_name(r.row), wording.FIGURE_NAMES[r.figure], _move(r), r.basis, _bound(r), r.why)
+        cells = (shown_name(r.row), calibration.FIGURE_NAMES[r.figure], _move(r), r.basis, _bound(r), r.why)
         echo(f"| **{_VERDICTS[r.result]}** | {' | '.join(map(plain, cells))} |")
     for line in remarks:
         echo(f"\n{plain(line)}")
@@ -250,9 +251,9 @@ def _print_comparison(found: "Comparison") -> None:
         (
             [
                 side.name,
-                wording.FIGURE_NAMES[name],
-                wording.amount(name, figure.observed),
-                wording.interval(name, figure.low, figure.high),
+                calibration.FIGURE_NAMES[name],
+                calibration.amount(name, figure.observed),
+                calibration.interval(name, figure.low, figure.high),
                 figure.n,
                 figure.basis,
             ]

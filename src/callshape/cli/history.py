@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape import wording
 from callshape.cli.options import json_option, org_options, row_of, table_of, workload_named, workload_option
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.pipeline.core.text import count
+from callshape.wording import amounts, calibration
+from callshape.wording.amounts import count
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Change
@@ -64,10 +64,10 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
     \b
       callshape diff 3 7
     """
+    from callshape.pipeline.calibrate.backtest import costs_after
     from callshape.pipeline.calibrate.window import window_of
     from callshape.pipeline.review import diff as differences
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend.backtest import costs_after
     from callshape.pipeline.store.catalog import load_history
 
     new = table_of(org, after)
@@ -96,12 +96,12 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
     for change, row, cost in zip(changes, rows, newer, strict=True):
         say()
         _print_change(change)
-        for line in wording.outliers(row):
+        for line in calibration.outliers(row):
             say(line, indent=2)
         if cost and cost.observed is not None:
             say(
                 f"The windows overlap, which dilutes any change. The {count(cost.n, 'unit')} since version "
-                f"{old.version}{wording.coverage(cost.coverage)} cost {wording.dollars(cost.observed)} a success.",
+                f"{old.version}{calibration.coverage(cost.coverage)} cost {amounts.dollars(cost.observed)} a success.",
                 indent=2,
             )
 
@@ -113,9 +113,9 @@ def _print_change(change: "Change") -> None:
             ["figure", "from", "to", "basis", "mostly in"],
             (
                 [
-                    wording.FIGURE_NAMES[move.figure],
-                    wording.marked(move.figure, move.before, move.before_basis),
-                    wording.marked(move.figure, move.after, move.after_basis),
+                    calibration.FIGURE_NAMES[move.figure],
+                    calibration.marked(move.figure, move.before, move.before_basis),
+                    calibration.marked(move.figure, move.after, move.after_basis),
                     " to ".join(dict.fromkeys([move.before_basis, move.after_basis])),
                     move.workload or "",
                 ]
@@ -126,7 +126,7 @@ def _print_change(change: "Change") -> None:
     else:
         say("Nothing moved by more than chance.", indent=2)
     if change.causes_usd:
-        say(f"Cost {wording.cost_change(change)}", indent=2)
+        say(f"Cost {calibration.cost_change(change)}", indent=2)
 
 
 @click.command()

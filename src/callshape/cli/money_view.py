@@ -2,17 +2,15 @@
 
 from datetime import UTC, datetime
 
-from callshape import money_wording, wording
 from callshape.cli.terminal import grid, say
-from callshape.pipeline.core.amounts import rough_dollars
-from callshape.pipeline.core.text import count, shown_name
-from callshape.pipeline.spend import sentences
 from callshape.schemas.money import Reconciliation, SpendChange, SpendReport, SpendRow, SpendSummary
 from callshape.schemas.results import ImportedBill
+from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
+from callshape.wording import amounts, money, reconciliation
+from callshape.wording.amounts import count, rough_dollars, shown_name
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
-_NEGLIGIBLE_SHARE = 0.005  # of the spend
 
 
 def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
@@ -20,7 +18,7 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
     if not spend.rows:
         say(f"No call was traced in {window}. If your traces are older, run with --as-of latest, or give more --days.")
         return
-    basis = "" if spend.total_usd is None else f" ({spend.basis}, {money_wording.priced_at(spend)})"
+    basis = "" if spend.total_usd is None else f" ({spend.basis}, {money.priced_at(spend)})"
     say(f"Spend in {window}: {rough_dollars(spend.total_usd)}{basis}", bold=True)
     rows = spend.rows if shows_all else _fewer(spend)
     most, has_unpriced = max(row.usd or 0 for row in rows) or 1, bool(spend.unpriced_calls)
@@ -39,16 +37,16 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
         ),
         indent=2,
     )
-    for line in money_wording.left_out(spend):
+    for line in money.left_out(spend):
         say(line, hang=2)
-    if (spend.untraced_usd or 0) > _NEGLIGIBLE_SHARE * (spend.total_usd or 0):
+    if (spend.untraced_usd or 0) > NEGLIGIBLE_SHARE * (spend.total_usd or 0):
         untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace"
         say(f"{untraced}, and so in no forecast or budget: see `callshape reconcile`.", hang=2)
     say()
     say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
-    say(f"Next {spend.forecast.days} days: {sentences.forecast_sentence(spend.forecast)}", hang=2)
+    say(f"Next {spend.forecast.days} days: {money.forecast_sentence(spend.forecast)}", hang=2)
     for budget in spend.budgets:
-        say(f"{sentences.budget_sentence(budget)}.", hang=2)
+        say(f"{money.budget_sentence(budget)}.", hang=2)
     if spend.run_rate and spend.run_rate.changes_usd:
         say(f"`callshape changes` explains {rough_dollars(spend.run_rate.changes_usd, signed=True)} a month.")
     if (age := (datetime.now(UTC) - spend.as_of).days) > 1:
@@ -75,9 +73,9 @@ def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) 
     window = f"the {count(days, 'day')} to {summary.as_of:%Y-%m-%d}"
     say(f"{count(len(changes), 'change')} in {window}" if changes else f"No change was found in {window}.", bold=True)
     for change in changes:
-        say(f"- {sentences.change_sentence(change)}", hang=2)
+        say(f"- {money.change_sentence(change)}", hang=2)
     if summary.run_rate:
-        say(f"{sentences.run_rate_sentence(summary.run_rate)}.")
+        say(f"{money.run_rate_sentence(summary.run_rate)}.")
     else:
         say(f"The run rate is not known: {summary.forecast.reason or 'the window is under a week'}.")
 
@@ -90,7 +88,7 @@ def print_imported(bills: list[ImportedBill]) -> None:
         parts = [
             bill.layout,
             f"{len(bill.days)} days from {bill.days[0]} to {bill.days[-1]}" if bill.days[1:] else str(bill.days[0]),
-            bill.usd is not None and wording.dollars(bill.usd),
+            bill.usd is not None and amounts.dollars(bill.usd),
             bill.calls and count(bill.calls, "call"),
             bill.input_tokens and f"{bill.input_tokens:,} input and {bill.output_tokens or 0:,} output tokens",
         ]
@@ -106,7 +104,7 @@ def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
     def dollars(*amounts: float | None) -> list[str]:
         return ["-" if usd is not None and abs(usd) < 0.0005 else rough_dollars(usd) for usd in amounts]
 
-    say(money_wording.bill_sentence(found), bold=True)
+    say(reconciliation.bill_sentence(found), bold=True)
     headings = ["model", "billed", "traced", "untraced", "over-counted", "likely cause"]
     if by_day:
         grid(
@@ -115,14 +113,14 @@ def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
                 [
                     f"{row.day}{'*' if row.is_partial else ''}",
                     row.model,
-                    *dollars(row.billed_usd, money_wording.traced_usd(row), row.untraced_usd, row.overcounted_usd),
+                    *dollars(row.billed_usd, reconciliation.traced_usd(row), row.untraced_usd, row.overcounted_usd),
                     row.cause or "",
                 ]
                 for row in found.rows
             ),
         )
     else:
-        grid(headings, ([gap.name, *dollars(*gap[1:-1]), gap.cause] for gap in money_wording.gaps_by_model(found)))
+        grid(headings, ([gap.name, *dollars(*gap[1:-1]), gap.cause] for gap in reconciliation.gaps_by_model(found)))
     if partial := len({row.day for row in found.rows if row.is_partial}):
         say(
             f"{'* ' if by_day else ''}The bill or the traces cover {count(partial, 'day')} only in part, or not at all."

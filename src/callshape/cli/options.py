@@ -10,9 +10,9 @@ import click
 
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG, check_org, find_home
-from callshape.pipeline.core.text import shown_name
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import PATTERNS
+from callshape.wording.amounts import shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.config import Config

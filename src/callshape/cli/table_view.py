@@ -1,10 +1,10 @@
 """The table, as `show` prints it."""
 
-from callshape import wording
 from callshape.cli.terminal import grid, say
-from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.publish.feed import withheld_patterns
 from callshape.schemas.table import Row, Table
+from callshape.wording import calibration
+from callshape.wording.amounts import count, shown_name
 
 _BAR = 10
 
@@ -35,7 +35,7 @@ def print_table(table: Table) -> None:
 
 def _print_row(row: Row, floor: int) -> None:
     print_figures(row, floor)
-    for line in wording.remarks(row):
+    for line in calibration.remarks(row):
         say(line, indent=2, hang=2)
 
 
@@ -51,20 +51,20 @@ def print_figures(row: Row, floor: int) -> None:
         ["figure", "basis", "value", *(["seen so far"] if has_guesses else []), "95% interval", "prior", "n"],
         (
             [
-                wording.FIGURE_NAMES[name],
+                calibration.FIGURE_NAMES[name],
                 figure.basis,
-                wording.marked(name, figure.value, figure.basis),
+                calibration.marked(name, figure.value, figure.basis),
                 *(
-                    [wording.amount(name, figure.observed) if figure.basis == "heuristic" else ""]
+                    [calibration.amount(name, figure.observed) if figure.basis == "heuristic" else ""]
                     if has_guesses
                     else []
                 ),
-                wording.figure_interval(name, figure),
-                "-" if figure.prior is None else wording.amount(name, figure.prior),
+                calibration.figure_interval(name, figure),
+                "-" if figure.prior is None else calibration.amount(name, figure.prior),
                 f"{figure.n:,}",
             ]
             for name, figure in row.figures.items()
-            if wording.says_something(row, name)
+            if calibration.says_something(row, name)
         ),
         indent=2,
     )

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure as Canvas
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from callshape import wording
 from callshape.schemas.priors import Basis
 from callshape.schemas.table import Figure
+from callshape.wording import amounts, calibration
 
 _INK, _GUESS = "#17527d", "#8a5a00"
 _MARKERS: dict[Basis, dict[str, Any]] = {
@@ -44,12 +44,12 @@ def context_by_turn(turns: Sequence[int], inputs: Sequence[float], prior_growth:
     guesses = [inputs[0] + prior_growth * (turn - turns[0]) for turn in turns]
     axes.plot(turns, guesses, color=_GUESS, linestyle="--", label="prior (guess)")
     axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.number(value)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amounts.number(value)))
     return _with_legend(axes)
 
 
 def history(name: str, versions: dict[int, Figure]) -> str:
-    axes = _plot("version", wording.FIGURE_NAMES[name])
+    axes = _plot("version", calibration.FIGURE_NAMES[name])
     size = 7 if len(versions) < 30 else 3
     for basis, marker in _MARKERS.items():
         own = {v: f for v, f in versions.items() if f.basis == basis and f.observed is not None}
@@ -65,7 +65,7 @@ def history(name: str, versions: dict[int, Figure]) -> str:
             )
     axes.set_xlim(min(versions) - 0.7, max(versions) + 0.7)
     axes.set_ylim(0, 1.1 * axes.get_ylim()[1])  # with room for the highest marker
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: wording.amount(name, value)))
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: calibration.amount(name, value)))
     return _with_legend(axes)
 
 

@@ -8,17 +8,14 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
-from callshape import money_wording, wording
+from callshape.pipeline.calibrate.backtest import backtest, cost_on_priors
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.amounts import rough_dollars
 from callshape.pipeline.core.home import Home
-from callshape.pipeline.core.text import count, shown_name
 from callshape.pipeline.publish.freshness import MAX_AGE, freshness
 from callshape.pipeline.review import explain, workloads
 from callshape.pipeline.review.findings import Finding, findings
 from callshape.pipeline.snapshot import Snapshot, read_snapshot
-from callshape.pipeline.spend import outlook, sentences
-from callshape.pipeline.spend.backtest import backtest, cost_on_priors
+from callshape.pipeline.spend import outlook
 from callshape.pipeline.spend.changes import in_window
 from callshape.pipeline.spend.reconcile import reconcile_window
 from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
@@ -27,6 +24,8 @@ from callshape.report.daily_chart import daily_chart
 from callshape.schemas.config import Config
 from callshape.schemas.priors import COST_FIGURE, LADDER, PRIORS, at_least
 from callshape.schemas.table import Row, Table
+from callshape.wording import amounts, calibration, money, reconciliation
+from callshape.wording.amounts import count, rough_dollars, shown_name
 
 _VERSIONS_DRAWN, _VERSIONS_TESTED, _BACKTEST_DAYS = 60, 10, 7
 
@@ -36,8 +35,9 @@ _TEMPLATES = Environment(
     undefined=StrictUndefined,
     trim_blocks=True,
 )
-_TEMPLATES.globals |= {"words": wording, "money": money_wording, "sentences": sentences, "COST": COST_FIGURE}
-_TEMPLATES.globals |= {"usd": rough_dollars, "count": count, "name": shown_name, "cost_on_priors": cost_on_priors}
+_TEMPLATES.globals |= {"amounts": amounts, "calibration": calibration, "money": money, "reconciliation": reconciliation}
+_TEMPLATES.globals |= {"COST": COST_FIGURE, "cost_on_priors": cost_on_priors}
+_TEMPLATES.globals |= {"usd": rough_dollars, "count": count, "name": shown_name}
 
 
 def render_report(

@@ -1,12 +1,11 @@
-"""Changes, budgets and forecasts in words, for the webhook, the terminal and the report."""
+"""How spend, changes, budgets and forecasts read."""
 
-from datetime import date
+from collections.abc import Iterator
 
-from callshape.pipeline.core.amounts import number, percent, rough_dollars
-from callshape.pipeline.core.text import count, shown_name
-from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange
+from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange, SpendReport
+from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
+from callshape.wording.amounts import count, day_in_words, number, percent, rough_dollars, shown_name
 
-_NEGLIGIBLE_SHARE = 0.005  # of the changes' dollars; a smaller rest is not worth a mention
 _SUBJECTS = {
     "cache": "cache hits",
     "turns": "turns per unit",
@@ -14,10 +13,6 @@ _SUBJECTS = {
     "failures": "failures",
     "volume": "units a day",
 }
-
-
-def day_in_words(day: date) -> str:
-    return f"{day.day} {day:%B}"
 
 
 def what_changed(change: SpendChange) -> str:
@@ -78,7 +73,26 @@ def run_rate_sentence(rate: RunRate) -> str:
     move = f"The run rate went from {rough_dollars(rate.before_usd)} to {rough_dollars(rate.now_usd)} a month"
     if not rate.changes_usd:
         return f"{move}, with no priced change behind it"
-    if abs(rate.unexplained_usd) < _NEGLIGIBLE_SHARE * abs(rate.changes_usd):
+    if abs(rate.unexplained_usd) < NEGLIGIBLE_SHARE * abs(rate.changes_usd):
         return f"{move}, and these changes explain the difference"
     parts = (rough_dollars(usd, signed=True) for usd in (rate.changes_usd, rate.unexplained_usd))
     return "{}: {} from these changes, and {} unexplained".format(move, *parts)
+
+
+def priced_at(spend: SpendReport) -> str:
+    if spend.billed_share in (0, 1):
+        return "at billed rates" if spend.billed_share else "at list prices"
+    return f"{min(max(spend.billed_share, 0.01), 0.99):.0%} of it at billed rates"
+
+
+def left_out(spend: SpendReport) -> Iterator[str]:
+    if spend.unpriced_calls:
+        uncached = (
+            f" Those that lack only cache counts would add {rough_dollars(spend.uncached_usd)} if nothing was cached."
+            if spend.uncached_usd
+            else ""
+        )
+        which = f"{spend.unpriced_calls:,} of {count(spend.calls, 'call')}"
+        yield f"This leaves out {which}, whose cost is unknown.{uncached} `callshape doctor` says why."
+    if spend.incomplete_calls:
+        yield f"The cost of {count(spend.incomplete_calls, 'call')} leaves out a charge that has no price."

@@ -10,17 +10,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from callshape.pipeline.calibrate.units import Integers, Values
+from callshape.pipeline.stats.arrays import Integers, Values
+from callshape.schemas.thresholds import (
+    MAX_LOOKBACK_DAYS,
+    MIN_DAYS_AFTER,
+    MIN_DAYS_BEFORE,
+    MIN_SIGNIFICANCE,
+    MIN_STEP_UNITS,
+)
 
-MIN_UNITS = 10  # on each side of a step
-MIN_DAYS_BEFORE, MIN_DAYS_AFTER = 3, 2
-# As a normal quantile. Every night tests each metric at many days, and `benchmarks changes` shows what this allows.
-MIN_SIGNIFICANCE = 4.35
 _STILL_SIGNIFICANT = 3.0  # for a step that was found, once all later days are known
 _USUAL_DAY_NOISE, _USUAL_SHARE_NOISE = 0.05, 0.02  # standard deviations, assumed until the series shows its own
 _ASSUMED_DAYS = 3  # how many days' worth that assumption counts
 _DAYS_TO_DATE = 3  # after a step shows, this many more days help to place it
-MAX_DAYS = 120  # the newest; the work grows with their square
 
 
 class DailySeries(NamedTuple):
@@ -45,22 +47,22 @@ class DailySeries(NamedTuple):
         return float(_tests([self], start, end)[1][0, day - start, -1])
 
 
-def has_any_shift(series: Sequence[DailySeries]) -> list[bool]:
+def has_any_step(series: Sequence[DailySeries]) -> list[bool]:
     """A quick look at several series of the same days at once. Most have no step."""
     days = len(series[0].values)
-    significance, _ = _tests(series, max(0, days - MAX_DAYS), days)
+    significance, _ = _tests(series, max(0, days - MAX_LOOKBACK_DAYS), days)
     return [bool(own.max() > MIN_SIGNIFICANCE) for own in significance]
 
 
-def find_shifts(series: DailySeries, matters: Callable[[int, int, int], bool]) -> Iterator[tuple[int, int, int]]:
+def find_steps(series: DailySeries, matters: Callable[[int, int, int], bool]) -> Iterator[tuple[int, int, int]]:
     """Each step, as (first day of the level before, first day after it, end of the level after).
 
     It goes through the days in order, as nightly runs did, so that a step which was later undone is found too.
     `matters` says of such three days whether the step is large enough.
     """
     days = len(series.values)
-    edges = [max(0, days - MAX_DAYS)]
-    while (day := _first_shift(series, edges[-1], matters)) is not None:
+    edges = [max(0, days - MAX_LOOKBACK_DAYS)]
+    while (day := _first_step(series, edges[-1], matters)) is not None:
         edges.append(day)
     edges.append(days)
     # Later days may show that a step was chance.
@@ -78,7 +80,7 @@ def _holds(series: DailySeries, start: int, day: int, end: int, matters: Callabl
     return significance[0, day - start, -1] > _STILL_SIGNIFICANT and matters(start, day, end)
 
 
-def _first_shift(series: DailySeries, start: int, matters: Callable[[int, int, int], bool]) -> int | None:
+def _first_step(series: DailySeries, start: int, matters: Callable[[int, int, int], bool]) -> int | None:
     significance = _tests([series], start, len(series.values))[0][0]
     for end in np.flatnonzero((significance > MIN_SIGNIFICANCE).any(axis=0)).tolist():
         day = int(significance[:, end].argmax())
@@ -129,5 +131,5 @@ def _tests(series: Sequence[DailySeries], start: int, end: int) -> tuple[Values,
         t_squared = step**2 * precision / np.maximum((residual + _ASSUMED_DAYS) / freedom, 0.5)
         significance = np.sqrt(freedom * np.log1p(t_squared / freedom))  # Student's t as a normal quantile
     is_testable = (days_before >= MIN_DAYS_BEFORE) & (days_after >= MIN_DAYS_AFTER)
-    is_testable &= (units_before >= MIN_UNITS) & (units_after >= MIN_UNITS)
+    is_testable &= (units_before >= MIN_STEP_UNITS) & (units_after >= MIN_STEP_UNITS)
     return np.nan_to_num(np.where(is_testable, significance, 0)), np.nan_to_num(step)

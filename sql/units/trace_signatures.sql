@@ -1,11 +1,11 @@
--- How many parts of each kind each day has.
+-- How many parts of each signature each day has. A signature is all that places a part in a workload.
 --
--- Grain: one row for each day and kind of part
--- Key: day, kind_id
+-- Grain: one row for each day and signature
+-- Key: day, signature_id
 -- Inputs: derived.distinct_parts
 select
     store.day_of(start_ns) as day,
-    kind_id,
+    signature_id,
     org, service, root_service, root_name, label, rule, environment, has_root, is_split,
     call_count > 0 as has_calls,
     outcome is not null as states_outcome,

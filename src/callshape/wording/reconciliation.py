@@ -1,12 +1,11 @@
-"""How spend and bills read, in the terminal and in the report."""
+"""How the bills read beside the traces."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections import defaultdict
 from typing import NamedTuple
 
-from callshape.pipeline.core.amounts import rough_dollars
-from callshape.pipeline.core.text import count
-from callshape.schemas.money import ReconciledRow, Reconciliation, SpendReport
+from callshape.schemas.money import ReconciledRow, Reconciliation
+from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
+from callshape.wording.amounts import count, rough_dollars
 
 
 class ModelGap(NamedTuple):
@@ -20,25 +19,6 @@ class ModelGap(NamedTuple):
     cause: str  # that of most of its gap
 
 
-def priced_at(spend: SpendReport) -> str:
-    if spend.billed_share in (0, 1):
-        return "at billed rates" if spend.billed_share else "at list prices"
-    return f"{min(max(spend.billed_share, 0.01), 0.99):.0%} of it at billed rates"
-
-
-def left_out(spend: SpendReport) -> Iterator[str]:
-    if spend.unpriced_calls:
-        uncached = (
-            f" Those that lack only cache counts would add {rough_dollars(spend.uncached_usd)} if nothing was cached."
-            if spend.uncached_usd
-            else ""
-        )
-        which = f"{spend.unpriced_calls:,} of {count(spend.calls, 'call')}"
-        yield f"This leaves out {which}, whose cost is unknown.{uncached} `callshape doctor` says why."
-    if spend.incomplete_calls:
-        yield f"The cost of {count(spend.incomplete_calls, 'call')} leaves out a charge that has no price."
-
-
 def bill_sentence(found: Reconciliation) -> str:
     days = count(len({row.day for row in found.rows}), "day")
     if found.billed_usd is None:
@@ -48,7 +28,11 @@ def bill_sentence(found: Reconciliation) -> str:
         "was traced beyond the bill": found.overcounted_usd,
         "of difference is on days that the bill or the traces cover only in part": abs(found.partial_days_usd or 0),
     }
-    gaps = [f"{rough_dollars(usd)} {text}" for text, usd in parts.items() if (usd or 0) > 1e-4 * found.billed_usd]
+    gaps = [
+        f"{rough_dollars(usd)} {text}"
+        for text, usd in parts.items()
+        if (usd or 0) > NEGLIGIBLE_SHARE * found.billed_usd
+    ]
     totals = f"The bills of {days} come to {rough_dollars(found.billed_usd)}, and their traces to "
     return f"{totals}{rough_dollars(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
 
@@ -78,11 +62,11 @@ def _gap(name: str, rows: list[ReconciledRow]) -> ModelGap:
         known = [usd for row in rows if (usd := getattr(row, field)) is not None]
         return sum(known) if known else None
 
-    causes: Counter[str] = Counter()
+    gaps: dict[str, list[float]] = defaultdict(list)
     for row in rows:
         if row.cause:
-            causes[row.cause] += round(1e9 * ((row.untraced_usd or 0) + (row.overcounted_usd or 0))) + 1
-    cause = causes.most_common(1)[0][0] if causes else ""
+            gaps[row.cause].append((row.untraced_usd or 0) + (row.overcounted_usd or 0))
+    cause = max(gaps, key=lambda cause: (sum(gaps[cause]), len(gaps[cause])), default="")  # by dollars, then by days
     return ModelGap(
         name, total("billed_usd"), traced_usd(*rows), total("untraced_usd"), total("overcounted_usd"), cause
     )

@@ -1,9 +1,9 @@
--- The rule and the default workload of each kind of part. A part without a root joins its service's workload, if there is
+-- The rule and the default workload of each signature. A part without a root joins its service's workload, if there is
 -- only one. A part without a call joins the workload whose root has the same name.
 --
--- Grain: one row for each kind of part
--- Key: kind_id
--- Inputs: derived.calling_roots, derived.environments, derived.part_kinds
+-- Grain: one row for each signature
+-- Key: signature_id
+-- Inputs: derived.calling_roots, derived.environments, derived.trace_signatures
 with thresholds as (
     -- Where more of a root's traces than this succeed without a call, spans are being lost, or calls are optional.
     select 0.1 as max_callless_share
@@ -29,7 +29,7 @@ by_root as (
 
 callless_successes as (
     select org, root_service, root_name, sum(callless_successes) as part_count
-    from derived.part_kinds
+    from derived.trace_signatures
     group by all
 ),
 
@@ -52,7 +52,7 @@ rare_labels as (
 )
 
 select
-    kind_id,
+    signature_id,
     coalesce(environments.counts, true) as environment_counts,
     not part.has_root and not part.is_split and part.rule is null as is_orphan,
     is_orphan and coalesce(by_service.workload_count > 1, false) as has_no_workload,
@@ -72,7 +72,7 @@ select
         when rare_labels.label is not null then part.service || '/*'
         else part.service || '/' || coalesce(part.label, '(no root)')
     end as default_workload
-from (select distinct * exclude (day, part_count, has_chat, callless_successes) from derived.part_kinds) as part
+from (select distinct * exclude (day, part_count, has_chat, callless_successes) from derived.trace_signatures) as part
 left join derived.environments using (org, environment)
 left join rare_labels using (org, service, label)
 left join by_service using (org, service)

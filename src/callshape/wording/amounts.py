@@ -1,4 +1,7 @@
-"""How numbers read."""
+"""How numbers, days and names read."""
+
+import re
+from datetime import date
 
 UNKNOWN = "unknown"
 
@@ -33,3 +36,17 @@ def rough_dollars(value: float | None, *, signed: bool = False) -> str:
         if abs(value) >= 0.1
         else dollars(abs(value))
     )
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun: "1 trace", "2,000 traces"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def shown_name(workload: str) -> str:
+    """A workload's name for reading. The default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
+    return re.sub(r"^([^/:]*)//", r"\1 /", workload)
+
+
+def day_in_words(day: date) -> str:
+    return f"{day.day} {day:%B}"

@@ -1,14 +1,10 @@
-"""How figures read, in the terminal and in the report."""
+"""How the calibration table's figures read."""
 
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from callshape.pipeline.core.amounts import UNKNOWN as UNKNOWN
-from callshape.pipeline.core.amounts import dollars as dollars
-from callshape.pipeline.core.amounts import number as number
-from callshape.pipeline.core.amounts import percent as percent
-from callshape.pipeline.core.text import count, shown_name
 from callshape.schemas.priors import COST_FIGURE, Basis
+from callshape.wording.amounts import count, dollars, number, percent, shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Change, Trial
@@ -89,11 +85,7 @@ def spend(row: "Row") -> str:
         if units == row.traces
         else f"The {units:,} of {count(row.traces, 'unit')} behind the cost figure"
     )
-    sampled = (
-        ", with those that sampling dropped,"
-        if any(note.startswith("Units are weighted") for note in row.notes)
-        else ""
-    )
+    sampled = ", with those that sampling dropped," if row.is_sampled else ""
     return (
         f"{which}{sampled} cost {dollars(spent.total_usd)}, of which failures took {dollars(spent.failures_usd)}. "
         f"One of them typically costs {dollars(spent.p50_usd)}, and 95% cost at most {dollars(spent.p95_usd)}."
@@ -120,7 +112,7 @@ def reasons(row: "Row") -> list[str]:
     """What keeps each figure from being measured, said once for those that share it."""
     figures, by_reason = [name for name in row.figures if says_something(row, name)], defaultdict(list)
     for name in figures:
-        for reason in filter(None, (row.figures[name].reason or "").split("; ")):
+        for reason in row.figures[name].reasons:
             by_reason[reason].append(FIGURE_NAMES[name])
     return [
         f"{'Not measured yet' if len(names) == len(figures) else ', '.join(names).capitalize()}: {reason}."

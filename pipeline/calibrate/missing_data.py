@@ -1,4 +1,4 @@
-"""What the figures would be if we could see everything.
+"""Likely, best and worst imputations of what units do not show.
 
 It is the long, the crashed and the unfinished runs that lose usage or roots, so the rest is no fair sample of them.
 """
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
-from callshape.pipeline.calibrate.units import Mask, Units, Values, by_workload
+from callshape.pipeline.calibrate.units import Units, by_workload
+from callshape.pipeline.stats.arrays import Mask, Values
 
 
-class Scenarios(NamedTuple):
+class Imputations(NamedTuple):
     """The same evidence, with what is unknown filled in."""
 
     likely: Evidence  # each unit is judged by what it does show
@@ -20,22 +21,24 @@ class Scenarios(NamedTuple):
     worst: Evidence  # or a failure, and a miss
 
 
-def scenarios(evidence: Evidence) -> Scenarios | None:
-    """None where nothing is hidden."""
+def imputations(evidence: Evidence) -> Imputations | None:
+    """None where nothing is missing."""
     units = evidence.units
-    counts, is_pending = units.counts, units.is_pending
+    is_counted, is_pending = units.is_counted, units.is_pending
     has_gap = np.isnan(units.success + units.turns + units.cost_usd) | (units.input_without_cache > 0)
-    if not (is_pending | units.is_lost | (counts & has_gap)).any():
+    if not (is_pending | units.is_lost | (is_counted & has_gap)).any():
         return None
 
-    def usual(top: Values, bottom: Values | None = None) -> Values:
-        return _usual(units, evidence.weight * counts, top, np.ones(len(units)) if bottom is None else bottom)
+    def usual(numerator: Values, denominator: Values | None = None) -> Values:
+        return _usual(
+            units, evidence.weight * is_counted, numerator, np.ones(len(units)) if denominator is None else denominator
+        )
 
     is_unknown = ~is_pending & (np.isnan(units.success) | units.is_lost)
-    success = np.where(counts & ~is_unknown, units.success, usual(units.success))
+    success = np.where(is_counted & ~is_unknown, units.success, usual(units.success))
     # An agent's sums tell its turns by their size. A unit that is still going will take at least what it has so far.
     turns = _first_known(units.turns, units.input_tokens * usual(units.turns, units.input_tokens), usual(units.turns))
-    cost = _first_known(units.cost_usd, _judged_cost(units, evidence.weight * counts), usual(units.cost_usd))
+    cost = _first_known(units.cost_usd, _judged_cost(units, evidence.weight * is_counted), usual(units.cost_usd))
     turns, cost = (np.where(is_pending, np.fmax(own, usual(own)), own) for own in (turns, cost))
     likely = replace(units, success=success, turns=turns, cost_usd=cost)
     everything: Mask = np.ones(len(units), bool)
@@ -49,7 +52,7 @@ def scenarios(evidence: Evidence) -> Scenarios | None:
         )
         for is_best in (True, False)
     ]
-    return Scenarios(
+    return Imputations(
         replace(evidence, units=likely), *(replace(evidence, units=u, shows_cache=everything) for u in extremes)
     )
 
@@ -63,12 +66,12 @@ def _judged_cost(units: Units, weight: Values) -> Values:
     return np.where(units.call_count > 0, units.priced_usd + unpriced, np.nan)
 
 
-def _usual(units: Units, weight: Values, top: Values, bottom: Values) -> Values:
+def _usual(units: Units, weight: Values, numerator: Values, denominator: Values) -> Values:
     """For each unit, the ratio over its workload's units that show both; or else over all units."""
-    known = weight * np.isfinite(top + bottom)
+    known = weight * np.isfinite(numerator + denominator)
     with np.errstate(divide="ignore", invalid="ignore"):
-        own = by_workload(units, known * top) / by_workload(units, known * bottom)
-        return _first_known(own, np.full(len(units), np.nansum(known * top) / np.nansum(known * bottom)))
+        own = by_workload(units, known * numerator) / by_workload(units, known * denominator)
+        return _first_known(own, np.full(len(units), np.nansum(known * numerator) / np.nansum(known * denominator)))
 
 
 def _first_known(*choices: Values) -> Values:

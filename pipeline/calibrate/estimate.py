@@ -96,23 +96,25 @@ def _observed_cost(question: _Question, usage: Usage, basis: Basis) -> tuple[Cos
     side_usd = sum(line.cost_usd or 0 for line in side)
     value = sum(usd for usd, _ in asked) + side_usd + (usage.embedding_usd or 0)
     unpriced = sorted({line.model for line in side if line.cost_usd is None})
-    side_models = ", ".join(dict.fromkeys(line.model for line in side))
-    figure = row.figures[COST_FIGURE]
-    applies = {
-        "The cache hit rate is the prior, so this is a guess.": row.figures["cache_hit_rate"].basis == "heuristic",
-        "Embedding calls are unpriced, and are not in this figure.": usage.embedding_usd is None,
-        f"Side calls to {', '.join(unpriced)} are unpriced, and are not in this figure.": unpriced,
-        f"Side calls to {side_models} stay at their own prices: {side_usd / (value or 1):.0%} of this cost.": side_usd,
-        "This provider bills cache writes, so input that is not read from the cache is priced as written to it.": any(
-            adds_writes for _, adds_writes in asked
-        ),
-        "This is at list prices, while the observed cost is at your billed rates.": question.tiers
-        and row.spend
-        and row.spend.discount_usd,
-        f"The observed cost is in doubt: {figure.reason}.": {*figure.flags}
-        - {"heavy tail", "short burst", "low support"},
-    }
-    notes = [note for note, is_true in applies.items() if is_true] + row.notes
+    figure, notes = row.figures[COST_FIGURE], []
+    if row.figures["cache_hit_rate"].basis == "heuristic":
+        notes.append("The cache hit rate is the prior, so this is a guess.")
+    if usage.embedding_usd is None:
+        notes.append("Embedding calls are unpriced, and are not in this figure.")
+    if unpriced:
+        notes.append(f"Side calls to {', '.join(unpriced)} are unpriced, and are not in this figure.")
+    if side_usd:
+        models = ", ".join(dict.fromkeys(line.model for line in side))
+        notes.append(f"Side calls to {models} stay at their own prices: {side_usd / value:.0%} of this cost.")
+    if any(adds_writes for _, adds_writes in asked):
+        notes.append(
+            "This provider bills cache writes, so input that is not read from the cache is priced as written to it."
+        )
+    if question.tiers and row.spend and row.spend.discount_usd:
+        notes.append("This is at list prices, while the observed cost is at your billed rates.")
+    if {*figure.flags} - {"heavy tail", "short burst", "low support"}:
+        notes.append(f"The observed cost is in doubt: {figure.reason}.")
+    notes += row.notes
     # The interval is the observed cost's, in proportion. Around a guess, one would look like a measurement.
     low, middle, high = figure.low, figure.observed, figure.high
     if figure.basis == "heuristic":

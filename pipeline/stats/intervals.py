@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from callshape.pipeline.calibrate.units import Integers, Values
+from callshape.pipeline.stats.arrays import Integers, Values
 
 # A proportion is 0 or 1 for each unit; a share is anywhere between; a count is whole; a signed may be negative.
 Scale = Literal["proportion", "share", "count", "amount", "signed"]
@@ -26,23 +26,28 @@ class Interval(NamedTuple):
 
 
 def ratio_interval(
-    top: Values, bottom: Values, weight: Values, scale: Scale, days: Integers | None = None, judged: int | None = None
+    numerator: Values,
+    denominator: Values,
+    weight: Values,
+    scale: Scale,
+    days: Integers | None = None,
+    judged: int | None = None,
 ) -> Interval:
     """The wider, at each end, of the interval by unit and that by day.
 
     `days` numbers each unit's day. `judged` is how many units were really observed, where others are estimated.
     """
-    total = float((weight * bottom).sum())
-    value = float((weight * top).sum()) / total
-    residuals = weight * (top - value * bottom) / total
-    support = min(int(np.count_nonzero(bottom)), judged or len(top))
+    total = float((weight * denominator).sum())
+    value = float((weight * numerator).sum()) / total
+    residuals = weight * (numerator - value * denominator) / total
+    support = min(int(np.count_nonzero(denominator)), judged or len(numerator))
     # Kish: unequal weights tell less than their number suggests.
-    effective = min(float(weight.sum() ** 2 / (weight**2).sum()), judged or len(top))
+    effective = min(float(weight.sum() ** 2 / (weight**2).sum()), judged or len(numerator))
     low, high, skew = _by_unit(value, residuals, effective, support, scale)
-    if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(bottom), days, scale)):
+    if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(denominator), days, scale)):
         low, high = min(low, by_day[0]), max(high, by_day[1])
     width = (high - low) / 2
-    more = max(0, math.ceil(len(top) * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
+    more = max(0, math.ceil(len(numerator) * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
     return Interval(min(low, value), max(high, value), scale not in _BOUNDED and skew > _HEAVY_SKEW, more)
 
 

@@ -1,0 +1,1 @@
+"""Statistics on arrays: intervals and change points. Nothing here knows the store."""

@@ -1,0 +1,85 @@
+"""The thresholds that decide what callshape says. docs/thresholds.md is generated from this file.
+
+SQL has each as a macro, such as threshold.max_rate_ratio(). Constants of mere mechanics stay beside their code.
+"""
+
+# Figures
+
+FLOOR = 30
+"""Units that a figure needs to be more than a guess. The estimator has the same, so config may only raise it."""
+MIN_COVERAGE = 0.9
+"""Share of a row's units that must show a figure, and be free of doubt, for it to be measured."""
+MIN_SUPPORT = 5
+"""Units in a figure's denominator, for it to have an interval."""
+MIN_BILLED_SHARE = 0.9
+"""Share of a cost that must be stated by its spans or at billed rates, for it to be measured."""
+MIN_LABELLED_SHARE = 0.9
+"""Share of a workload's units from which its labels count as covering all of it."""
+MIN_BIAS = 0.05
+"""Units with missing data demote a figure if they would move it past its interval, and by this share."""
+MAX_INPUT_WITHOUT_CACHE = 0.1
+"""Share of a workload's input that may lack cache counts, while its cache rate and cost stand on the rest."""
+MAX_INPUT_WITHOUT_PRICE = 0.001
+"""Share of a workload's input that may be on unpriced models. One model may cost a hundred times another."""
+MIN_OUTLIER_RATIO = 2
+"""Between the near end of a workload's interval and the rest of its pattern, for it to be named as unlike them."""
+MIN_POOLED_ORGS = 3
+"""Orgs that must lend to a pooled figure."""
+
+# Changes
+
+MIN_CHANGE_RATIO = 1.16
+"""Between the levels on each side of a change: a fifth, less a margin for noise."""
+MIN_FAILURE_GAP = 0.02
+"""A failure rate must also move by this much."""
+MIN_MODEL_SHARE_GAP = 0.16
+"""A model's share of a workload's spend must move by this much."""
+MIN_BILLED_RATE_STEP = 0.1
+"""Share by which billed rates must move against list prices."""
+MIN_SIGNIFICANCE = 4.35
+"""Of a step, as a normal quantile. It is high because every night tests each metric at many days."""
+MIN_STEP_UNITS = 10
+"""Units on each side of a step."""
+MIN_DAYS_BEFORE = 3
+"""Days before a step."""
+MIN_DAYS_AFTER = 2
+"""Days after a step."""
+MIN_LOOKBACK_DAYS = 30
+"""Days that are searched for changes, however short the window."""
+MAX_LOOKBACK_DAYS = 120
+"""Days that are searched at most. The work grows with their square."""
+
+# Spend and its forecast
+
+MIN_PRICED_SHARE = 0.9
+"""Share of calls that must have a whole price, for a total, a forecast or a budget to be more than a guess."""
+DAY_EDGE_MINUTES = 60
+"""Traces that reach this near to midnight cover their first or last day."""
+MIN_FORECAST_DAYS = 7
+"""Whole days of traces that a forecast needs, to have seen each weekday."""
+MAX_IDLE_DAYS = 3
+"""Days without any trace, after which evidence is old and the forecast is a guess. It is longer than a weekend."""
+NEGLIGIBLE_SHARE = 0.005
+"""A gap under this share of the amount beside it is not mentioned."""
+
+# Prices and bills
+
+MAX_EMITTER_COST_RATIO = 4
+"""Between an emitter's cost and the list price. Past it the counts are unknown, as no discount explains more."""
+MIN_TWO_EXPORTS_RATIO = 0.4
+"""Of a rate to its list price, where dollars and tokens come from two exports. Below, they cover unlike projects."""
+MAX_TWO_EXPORTS_RATIO = 1.5
+"""The same, above."""
+MIN_ROUNDED_USD = 1
+"""Dollars that a model needs on a day, for amounts in whole cents to give a rate."""
+MAX_UNLIKE_SHARE = 0.02
+"""Share of the traced input behind a billed amount that may be at other list prices, for it to give a rate."""
+MAX_TOKEN_GAP = 0.05
+"""Share by which traced tokens may exceed the bill's, before the bill contradicts them."""
+STALE_PRICE_DAYS = 90
+"""Age of the price data from which `doctor` warns."""
+
+# Retention
+
+EXPIRY_NOTICE_DAYS = 30
+"""Days before a dimension's values first expire, at which a run warns of it."""
