@@ -15,7 +15,7 @@ from callshape.pipeline.store.database import Database, connect
 from callshape.pipeline.store.snapshots import open_snapshot
 from callshape.pipeline.store.writer import open_store
 from callshape.pipeline.transform.build import build_derived
-from callshape.sql import sql_hash
+from callshape.pipeline.transform.definitions import sql_hash
 
 log = logging.getLogger(__name__)
 

@@ -4,7 +4,7 @@ A file whose header has a `Grain` line defines the relation that it is named aft
 pipeline/transform/relations.py lists those in order. The other files are queries and statements that Python runs.
 """
 
-import hashlib
+import re
 from functools import cache
 from pathlib import Path
 
@@ -20,7 +20,8 @@ def scripts_in(folder: str) -> list[str]:
     return [f"{folder}/{path.stem}" for path in sorted((FOLDER / folder).glob("*.sql"))]
 
 
-@cache
-def sql_hash() -> str:
-    """Changes with any script, which tells that a store's derived relations were built by other code."""
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(FOLDER.glob("*/*.sql")))).hexdigest()[:16]
+def without_comments(text: str) -> str:
+    """What a script does: its text without comments, `comment on` statements and layout."""
+    code = re.sub(r"('(?:[^']|'')*')|--.*", lambda found: found[1] or "", text)
+    code = re.sub(r"(?m)^comment on .*", "", code)
+    return re.sub(r"('(?:[^']|'')*')|\s+", lambda found: found[1] or " ", code).strip()

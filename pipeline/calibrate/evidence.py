@@ -10,7 +10,7 @@ from callshape.pipeline.calibrate.changes import find_changes
 from callshape.pipeline.calibrate.label_sample import judge_by_labels
 from callshape.pipeline.calibrate.units import ModelLines, Selection, Traffic, Units, by_workload, load_traffic
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import DAY_NS, nanoseconds
+from callshape.pipeline.core.clock import nanoseconds
 from callshape.pipeline.stats.arrays import Mask, Values
 from callshape.pipeline.store.database import Database, fetch, value
 from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
@@ -73,11 +73,9 @@ def load_evidence_and_changes(db: Database, window: Window, floor: int) -> tuple
     that were searched, which may be more than the window's.
     """
     units, lines = traffic = load_traffic(db, window._replace(days=max(window.days, MIN_LOOKBACK_DAYS)))
-    as_of_ns = nanoseconds(window.as_of)
-    first_ns = max(0, as_of_ns - window.days * DAY_NS)
-    changes = changes_by_workload(traffic, as_of_ns)
-    recent = {name: [c for c in found if nanoseconds(c.since) > first_ns] for name, found in changes.items()}
-    in_window = units.start_ns > first_ns
+    changes = changes_by_workload(traffic, window.range.end_ns)
+    recent = {name: [c for c in found if window.range.holds(c.since)] for name, found in changes.items()}
+    in_window = units.start_ns >= window.range.start_ns
     evidence = weigh_evidence(Traffic(units if in_window.all() else units[in_window], lines), floor, recent)
     if value(db, "bills/has_bills", org=window.org):
         for found in fetch(db, _Contradiction, "calibration/list_contradictions", **window.parameters):

@@ -3,9 +3,10 @@
 from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from callshape.pipeline.core.clock import moment_of, nanoseconds
+from callshape.pipeline.core.clock import TimeRange, moment_of, nanoseconds
 from callshape.pipeline.store.database import Database, value
 from callshape.schemas.table import Table
+from callshape.schemas.thresholds import MAX_LOOKBACK_DAYS, MIN_LOOKBACK_DAYS
 
 AsOf = datetime | Literal["latest"] | None
 
@@ -16,8 +17,17 @@ class Window(NamedTuple):
     days: int
 
     @property
+    def range(self) -> TimeRange:
+        return TimeRange.before(self.as_of, self.days)
+
+    @property
     def parameters(self) -> dict[str, object]:
-        return {"org": self.org, "as_of_ns": nanoseconds(self.as_of), "days": self.days}
+        return {"org": self.org, **self.range._asdict()}
+
+    @property
+    def change_lookback(self) -> "Window":
+        """The days in which changes are looked for, and on which the forecast rests."""
+        return self._replace(days=min(max(self.days, MIN_LOOKBACK_DAYS), MAX_LOOKBACK_DAYS))
 
 
 def resolve_as_of(db: Database, org: str, as_of: AsOf) -> datetime:

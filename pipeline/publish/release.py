@@ -15,7 +15,7 @@ from callshape.pipeline.store.database import Database, fetch, query, value
 from callshape.pipeline.store.snapshots import retire_snapshots, take_snapshot
 from callshape.schemas.money import SpendSummary
 from callshape.schemas.table import Table
-from callshape.sql import sql_hash
+from callshape.pipeline.transform.definitions import sql_hash
 
 
 class ServedWindow(NamedTuple):

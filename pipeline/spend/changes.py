@@ -82,8 +82,7 @@ def priced_changes(db: Database, org: str, pace: Pace, changes: Changes) -> list
 
 def in_window(changes: list[SpendChange], window: Window) -> list[SpendChange]:
     """The costliest first, whether they add or save."""
-    first_ns = nanoseconds(window.as_of) - window.days * DAY_NS
-    recent = (change for change in changes if nanoseconds(change.changed_at) > first_ns)
+    recent = (change for change in changes if window.range.holds(change.changed_at))
     return sorted(recent, key=lambda change: (-abs(change.usd_per_month or 0), change.changed_at, change.workload))
 
 

@@ -5,7 +5,6 @@ traces. Where that alters something that other traces depend on, such as an emit
 Traces are merged a chunk at a time, and units summed up a batch at a time, to bound memory.
 """
 
-import hashlib
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import NamedTuple
@@ -28,14 +27,14 @@ from callshape.pipeline.store.database import (
 )
 from callshape.pipeline.transform import relations
 from callshape.pipeline.transform.chunks import refresh_stale_traces
+from callshape.pipeline.transform.definitions import generated_macros, hash_of, sql_hash
 from callshape.pipeline.transform.inference import WorkloadShape, infer_pattern
 from callshape.pipeline.transform.refresh import create, refresh
 from callshape.pipeline.transform.relations import Relation
 from callshape.pipeline.transform.rules import PER_CHUNK_COLUMNS, config_tables
-from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config
 from callshape.schemas.emitters import HABITS
-from callshape.sql import sql_hash
+from callshape.sql import script
 
 BATCH_UNITS = 200_000  # summed up at once. DuckDB cannot spill all that this takes to disk
 
@@ -59,11 +58,11 @@ class _Build(NamedTuple):
 
 
 def build_derived(db: Database, config: Config) -> None:
-    """Starts from nothing only if the SQL has changed, or the rules that place a trace."""
+    """Starts from nothing only after a change to what `build_hash` covers, or an erasure."""
     tables = config_tables(config)
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
-    build_hash = _hash(sql_hash(), duckdb.__version__, placing_rules, HABITS, config.dimensions)
-    settings_hash = _hash(config_hash(config), LOOKUP_VERSION, price_data(), tables["config_words"].rows())
+    build_hash = hash_of(sql_hash(), duckdb.__version__, placing_rules, HABITS, config.dimensions)
+    settings_hash = hash_of(config_hash(config), LOOKUP_VERSION, price_data(), tables["config_words"].rows())
     build = _Build(db, is_rebuild=read_metadata(db, "derived") != build_hash)
     if build.is_rebuild:
         _reset(db)
@@ -79,6 +78,7 @@ def build_derived(db: Database, config: Config) -> None:
         _place_traces(build)
         _price(build, config)
         _sum_up_units(build)
+        _define_public_views(build)
         execute(db, "changed/clear")
         for name in relations.WINDOW_MACROS if build.is_rebuild else []:
             execute(db, name)
@@ -149,15 +149,19 @@ def _stage_by_batch(build: _Build, stage: list[Relation], batches: list[pl.DataF
         build = build._replace(is_rebuild=False)  # the later batches add to the tables that the first made
 
 
-def _hash(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+def _define_public_views(build: _Build) -> None:
+    """Their descriptions are stored with them, so a changed one makes the views anew, and nothing else."""
+    views_hash = hash_of([script(view.script) for view in relations.PUBLIC_VIEWS])
+    if build.is_rebuild or read_metadata(build.db, "views") != views_hash:
+        build._replace(is_rebuild=True).stage(relations.PUBLIC_VIEWS)
+        write_metadata(build.db, "views", views_hash)
 
 
 def _reset(db: Database) -> None:
     with transaction(db):
         execute(db, "staging/reset")
-        for cause in LeftOut:
-            db.execute(f"create macro cause.{cause.name.lower()}() as '{cause}'")
+        for statement in generated_macros():
+            db.execute(statement)
         for name in relations.MACROS:
             execute(db, name)
         write_metadata(db, "derived", None)

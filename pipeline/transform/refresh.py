@@ -5,7 +5,7 @@ from callshape.pipeline.transform.relations import Kind, Relation
 from callshape.sql import script
 
 _ROWS_TO_REPLACE = {
-    Kind.BY_DAY: "day in $days",
+    Kind.BY_DAY: "{day} in $days",
     Kind.BY_TRACE: "(org, trace_id) in (select org, trace_id from derived.changed_traces)",
     Kind.BY_UNIT: "(org, unit_id) in (select org, unit_id from derived.batch_units)",
     Kind.TABLE: "true",
@@ -21,7 +21,7 @@ def refresh(db: Database, relation: Relation, inputs: Inputs, days: list[int]) -
     """Also marks the traces or units that depend on the rows that this alters. A view needs nothing."""
     if not (replaced := _ROWS_TO_REPLACE.get(relation.kind)):
         return
-    rows = f"from {relation.name} where {replaced}"
+    rows = f"from {relation.name} where {replaced.format(day=relation.day_column)}"
     if relation.marks:
         _run(db, f"create or replace temp table earlier as {rows}", {}, days)
     if relation.kind is Kind.TABLE:

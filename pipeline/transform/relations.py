@@ -21,6 +21,7 @@ class Relation(NamedTuple):
     kind: Kind
     # A script in sql/changed, for a relation on which other traces depend. It gets the rows that a build `altered`.
     marks: str | None = None
+    day_column: str = "day"  # of a BY_DAY table
 
     @property
     def file_name(self) -> str:
@@ -93,7 +94,7 @@ HABITS = [
 ]
 
 TWINS = [
-    Relation("calls/twin_calls", Kind.BY_DAY, marks="after_trace_rows"),
+    Relation("calls/twin_calls", Kind.BY_DAY, marks="after_trace_rows", day_column="end_day"),
     Relation("calls/distinct_calls", Kind.VIEW),
     Relation("traces/distinct_parts", Kind.VIEW),
     Relation("pricing/models_by_day", Kind.BY_DAY),
@@ -156,14 +157,15 @@ AFTER_INFERENCE = [
     Relation("spend/spend_lines", Kind.VIEW),
     Relation("bills/billed_and_traced", Kind.VIEW),
     Relation("publish/last_runs", Kind.VIEW),
-    *(
-        Relation(f"views/{name}", Kind.PUBLIC_VIEW)
-        for name in (
-            *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
-            *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
-            *("daily_spend", "changes", "bills", "reconciliation"),
-        )
-    ),
+]
+
+PUBLIC_VIEWS = [
+    Relation(f"views/{name}", Kind.PUBLIC_VIEW)
+    for name in (
+        *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
+        *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
+        *("daily_spend", "changes", "bills", "reconciliation"),
+    )
 ]
 
 # Relations that depend on a window, and so are table macros.
@@ -184,4 +186,5 @@ ALL = [
     *USUAL_INPUTS,
     *UNITS,
     *AFTER_INFERENCE,
+    *PUBLIC_VIEWS,
 ]

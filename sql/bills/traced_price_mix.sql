@@ -12,7 +12,7 @@ with amounts as (
 ),
 
 traced as (
-    select used.* exclude (day, start_day), start_day as day, biller, model_key
+    select used.*, biller, model_key
     from derived.models_by_day as used
     join derived.billed_names using (org, provider, model)
 ),

@@ -18,7 +18,7 @@ totals as (
         sum(traced_billed_usd) filter (billed_input is null) / sum(billed_usd) filter (billed_input is null) as usd_ratio,
         sum(unpriced_calls) > 0 as lacks_counts
     from derived.billed_and_traced
-    where org = $org and not bill_is_partial and day between store.day_of($as_of_ns - derived.days($days)) and store.day_of($as_of_ns)
+    where org = $org and not bill_is_partial and derived.touches_day($start_ns, $end_ns, day)
     group by provider, model_key
 ),
 
@@ -43,7 +43,7 @@ verdicts as (
 spend as (
     select workload, provider, model, sum(spent_usd)::double / sum(sum(spent_usd)::double) over (partition by workload) as share
     from derived.unit_models
-    where org = $org and day between store.day_of($as_of_ns - derived.days($days)) and store.day_of($as_of_ns)
+    where org = $org and derived.touches_day($start_ns, $end_ns, day)
     group by workload, provider, model
 )
 

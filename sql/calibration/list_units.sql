@@ -44,6 +44,6 @@ select
     billed_usd,
     discount_usd,
     assumes_cache
-from derived.window_units($org, $as_of_ns::bigint, $days) as unit
+from derived.window_units($org, $start_ns::bigint, $end_ns::bigint) as unit
 where pattern is not null
 order by pattern, workload, start_ns, unit.unit_id;

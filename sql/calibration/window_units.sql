@@ -1,5 +1,5 @@
 -- The units of a window, each with the cause, if any, for which it does not count there.
-create macro derived.window_units(the_org, as_of_ns, days) as table
+create macro derived.window_units(the_org, from_ns, as_of_ns) as table
 with thresholds as (
     select
         derived.minutes(60) as root_wait_ns,  -- how long after its last span a trace may still get its root
@@ -16,10 +16,7 @@ started as (
         unit.left_out = cause.no_root() and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) as awaits_root
     from derived.patterned_units as unit
     left join derived.rules using (rule)
-    where unit.org = the_org
-        and unit.start_ns > as_of_ns::hugeint - derived.days(days)
-        and unit.start_ns <= as_of_ns
-        and unit.start_ns > 0
+    where unit.org = the_org and derived.in_range(unit.start_ns, from_ns, as_of_ns)
 ),
 
 service_patterns as (

@@ -5,4 +5,4 @@
 -- Inputs: derived.merged_calls, derived.twin_calls
 select * from derived.merged_calls anti join derived.twin_calls using (org, trace_id, span_id)
 union all by name
-select * exclude (is_host) from derived.twin_calls where is_host;
+select * exclude (is_host, host_trace_id) from derived.twin_calls where is_host;

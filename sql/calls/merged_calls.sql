@@ -1,5 +1,6 @@
 -- Calls, with their counts as they were reported. `span_id` is that of the fullest report.
--- `day` counts from 1970, and is that of its end. A refused call ended in an error without using anything.
+-- `day` counts from 1970, and is that of its start, as everywhere. Only twins are found by `end_day`.
+-- A refused call ended in an error without using anything.
 --
 -- Grain: one row for each call, or sum of calls
 -- Key: org, trace_id, span_id
@@ -9,7 +10,8 @@ select
     trace_id,
     coalesce(unit_subtrees.part_id, 0::ubigint) as part_id,
     span_id,
-    store.day_of(end_ns) as day,
+    store.day_of(start_ns) as day,
+    store.day_of(end_ns) as end_day,
     start_ns,
     end_ns,
     kind,
@@ -41,7 +43,7 @@ select
     web_searches,
     coalesce(tier, '') as tier,
     unpriced_charge,
-    billed_usd,
+    stated_usd,
     emitter_usd,
     dimensions
 from chunk_calls

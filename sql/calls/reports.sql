@@ -69,7 +69,7 @@ select
     web_searches,
     tier,
     unpriced_charge,
-    billed_usd,
+    stated_usd,
     nullif(emitter_usd, 0) as emitter_usd,  -- emitters write 0 for a model that they cannot price
     1 as span_count
 from candidates

@@ -1,5 +1,6 @@
 -- Calls that are reported in more than one trace: under one response id, or by different scopes of one process with the
 -- same model, counts and time. The host is the report whose trace says most about the work. It takes the fullest counts.
+-- Reports are compared within the day of their end, since an event that records a call has no other time.
 --
 --     trace 1: chain                         trace 2: messages.create  1,000 in, 800 cached  (the SDK)
 --              └─ chat  1,000 in             one call, in trace 1
@@ -14,19 +15,19 @@ with thresholds as (
 ),
 
 single_calls as not materialized (
-    from derived.merged_calls where not is_aggregate and day in $days
+    from derived.merged_calls where not is_aggregate and end_day in $days
 ),
 
 shared_ids as (
-    select org, day, response_id, count(*) = 2 and max(start_ns) < min(end_ns) as is_concurrent_pair
+    select org, end_day, response_id, count(*) = 2 and max(start_ns) < min(end_ns) as is_concurrent_pair
     from single_calls
     where response_id is not null
-    group by org, day, response_id
+    group by org, end_day, response_id
     having min(trace_id) <> max(trace_id)
 ),
 
 services_with_two_scopes as (
-    select org, day, service from single_calls group by org, day, service having min(scope) <> max(scope)
+    select org, end_day, service from single_calls group by org, end_day, service having min(scope) <> max(scope)
 ),
 
 candidates as (
@@ -35,9 +36,9 @@ candidates as (
         input_tokens + case when input_excludes_cache then coalesce(cache_read_tokens, 0) + coalesce(cache_write_tokens, 0) else 0 end
             as whole_input
     from (
-        from single_calls semi join shared_ids using (org, day, response_id)
+        from single_calls semi join shared_ids using (org, end_day, response_id)
         union
-        from single_calls semi join services_with_two_scopes using (org, day, service)
+        from single_calls semi join services_with_two_scopes using (org, end_day, service)
     ) as call
     left join derived.emitter_habits using (org, service, scope, scope_version, api)
 ),
@@ -51,7 +52,7 @@ keyed_by_id as (
         start_ns - slack_ns as from_ns,
         end_ns + slack_ns as to_ns
     from candidates
-    join shared_ids using (org, day, response_id)
+    join shared_ids using (org, end_day, response_id)
     cross join thresholds
 ),
 
@@ -72,7 +73,7 @@ keyed_by_counts as (
         case when derived.is_instant(start_ns, end_ns) then start_ns - max_delay_ns else start_ns end as from_ns,
         case when derived.is_instant(start_ns, end_ns) then end_ns + max_delay_ns else end_ns end as to_ns
     from unpaired
-    semi join (select org, day, counts from unpaired group by all having min(scope) <> max(scope)) using (org, day, counts)
+    semi join (select org, end_day, counts from unpaired group by all having min(scope) <> max(scope)) using (org, end_day, counts)
     cross join thresholds
 ),
 
@@ -86,14 +87,15 @@ twins as (
 )
 
 select
-    org, trace_id, part_id, span_id, day, start_ns, end_ns, kind, is_aggregate, dimensions,
+    org, trace_id, part_id, span_id, day, end_day, start_ns, end_ns, kind, is_aggregate, dimensions,
     context = max(context) over same_call as is_host,
+    arg_max(trace_id, context) over same_call as host_trace_id,
     (sum(span_count) over same_call)::integer as span_count,
     arg_min(columns([
         'provider', 'model', 'service', 'scope', 'scope_version', 'api', 'errored', 'is_refused', 'dropped_attributes',
         'has_bad_count', 'has_unread_cache', 'response_id', 'process', 'input_tokens', 'cache_read_tokens',
         'cache_write_tokens', 'output_tokens', 'reasoning_tokens', 'total_tokens', 'cache_write_1h_tokens',
-        'audio_input_tokens', 'audio_output_tokens', 'web_searches', 'unpriced_charge', 'billed_usd', 'emitter_usd'
+        'audio_input_tokens', 'audio_output_tokens', 'web_searches', 'unpriced_charge', 'stated_usd', 'emitter_usd'
     ]), gaps) over same_call,
     max(tier) over same_call as tier
 from twins

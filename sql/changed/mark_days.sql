@@ -11,13 +11,13 @@ of_parts as (
 ),
 
 of_calls as (
-    select distinct org, store.day_of(start_ns) as first_day, day
+    select distinct org, day, end_day
     from derived.merged_calls
     semi join derived.changed_traces using (org, trace_id)
 )
 
 select org, unnest(generate_series(first_day, least(last_day, first_day + max_days)))::integer from of_parts, thresholds
 union
-select org, unnest([first_day, day]) from of_calls
+select org, unnest([day, end_day]) from of_calls
 except
 from derived.changed_days;

@@ -14,7 +14,7 @@ select
     arg_min(columns([
         'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'api', 'provider', 'request_model',
         'response_model', 'response_id', 'family', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens',
-        'output_tokens', 'reasoning_tokens', 'total_tokens', 'billed_usd', 'emitter_usd', 'process',
+        'output_tokens', 'reasoning_tokens', 'total_tokens', 'stated_usd', 'emitter_usd', 'process',
         'cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens', 'web_searches', 'tier', 'unpriced_charge'
     ]), preference)
 from query_table(source)

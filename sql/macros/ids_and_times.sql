@@ -10,3 +10,11 @@ create macro derived.days(number) as number::hugeint * 86400000000000;
 
 -- A span of a millisecond or less is no request to a provider: it only records something.
 create macro derived.is_instant(start_ns, end_ns) as end_ns - start_ns <= 1000000;
+
+-- Every range of time is half-open, as TimeRange in pipeline/core/clock.py is.
+create macro derived.in_range(time_ns, start_ns, end_ns) as time_ns >= start_ns and time_ns < end_ns;
+create macro derived.touches_day(start_ns, end_ns, day) as day between store.day_of(start_ns) and store.day_of(end_ns - 1);
+
+-- The whole days of traces whose first and last calls start at these times: from the first, up to the end.
+create macro derived.first_whole_day(first_ns) as store.day_of(first_ns - derived.minutes(threshold.day_edge_minutes()) - 1) + 1;
+create macro derived.end_of_whole_days(last_ns) as store.day_of(last_ns + derived.minutes(threshold.day_edge_minutes()));

@@ -7,24 +7,24 @@ with thresholds as (
 
 burst_starts as (
     select *, from_ns > max(to_ns) over (
-        partition by org, day, match_key order by from_ns, span_id rows between unbounded preceding and 1 preceding
+        partition by org, end_day, match_key order by from_ns, span_id rows between unbounded preceding and 1 preceding
     ) as starts_burst
     from query_table(source)
 ),
 
 bursts as (
-    select *, count(*) filter (starts_burst) over (partition by org, day, match_key order by from_ns, span_id) as burst
+    select *, count(*) filter (starts_burst) over (partition by org, end_day, match_key order by from_ns, span_id) as burst
     from burst_starts
 ),
 
 numbered as (
-    select *, row_number() over (partition by org, day, match_key, burst, emitter order by end_ns, span_id) as nth
+    select *, row_number() over (partition by org, end_day, match_key, burst, emitter order by end_ns, span_id) as nth
     from bursts
 )
 
 select numbered.*, min((trace_id, span_id)) over candidates as twin_id
 from numbered, thresholds
-window candidates as (partition by org, day, match_key, burst, nth)
+window candidates as (partition by org, end_day, match_key, burst, nth)
 qualify min(trace_id) over candidates <> max(trace_id) over candidates
     and min(to_ns) over candidates - max(from_ns) over candidates >= min_overlap * min(to_ns - from_ns) over candidates
     and (min(response_id) over candidates = max(response_id) over candidates) is not false

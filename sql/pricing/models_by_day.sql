@@ -1,7 +1,7 @@
--- The models that each day's calls use, and how much. `day` is that of a call's end, and `start_day` that on which it is billed.
+-- The models that each day's calls use, and how much.
 --
 -- Grain: one row for each day, provider, model, service tier and size step
--- Key: org, day, start_day, provider, model, tier, above_tokens
+-- Key: org, day, provider, model, tier, above_tokens
 -- Inputs: derived.distinct_calls, derived.settings
 with calls as (
     select
@@ -15,7 +15,6 @@ with calls as (
 select
     org,
     day,
-    store.day_of(start_ns) as start_day,
     coalesce(provider, '') as provider,
     model,
     tier,

@@ -71,7 +71,7 @@ checked as (
         at_list_prices.*,
         -- Where a total bears the counts out, it is the emitter's price list that is wrong.
         coalesce(
-            is_listed and not has_total and billed_usd is null and charge is null and list_usd > 0 and (
+            is_listed and not has_total and stated_usd is null and charge is null and list_usd > 0 and (
                 emitter_usd > max_cost_ratio * greatest(list_usd, uncached_usd) + rounding_usd
                 or emitter_usd + rounding_usd < list_usd / max_cost_ratio
             ),
@@ -84,7 +84,7 @@ trusted as (
     select * exclude (is_listed, is_sum, extras_usd, charge, cost_contradicts) replace (
         is_sum as is_aggregate,
         is_contradicted or cost_contradicts as is_contradicted,
-        case when billed_usd is null and list_usd is not null then charge end as unpriced_charge,
+        case when stated_usd is null and list_usd is not null then charge end as unpriced_charge,
         case when not cost_contradicts then input_tokens end as input_tokens,
         case when not cost_contradicts then output_tokens end as output_tokens,
         case when not cost_contradicts then list_usd end as list_usd,
@@ -127,10 +127,10 @@ at_billed_rates as (
 select
     * exclude (fallback_usd, any_rated_usd, rated_usd),
     -- Decimal, because sums of doubles differ from run to run.
-    coalesce(billed_usd, case when is_refused then 0 end, rated_usd, list_usd, fallback_usd)::decimal(28, 12) as cost_usd,
-    coalesce(billed_usd, case when is_refused then 0 end, list_usd, fallback_usd, rated_usd) as before_bill_usd,
+    coalesce(stated_usd, case when is_refused then 0 end, rated_usd, list_usd, fallback_usd)::decimal(28, 12) as cost_usd,
+    coalesce(stated_usd, case when is_refused then 0 end, list_usd, fallback_usd, rated_usd) as before_bill_usd,
     case
-        when billed_usd is not null then 'billed'
+        when stated_usd is not null then 'billed'
         when is_refused then 'refused'
         when rated_usd is not null then 'billed rate'
         when list_usd is not null then 'list'

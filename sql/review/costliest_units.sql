@@ -1,6 +1,6 @@
 -- The ten costliest units of a pattern or a workload, in a window.
 with chosen as (
-    from derived.window_units($org, $as_of_ns::bigint, $days) where pattern = $pattern::varchar or workload = $workload::varchar
+    from derived.window_units($org, $start_ns::bigint, $end_ns::bigint) where pattern = $pattern::varchar or workload = $workload::varchar
 )
 
 select derived.hex(trace_id) as trace_id, workload, outcome, turns, cost_usd::double as cost_usd

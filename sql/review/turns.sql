@@ -1,6 +1,6 @@
 -- For the report: how many units take each number of turns, and the mean input at each turn of the main model.
 with in_window as (
-    from derived.window_units($org, $as_of_ns::bigint, $days)
+    from derived.window_units($org, $start_ns::bigint, $end_ns::bigint)
 ),
 
 counted as materialized (

@@ -46,6 +46,6 @@ union all
 select 'unpriced', null, call.model, count(*)
 from derived.distinct_calls as call
 join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
-where org = $org and price_entry is null and billed_usd is null and not is_refused
+where org = $org and price_entry is null and stated_usd is null and not is_refused
 group by call.model
 order by kind, number desc, name;

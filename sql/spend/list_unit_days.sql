@@ -14,7 +14,7 @@ select
     max(start_ns) as last_ns
 from (
     from derived.units
-    where org = $org and call_count > 0 and start_ns > greatest($as_of_ns - derived.days($days), 0) and start_ns <= $as_of_ns
+    where org = $org and call_count > 0 and derived.in_range(start_ns, $start_ns, $end_ns)
 ) as unit
 asof left join periods on periods.workload = unit.workload and periods.since_ns <= unit.start_ns
 group by all

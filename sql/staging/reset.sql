@@ -1,8 +1,10 @@
 -- Drops all that is derived, and marks every trace as stale.
 drop schema if exists derived cascade;
 drop schema if exists cause cascade;
+drop schema if exists threshold cascade;
 create schema derived;
 create schema cause;
+create schema threshold;
 
 -- What a build has yet to bring up to date: see pipeline/transform/build.py. They are empty between builds.
 create table derived.changed_traces (org varchar, trace_id uuid);

@@ -11,7 +11,7 @@ with thresholds as (
 
 prepared as (
     select
-        priced_calls.* replace (coalesce(provider, '') as provider, store.day_of(start_ns) as day),
+        priced_calls.* replace (coalesce(provider, '') as provider),
         not is_refused as is_answered,
         case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
         derived.size_step(input_tokens, is_aggregate, settings.input_size_steps) as above_tokens,
@@ -20,7 +20,7 @@ prepared as (
     from derived.priced_calls
     semi join derived.batch_units using (org, unit_id)
     cross join derived.settings
-    where priced_calls.day in $days
+    where day in $days
 ),
 
 summed as (

@@ -4,12 +4,11 @@
 -- Key: org, workload, metric, detail
 -- Inputs: derived.all_labels, derived.assigned_parts, derived.last_runs, derived.patterned_units, derived.rules, derived.settings, derived.trace_parts, derived.unit_models
 with counted as materialized (
-    select unit.*, (epoch_ns(last_runs.as_of) - unit.start_ns) // derived.days(7) as week
+    select unit.*, (epoch_ns(last_runs.as_of) - 1 - unit.start_ns) // derived.days(7) as week
     from derived.patterned_units as unit
     join derived.last_runs using (org)
     where unit.left_out is null
-        and derived.moment(unit.start_ns) > last_runs.as_of - to_days(last_runs.window_days)
-        and derived.moment(unit.start_ns) <= last_runs.as_of
+        and derived.in_range(unit.start_ns, epoch_ns(last_runs.as_of) - derived.days(last_runs.window_days), epoch_ns(last_runs.as_of))
 ),
 
 workloads as (

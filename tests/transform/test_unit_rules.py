@@ -97,7 +97,7 @@ def test_counts_are_made_comparable(on_rows, call, habit, part, counts):
         ({"cache_write_tokens": None}, ("0.001", "list")),
         ({"start_ns": 99}, ("0.001", "list")),
         ({"start_ns": 100, "emitter_usd": 3}, ("3", "emitter")),
-        ({"billed_usd": 2}, ("2", "billed")),
+        ({"stated_usd": 2}, ("2", "billed")),
         ({"is_refused": True}, ("0", "refused")),
     ],
 )
