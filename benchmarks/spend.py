@@ -10,7 +10,7 @@ from benchmarks.changes import FIRST_DAY, WEEKDAY_UNITS, WINDOW_DAYS, agent_days
 from callshape.pipeline.calibrate.units import Traffic
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.spend.daily import cost_changes, daily_of
-from callshape.pipeline.spend.forecast import MONTH_DAYS, fit_pace, forecast
+from callshape.pipeline.spend.forecast import MONTH_DAYS, fit_model, forecast
 
 _COMPANIES = 400
 
@@ -26,19 +26,21 @@ def forecast_and_actual(rng: np.random.Generator, *, with_change: bool) -> tuple
         frames.append(_unit_days(traffic, starts, as_of_ns).with_columns(workload=pl.lit(str(number))))
         actual += traffic.units.cost_usd[traffic.units.start_ns >= as_of_ns].sum()
     periods = 1 + max(map(len, changes.values()))
-    made = forecast(fit_pace(daily_of(pl.concat(frames), as_of_ns, WINDOW_DAYS, periods), changes))
+    made = forecast(
+        fit_model(daily_of(pl.concat(frames), as_of_ns, range(FIRST_DAY, FIRST_DAY + WINDOW_DAYS), periods), changes)
+    )
     return made.low or 0, made.value or 0, made.high or 0, actual
 
 
 def _unit_days(traffic: Traffic, starts: list[int], as_of_ns: int) -> pl.DataFrame:
-    """As sql/spend/list_unit_days.sql."""
+    """As sql/spend/list_workload_days.sql."""
     time = traffic.units.start_ns
     units = pl.DataFrame({"ns": time, "usd": traffic.units.cost_usd, "period": np.searchsorted(starts, time, "right")})
     return (
         units.filter(pl.col("ns") < as_of_ns)
         .group_by("period", day=pl.col("ns") // DAY_NS)
-        .agg(units=pl.len(), list_usd=pl.sum("usd"), first_ns=pl.min("ns"), last_ns=pl.max("ns"))
-        .with_columns(real_units="units", unpriced_units=0, discount_usd=0.0, billed_usd=0.0)
+        .agg(units=pl.len(), list_usd=pl.sum("usd"))
+        .with_columns(calls="units", unpriced_calls=0, effective_usd="list_usd", confirmed_usd=0.0)
     )
 
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from callshape.pipeline.admin.rollbacks import show_rollbacks, store_rollbacks
 from callshape.pipeline.core.config import choose_config
 from callshape.pipeline.core.home import Home
+from callshape.pipeline.publish.release import refresh_outlooks
 from callshape.pipeline.store.catalog import read_pointer
 from callshape.pipeline.store.database import Database, connect
 from callshape.pipeline.store.snapshots import open_snapshot
@@ -38,6 +39,7 @@ def read_snapshot(home: Home) -> Iterator[Snapshot]:
         shutil.copyfile(home.stable_snapshot, copy.store)
         with open_store(copy, config.memory_mb) as db:
             build_derived(db, config)
+            refresh_outlooks(db, config)
             store_rollbacks(db, pointer)
         with connect(copy.store, read_only=True) as db:
             yield db

@@ -22,7 +22,7 @@ from callshape.pipeline.ingest.load_files import Decoder
 from callshape.pipeline.ingest.local_workers import decode_locally
 from callshape.pipeline.ingest.sources.inbox import list_segments
 from callshape.pipeline.publish.alerts import send_alerts
-from callshape.pipeline.publish.release import release
+from callshape.pipeline.publish.release import refresh_outlooks, release
 from callshape.pipeline.publish.versions import Draft, Published, draft, record_version
 from callshape.pipeline.review.findings import findings, why_empty
 from callshape.pipeline.store.applied_config import apply_config
@@ -132,6 +132,7 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     with store_of(job) as db:
         # Without a configured window, `show` shows the one confirmed last. That should be the first one asked for.
         published = [record_version(db, window, drafts[window], job) for window in reversed(drafts)][::-1]
+        refresh_outlooks(db, job.config, but=drafts)
         release(db, job.home)
     for table, before in published:
         news = "Published" if table is not before else "No figure changed, so the table is still"

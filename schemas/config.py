@@ -14,7 +14,7 @@ from callshape.schemas.thresholds import FLOOR
 
 MAX_DAYS = 36_500
 # What spend can be split by without any config.
-BUILT_IN_SPLITS = ("workload", "model", "provider", "environment", "day", "service.version")
+BUILT_IN_SPLITS = ("workload", "model", "provider", "environment", "day", "month", "service.version")
 
 
 def _known_pattern(name: object) -> object:
@@ -179,7 +179,8 @@ class Schedule(Section):
     timezone: Annotated[str, AfterValidator(_known_timezone)] = Field(default="UTC", description="Of `cron`.")
     inbox_seconds: int = Field(default=300, ge=5, description="How often to load the receiver's inbox.")
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
-        default=None, description="Gets a JSON POST for each failure, promotion, demotion, change and budget alert."
+        default=None,
+        description="Gets a JSON POST for each failure, promotion, demotion, change, budget alert and notice of expiry.",
     )
 
 
@@ -216,6 +217,9 @@ class Config(Section):
     dimensions: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Text] = Field(
         default={}, description="Attributes by which spend can be split, by the names that you give them."
     )
+    keep_dimensions: Texts = Field(
+        default=[], description="Dimensions whose values stay in the ledger when traces expire, as do those in budgets."
+    )
     budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
     bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
     evaluations: list[Evaluation] | None = Field(
@@ -238,13 +242,24 @@ class Config(Section):
             for (_, name), count in Counter(own).items():
                 if count > 1:
                     raise ValueError(f"{count} {kind} are named {name!r}: give each a name of its own")
-        if taken := self.dimensions.keys() & set(BUILT_IN_SPLITS):
+        if taken := self.dimensions.keys() & set(BUILT_IN_SPLITS) - {"month"}:  # released configs may have that one
             raise ValueError(f"dimensions: {min(taken)!r} is built in. Give yours another name")
+        return self
+
+    def kept_dimensions(self, org: str) -> set[str]:
+        """Those whose values outlive retention."""
+        named = {key for budget in self.budgets if budget.org == org for key in budget.where}
+        return {*self.keep_dimensions, *named} & self.dimensions.keys()
+
+    @model_validator(mode="after")
+    def _known_kept_dimensions(self) -> Self:
+        if unknown := set(self.keep_dimensions) - {*self.dimensions, *BUILT_IN_SPLITS}:
+            raise ValueError(f"keep_dimensions: {unknown_name('dimension', min(unknown), self.dimensions)}")
         return self
 
     @model_validator(mode="after")
     def _known_budget_keys(self) -> Self:
-        known = [name for name in (*BUILT_IN_SPLITS, *self.dimensions) if name != "day"]
+        known = [*(name for name in BUILT_IN_SPLITS if name not in ("day", "month")), *self.dimensions]
         for budget in self.budgets:
             if unknown := budget.where.keys() - set(known):
                 raise ValueError(f"budget {budget.name!r}, where: {unknown_name('dimension', min(unknown), known)}")

@@ -1,5 +1,6 @@
 """What the webhook is sent. Every event has `event`, and a `text` that reads well in a chat."""
 
+from datetime import date
 from typing import Literal
 
 from pydantic import Field
@@ -38,4 +39,12 @@ class BudgetAlert(BudgetStatus):
     org: str
 
 
-Event = Failure | BasisChange | ChangeAlert | BudgetAlert
+class ExpiryNotice(Contract):
+    event: Literal["expiry"] = "expiry"
+    text: str
+    org: str
+    dimension: str
+    expires_on: date = Field(description="The day from which retention deletes its oldest values.")
+
+
+Event = Failure | BasisChange | ChangeAlert | BudgetAlert | ExpiryNotice

@@ -27,6 +27,7 @@ class BudgetStatus(Contract):
     name: str
     month: date = Field(description="Its first day.")
     monthly_usd: float
+    where: dict[str, str] = Field(default={}, description="As in the config.")
     spent_usd: float = Field(description="So far, by the calls that have a price.")
     unpriced_calls: int
     projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
@@ -64,20 +65,31 @@ class SpendSummary(Contract):
     forecast: Forecast
     run_rate: RunRate | None
     budgets: list[BudgetStatus]
+    last_month_budgets: list[BudgetStatus] = Field(default=[], description="The same budgets, in the month before.")
 
 
 class SpendRow(Contract):
-    key: str | None = Field(description="Null for the calls that lack the attribute.")
+    key: str | None = Field(
+        description="Null for the calls that lack the attribute. Several keys are joined by commas."
+    )
+    keys: dict[str, str | None] = Field(default={}, description="Its value for each name in `--by`.")
     usd: float | None = Field(description="Null if none of its calls has a price.")
     calls: int = Field(description="Weighted for sampling, like the dollars.")
     unpriced_calls: int
+    is_partial: bool = Field(default=False, description="It is of a day or a month, and has only part of that.")
 
 
 class SpendReport(SpendSummary):
     """From `spend`."""
 
     days: int
+    month: str | None = Field(
+        default=None, description="YYYY-MM, where the total and the rows are of a calendar month."
+    )
     by: str
+    where: dict[str, str] = Field(
+        default={}, description="The filter on the total and the rows. The rest is of all spend."
+    )
     total_usd: float | None = Field(description="Of the calls that have a price; null if there are only others.")
     basis: Basis
     billed_share: float = Field(description="Of `total_usd`, the part that is billed or at billed rates.")
@@ -88,7 +100,8 @@ class SpendReport(SpendSummary):
     )
     incomplete_calls: int = Field(description="Calls whose cost leaves out a charge.")
     untraced_usd: float | None = Field(
-        default=None, description="What the bills of these days have beyond the traces; null without a bill."
+        default=None,
+        description="What the bills of these days have beyond the traces; null without a bill, or with a filter.",
     )
     rows: list[SpendRow]
 

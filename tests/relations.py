@@ -24,7 +24,7 @@ def uuid(number):
 
 DEFAULTS = {"org": "o", "trace_id": uuid(1), "unit_id": uuid(1), "trace_no": 1, "part_id": 0, "span_id": 1}
 DEFAULTS |= {"description_id": 1, "service": "app", "scope": "a", "scope_version": "", "api": "chat", "kind": "chat"}
-DEFAULTS |= {"tier": "", "price_group": "", "day": 0, "signature_id": 1}
+DEFAULTS |= {"tier": "", "price_group": "", "day": 0, "end_day": 0, "signature_id": 1}
 
 
 def header(relation, field):

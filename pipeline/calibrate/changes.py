@@ -29,6 +29,7 @@ OUTPUT_PRICE_RATIO = TYPICAL_RATES.output / TYPICAL_RATES.input
 _MODELS_WATCHED = 3  # a workload's costliest
 _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
+_WHILE_YOUNG = ("model", "price")  # what a unit shows rightly before it has ended
 _SILENT_DAYS, _HISTORY_DAYS = 2, 7  # to call a workload silent
 
 
@@ -44,7 +45,7 @@ class _Metric(NamedTuple):
 
 
 def find_changes(units: Units, lines: ModelLines, as_of_ns: int) -> list[WorkloadChange]:
-    """The changes of one workload, oldest first. `units` are those that count, in order of time."""
+    """The changes of one workload, oldest first. `units` are those that count or are young, in order of time."""
     if len(units) < 2 * MIN_STEP_UNITS:
         return []
     spend = _spend_by_model(units, lines)
@@ -103,6 +104,8 @@ def _spend_by_model(units: Units, lines: ModelLines) -> dict[str, Values]:
 def _weighted_terms(metric: _Metric, units: Units) -> tuple[Values, Values]:
     """The weighted numerator and denominator, with 0 for the units that do not show the metric."""
     shows = np.isfinite(metric.numerator) & (metric.denominator > 0)
+    if metric.cause not in _WHILE_YOUNG:
+        shows &= ~units.is_young
     return np.where(shows, metric.numerator * units.weight, 0), np.where(shows, metric.denominator * units.weight, 0)
 
 
@@ -187,7 +190,7 @@ def _volume_changes(units: Units, as_of_ns: int) -> Iterator[WorkloadChange]:
     days = units.start_ns[0] // DAY_NS + 1 + np.arange(len(volumes))
     active = int(day_of_unit[-1])  # of these days, those up to the last that has a unit
     longest_pause_ns = np.diff(units.start_ns).max()
-    silence_ns = as_of_ns - units.start_ns[-1]
+    silence_ns = as_of_ns - max(units.start_ns[-1], min(units.end_ns.max(), as_of_ns))
     was_steady = active >= _HISTORY_DAYS and len(units) / active * silence_ns / DAY_NS >= MIN_STEP_UNITS
     if was_steady and silence_ns > max(_SILENT_DAYS * DAY_NS, 2 * longest_pause_ns):
         usual = round(float(volumes[:active][-_HISTORY_DAYS:].mean()), 1)

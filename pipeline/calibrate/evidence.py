@@ -89,7 +89,8 @@ def changes_by_workload(traffic: Traffic, as_of_ns: int) -> Changes:
     for name, places in traffic.units.workload.groups():
         if len(traffic.units.start_ns[places]) >= 2 * MIN_STEP_UNITS:
             own = traffic.units[places]
-            judged = np.flatnonzero(own.is_counted if own.is_counted.any() else own.left_out.is_in(*_ONLY_SPEND))
+            counts = own.is_counted | (own.is_pending & own.is_young)
+            judged = np.flatnonzero(counts if own.is_counted.any() else own.left_out.is_in(*_ONLY_SPEND))
             in_order = judged[np.argsort(own.start_ns[judged], kind="stable")]
             changes[name] = find_changes(own[in_order], traffic.lines, as_of_ns)
     return changes
@@ -190,6 +191,6 @@ def _despite_missing_cache_counts(units: Units) -> tuple[Units, Mask]:
     )
     is_little = (missing <= MAX_INPUT_WITHOUT_CACHE * total) & np.isfinite(units.input_tokens)
     cost = np.where(
-        np.isnan(units.cost_usd) & is_little & (units.unpriced_calls == 0), units.priced_usd, units.cost_usd
+        np.isnan(units.cost_usd) & is_little & (units.calls_without_price == 0), units.priced_usd, units.cost_usd
     )
     return replace(units, cost_usd=cost), is_little | (units.input_without_cache == 0)

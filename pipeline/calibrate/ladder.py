@@ -79,7 +79,7 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
         elif sample.n:
             observed, reasons = 0.0, [*reasons, f"0 because {definition.without_support}"]
     if name == COST_FIGURE and basis == "measured":
-        billed, cost = ((sample.weight * usd[sample.has_value]).sum() for usd in (units.billed_usd, units.cost_usd))
+        billed, cost = ((sample.weight * usd[sample.has_value]).sum() for usd in (units.confirmed_usd, units.cost_usd))
         if billed < MIN_BILLED_SHARE * cost * (1 - 1e-9):
             which = f"{1 - billed / cost:.0%} of it is at" if billed else "at"
             basis, reasons = (

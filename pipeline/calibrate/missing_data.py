@@ -60,7 +60,7 @@ def imputations(evidence: Evidence) -> Imputations | None:
 def _judged_cost(units: Units, weight: Values) -> Values:
     """The cost of the priced calls, and of each other call by its input, or else by the unit's own calls."""
     per_token = _usual(units, weight, units.cost_usd, units.input_tokens)
-    own_per_call = units.priced_usd / np.maximum(units.call_count - units.unpriced_calls, 1)
+    own_per_call = units.priced_usd / np.maximum(units.call_count - units.calls_without_price, 1)
     per_call = np.fmax(own_per_call, _usual(units, weight, units.cost_usd, units.call_count))
     unpriced = np.where(units.unpriced_input > 0, units.unpriced_input * per_token, 0) + units.blank_calls * per_call
     return np.where(units.call_count > 0, units.priced_usd + unpriced, np.nan)

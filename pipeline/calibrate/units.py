@@ -80,6 +80,8 @@ class Units(Columns):
     main_model: Names
     unpriced_charge: Names
     start_ns: Integers
+    end_ns: Integers
+    is_young: Mask  # a keyed unit that may still grow
     weight: Values  # how many units it stands for, under sampling
     is_inferred: Mask
     success: Values  # 1 or 0; or, for an unjudged unit beside a sample of labels, its chance
@@ -107,10 +109,10 @@ class Units(Columns):
     priced_usd: Values  # of the calls that have a price, where `cost_usd` is unknown
     most_saving_usd: Values
     most_premium_usd: Values
-    unpriced_calls: Values
+    calls_without_price: Values
     unpriced_input: Values
     blank_calls: Values
-    billed_usd: Values  # the part of the cost that spans gave as billed, or that is at billed rates
+    confirmed_usd: Values  # the part of the cost that spans gave as billed, or that is at billed rates
     discount_usd: Values  # what billed rates took off
     assumes_cache: Mask
 

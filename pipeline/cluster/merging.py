@@ -14,8 +14,8 @@ from callshape.pipeline.ingest.load import load
 from callshape.pipeline.store.database import connect
 from callshape.pipeline.store.writer import migrate
 from callshape.pipeline.transform.build import merge_traces
-from callshape.pipeline.transform.relations import APPENDED
 from callshape.pipeline.transform.definitions import sql_hash
+from callshape.pipeline.transform.relations import APPENDED
 
 
 class Bucket:

@@ -1,21 +1,25 @@
 """Shows readers what the store holds. Each step can be repeated, so the next write finishes one that crashed."""
 
+from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple
 
 import polars as pl
 
 from callshape.pipeline.admin.rollbacks import store_rollbacks
+from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.home import Home, durably, write_durably
 from callshape.pipeline.ingest.sources.inbox import delete_segments, list_segments
 from callshape.pipeline.publish.feed import make_feed
 from callshape.pipeline.publish.versions import figures_frame, workload_figures_frame
+from callshape.pipeline.spend.stored import refresh_outlook
 from callshape.pipeline.store.catalog import Org, Pointer, Served, read_pointer
 from callshape.pipeline.store.database import Database, fetch, query, value
 from callshape.pipeline.store.snapshots import retire_snapshots, take_snapshot
+from callshape.pipeline.transform.definitions import sql_hash
+from callshape.schemas.config import Config
 from callshape.schemas.money import SpendSummary
 from callshape.schemas.table import Table
-from callshape.pipeline.transform.definitions import sql_hash
 
 
 class ServedWindow(NamedTuple):
@@ -36,6 +40,13 @@ class ServedWindow(NamedTuple):
 
 def served_windows(db: Database) -> list[ServedWindow]:
     return fetch(db, ServedWindow, "publish/served")
+
+
+def refresh_outlooks(db: Database, config: Config, but: Collection[Window] = ()) -> None:
+    """Brings each served window's outlook up to date with the ledger, except those that a run has just stored."""
+    for served in served_windows(db):
+        if (window := Window(served.org, served.as_of, served.window_days)) not in but:
+            refresh_outlook(db, window, served.confirmed_version, config)
 
 
 def release(db: Database, home: Home) -> None:

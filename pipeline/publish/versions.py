@@ -13,6 +13,7 @@ from callshape.pipeline.core.config import config_hash
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.pricing.price_table import price_data
 from callshape.pipeline.spend.outlook import Outlook, outlook
+from callshape.pipeline.spend.stored import store_outlook
 from callshape.pipeline.store.database import Database, execute, transaction, value
 from callshape.schemas.config import Config
 from callshape.schemas.table import Row, Table
@@ -22,14 +23,6 @@ _FIGURE_COLUMNS = pl.Schema(
         *((name, pl.String) for name in ("org", "pattern", "figure", "basis", "reason")),
         *((name, pl.Int64) for name in ("version", "n", "support")),
         *((name, pl.Float64) for name in ("value", "coverage", "observed", "prior", "low", "high")),
-    ]
-)
-_CHANGE_COLUMNS = pl.Schema(
-    [
-        *((name, pl.String) for name in ("workload", "cause", "before", "after", "release")),
-        ("changed_at", pl.Datetime("us", "UTC")),
-        ("usd_per_month", pl.Float64),
-        ("is_billed_rate", pl.Boolean),
     ]
 )
 
@@ -53,7 +46,7 @@ def draft(db: Database, window: Window, config: Config) -> Draft:
 
 def record_version(db: Database, window: Window, drafted: Draft, job: Job) -> Published:
     """Stores the rows as a new version, or confirms the last one if it has the same rows."""
-    found, (summary, changes) = drafted
+    found = drafted.rows
     document = value(db, "publish/last_document", org=window.org, days=window.days)
     before = Table.model_validate_json(document) if document else None
     with transaction(db):
@@ -69,16 +62,8 @@ def record_version(db: Database, window: Window, drafted: Draft, job: Job) -> Pu
             version=table.version,
             is_configured=window.days in job.config.windows,
             is_asked_for=window.days == job.window_days,
-            spend_summary=summary.model_dump_json(),
         )
-        rows = [dict(change) | {"before": str(change.before), "after": str(change.after)} for change in changes]
-        execute(
-            db,
-            "publish/set_changes",
-            {"found": pl.DataFrame(rows, _CHANGE_COLUMNS)},
-            org=window.org,
-            version=table.version,
-        )
+        store_outlook(db, window.org, table.version, drafted.outlook)
     return Published(table, before)
 
 

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from callshape.pipeline.stats.change_points import DailySeries, find_steps
+from callshape.schemas.thresholds import MIN_BILLED_RATE_STEP, MIN_BILLED_SHARE, MIN_STEP_UNITS
+
 _LATEST_DAYS = 3  # with a bill, whose middle ratio is taken to go on
-_MIN_BILLED_SHARE = 0.9  # of the workload's most fully billed day, for a day's bills to be all in
-_MIN_STEP, _MAX_WOBBLE = 0.1, 0.03  # between the two sides of a change, and within each
-_MIN_DAYS_BEFORE, _MIN_DAYS_AFTER = 3, 2
+_USUAL_NOISE = 0.01  # of a day's ratio. Prices hardly wobble
 
 
 class BilledRatio(NamedTuple):
@@ -20,29 +21,32 @@ class BilledRatio(NamedTuple):
 
 
 def billed_ratios(rows: pl.DataFrame) -> dict[str, BilledRatio]:
-    """By workload, for those with a billed day. `rows` are those of spend/list_unit_days.sql."""
-    share = pl.col("billed_usd") / (pl.col("list_usd") - pl.col("discount_usd"))
+    """By workload, for those with a billed day. `rows` are those of spend/list_workload_days.sql."""
+    share = pl.col("confirmed_usd") / pl.col("effective_usd")
     days = (
         rows.group_by("workload", "day")
-        .agg(pl.sum("list_usd", "discount_usd", "billed_usd"))
-        .filter(pl.col("list_usd") > 0, pl.col("billed_usd") > 0)
-        .filter(share >= _MIN_BILLED_SHARE * share.max().over("workload"))
+        .agg(pl.sum("list_usd", "effective_usd", "confirmed_usd"))
+        .filter(pl.col("list_usd") > 0, pl.col("confirmed_usd") > 0)
+        .filter(share >= MIN_BILLED_SHARE * share.max().over("workload"))  # the days whose bills are all in
         .sort("day")
         .group_by("workload")
-        .agg("day", ratio=1 - pl.col("discount_usd") / pl.col("list_usd"))
+        .agg("day", ratio=pl.col("effective_usd") / pl.col("list_usd"))
     )
     return {workload: _latest_step(own_days, ratios) for workload, own_days, ratios in days.iter_rows()}
 
 
 def _latest_step(days: list[int], ratios: list[float]) -> BilledRatio:
     now = float(np.median(ratios[-_LATEST_DAYS:]))
-    start = len(ratios)
-    while start and abs(ratios[start - 1] - now) <= _MAX_WOBBLE * now:
-        start -= 1
-    if start >= _MIN_DAYS_BEFORE and len(ratios) - start >= _MIN_DAYS_AFTER:
-        earlier = np.array(ratios[start - _MIN_DAYS_BEFORE : start])
-        before = float(np.median(earlier))
-        was_steady = np.all(abs(earlier - before) <= _MAX_WOBBLE * before)
-        if was_steady and round(abs(now / before - 1), 4) >= _MIN_STEP:
-            return BilledRatio(now, before, days[start])
-    return BilledRatio(now, now)
+    ones = np.ones(len(ratios))
+    # A day's bill is a whole count, not a sample of units, and its rates know no weekend.
+    series = DailySeries(np.log(ratios), ones / _USUAL_NOISE**2, ones * MIN_STEP_UNITS, 0 * ones)
+
+    def matters(start: int, day: int, end: int) -> bool:
+        return bool(
+            round(abs(np.median(ratios[day:end]) / np.median(ratios[start:day]) - 1), 4) >= MIN_BILLED_RATE_STEP
+        )
+
+    if not (steps := list(find_steps(series, matters))):
+        return BilledRatio(now, now)
+    start, day, _ = steps[-1]
+    return BilledRatio(now, float(np.median(ratios[start:day])), days[day])

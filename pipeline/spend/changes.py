@@ -8,13 +8,13 @@ from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, moment_of, nanoseconds
 from callshape.pipeline.spend.billed_ratios import BilledRatio
 from callshape.pipeline.spend.daily import Daily
-from callshape.pipeline.spend.forecast import MIN_DAYS, MONTH_DAYS, Pace
+from callshape.pipeline.spend.forecast import MONTH_DAYS, ForecastModel
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.money import RunRate, SpendChange
 from callshape.schemas.table import WorkloadChange
-from callshape.schemas.thresholds import MIN_DAYS_BEFORE, MIN_PRICED_SHARE, MIN_STEP_UNITS
+from callshape.schemas.thresholds import MIN_DAYS_BEFORE, MIN_FORECAST_DAYS, MIN_PRICED_SHARE, MIN_STEP_UNITS
 
 _MIN_ACTIVE_SHARE = 0.7  # of the days since its start, for a workload to be new rather than occasional
 
@@ -31,7 +31,7 @@ def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -
     is_new = (first >= MIN_DAYS_BEFORE) & (age >= MIN_DAYS_BEFORE) & (is_active.sum(axis=1) >= _MIN_ACTIVE_SHARE * age)
     if not (is_new := is_new & (daily.units.sum(axis=1) >= MIN_STEP_UNITS)).any():
         return changes
-    earlier = set(query(db, "spend/list_earlier_workloads", org=org, before_ns=int(daily.days[0]) * DAY_NS)["workload"])
+    earlier = set(query(db, "spend/list_earlier_workloads", org=org, day=int(daily.days[0]))["workload"])
     found = dict(changes)
     for row in np.flatnonzero(is_new):
         if (name := daily.workloads[row]) not in earlier:
@@ -43,22 +43,22 @@ def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -
     return found
 
 
-def priced_changes(db: Database, org: str, pace: Pace, changes: Changes) -> list[SpendChange]:
+def priced_changes(db: Database, org: str, model: ForecastModel, changes: Changes) -> list[SpendChange]:
     """Each change is priced on top of those before it. The bills' own changes are added."""
     found: list[tuple[str, WorkloadChange, float | None]] = []
-    factors = pace.usd_per_level(MONTH_DAYS)
-    for row, (name, billed) in enumerate(zip(pace.daily.workloads, pace.daily.billed, strict=True)):
-        stretch, period, ratio = 0, 0, billed.before
+    factors = model.weekday_weighted_days(MONTH_DAYS)
+    for row, (name, billed) in enumerate(zip(model.daily.workloads, model.daily.billed, strict=True)):
+        segment, period, ratio = 0, 0, billed.before
         for change in sorted([*changes.get(name, []), *_change_in_bill(billed)], key=lambda change: change.since):
-            before = ratio * _daily_usd(pace, row, stretch, period)
+            before = ratio * _daily_usd(model, row, segment, period)
             if isinstance(change, _BilledRateChange):
                 ratio = billed.now
             elif change.cause in TRAFFIC_CAUSES:
-                stretch += 1
+                segment += 1
             else:
                 period += 1
-            usd = (ratio * _daily_usd(pace, row, stretch, period) - before) * factors[row]
-            found.append((name, change, rounded(usd) if np.isfinite(usd) and len(pace.daily.days) else None))
+            usd = (ratio * _daily_usd(model, row, segment, period) - before) * factors[row]
+            found.append((name, change, rounded(usd) if np.isfinite(usd) and len(model.daily.days) else None))
     if not found:
         return []
     times = [(number, name, nanoseconds(change.since)) for number, (name, change, _) in enumerate(found)]
@@ -86,19 +86,19 @@ def in_window(changes: list[SpendChange], window: Window) -> list[SpendChange]:
     return sorted(recent, key=lambda change: (-abs(change.usd_per_month or 0), change.changed_at, change.workload))
 
 
-def run_rate(pace: Pace, window: Window, changes: list[SpendChange]) -> RunRate | None:
+def run_rate(model: ForecastModel, window: Window, changes: list[SpendChange]) -> RunRate | None:
     """From the window's first week to now. A workload that changed starts from its pace before its changes."""
-    daily = pace.daily
-    first_week = np.flatnonzero(daily.days * DAY_NS >= daily.as_of_ns - window.days * DAY_NS)[:MIN_DAYS]
-    if len(first_week) < MIN_DAYS:
+    daily = model.daily
+    first_week = np.flatnonzero(daily.days >= window.range.whole_days.start)[:MIN_FORECAST_DAYS]
+    if len(first_week) < MIN_FORECAST_DAYS:
         return None
-    now = pace.coming_usd(MONTH_DAYS)
+    now = model.coming_usd(MONTH_DAYS)
     moved = np.zeros(len(now))
     rows = {name: row for row, name in enumerate(daily.workloads)}
     for change in in_window(changes, window):
         moved[rows[change.workload]] += change.usd_per_month or 0
-    weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / pace.weekdays.sum(axis=1).clip(1e-9)
-    before = np.where(moved != 0, now - moved, weekly * pace.usd_per_level(MONTH_DAYS) * daily.billed_ratio)
+    weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / model.weekdays.sum(axis=1).clip(1e-9)
+    before = np.where(moved != 0, now - moved, weekly * model.weekday_weighted_days(MONTH_DAYS) * daily.billed_ratio)
     before_usd, now_usd, changes_usd = (rounded(amounts.sum()) for amounts in (before, now, moved))
     unexplained = round(now_usd - before_usd - changes_usd, 9) + 0.0
     return RunRate(before_usd=before_usd, now_usd=now_usd, changes_usd=changes_usd, unexplained_usd=unexplained)
@@ -111,8 +111,8 @@ def _change_in_bill(billed: BilledRatio) -> list[WorkloadChange]:
     return [_BilledRateChange(since=since, cause="price", before=round(billed.before, 4), after=round(billed.now, 4))]
 
 
-def _daily_usd(pace: Pace, row: int, stretch: int, period: int) -> float:
+def _daily_usd(model: ForecastModel, row: int, volume_segment: int, period: int) -> float:
     """NaN where too much of the period is unpriced."""
-    is_priced = pace.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
-    level = pace.levels[row, min(stretch, pace.last_stretch[row])]
-    return float(level * pace.daily.unit_usd[row, period]) if is_priced else np.nan
+    is_priced = model.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
+    level = model.units_per_day[row, min(segment, model.last_segment[row])]
+    return float(level * model.daily.unit_usd[row, period]) if is_priced else np.nan

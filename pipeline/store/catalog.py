@@ -15,7 +15,7 @@ from callshape.schemas.table import Contract, Table
 
 log = logging.getLogger(__name__)
 
-FORMAT = 2  # of the home folder; each has a script in sql/migrations
+FORMAT = 3  # of the home folder; each has a script in sql/migrations
 
 
 class Served(Contract):

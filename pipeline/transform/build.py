@@ -76,7 +76,7 @@ def build_derived(db: Database, config: Config) -> None:
         _merge_stale_traces(build)
     with transaction(db):  # so that a crash leaves the marks, and all that they are about
         _place_traces(build)
-        _price(build, config)
+        _update_ledger(build, config)
         _sum_up_units(build)
         _define_public_views(build)
         execute(db, "changed/clear")
@@ -119,12 +119,16 @@ def _place_traces(build: _Build) -> None:
         execute(build.db, "changed/mark_units")
 
 
-def _price(build: _Build, config: Config) -> None:
+def _update_ledger(build: _Build, config: Config) -> None:
+    """Prices the calls of the changed days, and sets the bills beside them."""
     models = query(build.db, "pricing/list_models")
     if read_metadata(build.db, "prices") != (prices_hash := price_table_hash(models, config.prices)):
         build.stage(relations.PRICES, {"found_prices": price_table(models, config.prices)})
         write_metadata(build.db, "prices", prices_hash)
-    build.stage(relations.BILLS)
+    execute(build.db, "changed/mark_days")
+    if (days := build.changed().days) or build.is_rebuild:
+        build.stage(relations.HOURS, days=days)
+    build.stage([*relations.BILLS, *relations.LEDGER])
 
 
 def _sum_up_units(build: _Build) -> None:

@@ -42,6 +42,9 @@ MACROS = [
     "macros/combine_reports",
     "macros/pair_side_by_side",
     "macros/pair_across_traces",
+    "macros/at_list_prices",
+    "macros/at_billed_rates",
+    "macros/usage_by_hour",
 ]
 
 CONFIG = [
@@ -90,6 +93,7 @@ APPENDED = [relation for relation in PER_CHUNK if relation.kind is Kind.APPENDED
 # The rest is built a stage at a time. Between stages, build.py marks what has changed or supplies an input.
 HABITS = [
     Relation("calls/habit_evidence", Kind.BY_DAY),
+    Relation("calls/habits_by_api", Kind.VIEW),
     Relation("calls/emitter_habits", Kind.TABLE, marks="after_emitter_habits"),
 ]
 
@@ -122,6 +126,14 @@ PARTS = [
 
 PRICES = [Relation("pricing/prices", Kind.TABLE), Relation("pricing/known_models", Kind.TABLE)]
 
+HOURS = [
+    Relation("calls/call_usage", Kind.VIEW),
+    Relation("pricing/listed_calls", Kind.VIEW),
+    Relation("ledger/hourly_usage", Kind.BY_DAY),
+    Relation("ledger/expired_dimensions", Kind.VIEW),
+    Relation("ledger/usage_lines", Kind.VIEW),
+]
+
 BILLS = [
     Relation("bills/attributed_lines", Kind.VIEW),
     Relation("bills/billed_days", Kind.VIEW),
@@ -131,14 +143,17 @@ BILLS = [
     Relation("bills/billed_rates", Kind.TABLE, marks="after_billed_rates"),
 ]
 
+LEDGER = [
+    Relation("ledger/traced_lines", Kind.VIEW),
+    Relation("bills/billed_and_traced", Kind.VIEW),
+    Relation("ledger/billed_lines", Kind.VIEW),
+    Relation("ledger/ledger_lines", Kind.VIEW),
+]
+
 # USAGE and UNITS are each built a batch of units at a time, after this.
 BATCH = [Relation("units/batch_units", Kind.TABLE)]
 
-USAGE = [
-    Relation("calls/call_usage", Kind.VIEW),
-    Relation("pricing/priced_calls", Kind.VIEW),
-    Relation("units/unit_models", Kind.BY_UNIT),
-]
+USAGE = [Relation("pricing/priced_calls", Kind.VIEW), Relation("units/unit_models", Kind.BY_UNIT)]
 
 USUAL_INPUTS = [Relation("units/usual_inputs", Kind.TABLE, marks="after_usual_inputs")]
 
@@ -153,9 +168,6 @@ UNITS = [
 AFTER_INFERENCE = [
     Relation("units/workloads", Kind.TABLE),
     Relation("units/patterned_units", Kind.VIEW),
-    Relation("spend/live_spend", Kind.VIEW),
-    Relation("spend/spend_lines", Kind.VIEW),
-    Relation("bills/billed_and_traced", Kind.VIEW),
     Relation("publish/last_runs", Kind.VIEW),
 ]
 
@@ -164,7 +176,7 @@ PUBLIC_VIEWS = [
     for name in (
         *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
         *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
-        *("daily_spend", "changes", "bills", "reconciliation"),
+        *("ledger", "daily_spend", "changes", "bills", "reconciliation"),
     )
 ]
 
@@ -180,7 +192,9 @@ ALL = [
     *LABELS,
     *PARTS,
     *PRICES,
+    *HOURS,
     *BILLS,
+    *LEDGER,
     *BATCH,
     *USAGE,
     *USUAL_INPUTS,

@@ -16,7 +16,11 @@ delete from store.descriptions where description_id not in (select description_i
 delete from store.sources as stored where is_forgotten_org(stored.org);
 delete from store.problems as stored where is_forgotten_org(stored.org);
 delete from store.expired_traces as stored where is_forgotten_org(stored.org);
-delete from store.expired_spend as stored where is_forgotten_org(stored.org);
+delete from store.expired_usage as stored where is_forgotten_org(stored.org);
+delete from store.expired_totals as stored where is_forgotten_org(stored.org);
+delete from store.expired_habits as stored where is_forgotten_org(stored.org);
+delete from store.expiry_notices as stored where is_forgotten_org(stored.org);
+delete from store.outlooks as stored where is_forgotten_org(stored.org);
 delete from store.bill_lines as stored where is_forgotten_org(stored.org);
 delete from store.bill_files as stored where is_forgotten_org(stored.org);
 delete from store.changes as stored where is_forgotten_org(stored.org);

@@ -1,28 +1,54 @@
--- Deletes what arrived over $days ago, and returns how much that was for each org.
--- A trace goes whole, with its last span, so that it never seems to have lost its root.
+-- Deletes what arrived over $days ago, and returns how much that was for each org. `kept` lists the dimensions that stay.
+-- A trace goes whole, with its last span, so that it never seems to have lost its root. Traces that report the same call go
+-- together, or the one that stayed would count it again.
 create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
 
 create or replace temp table expired as
-with aged as (
+with recursive aged as (
     select distinct org, trace_id from store.spans where arrived_at < (from cutoff)
+),
+
+old_traces as (
+    select org, trace_id, count(*) as spans, max(start_ns) as last_ns
+    from store.spans
+    semi join aged using (org, trace_id)
+    group by org, trace_id
+    having max(arrived_at) < (from cutoff)
+),
+
+twins as materialized (
+    select org, trace_id, host_trace_id as other_id from derived.twin_calls
+    union
+    select org, host_trace_id, trace_id from derived.twin_calls
+),
+
+held as (
+    select org, trace_id from twins anti join old_traces using (org, trace_id)
+    union
+    select org, other_id from held join twins using (org, trace_id)
 )
 
-select org, trace_id, count(*) as spans, max(start_ns) as last_ns
-from store.spans
-semi join aged using (org, trace_id)
-group by org, trace_id
-having max(arrived_at) < (from cutoff);
+select * from old_traces anti join held using (org, trace_id);
 
--- Daily totals stay. The values of dimensions go, since they may name customers.
-insert into store.expired_spend by name
-select
-    org, day, workload, environment, service_version, provider, model,
-    min(first_ns) as first_ns,
-    max(last_ns) as last_ns,
-    sum(columns('calls$|tokens$|usd$'))
-from derived.live_spend
-semi join expired using (org, trace_id)
-group by org, day, workload, environment, service_version, provider, model;
+-- Their usage stays in the ledger. The values of other dimensions go, since they may name customers.
+insert into store.expired_usage by name
+with kept_names as (
+    select org, list(dimension order by dimension) as names from kept group by org
+),
+
+expired_calls as (
+    select call.* replace (
+        coalesce(to_json(map(names, list_transform(names, lambda name: dimensions ->> ('/' || name))))::varchar, '{}') as dimensions
+    )
+    from derived.listed_calls as call
+    semi join expired using (org, trace_id)
+    left join kept_names using (org)
+)
+
+from derived.usage_by_hour(expired_calls);
+
+insert into store.expired_habits
+select * from derived.habits_by_api semi join expired using (org) except from store.expired_habits;
 
 delete from store.evaluations where rowid in (select row_id from store.evaluated_traces semi join expired using (org, trace_id));
 delete from store.spans where (org, trace_id) in (select org, trace_id from expired);

@@ -12,4 +12,3 @@ where rowid in (
 );
 
 delete from store.problems where coalesce(seen_at, found_at) < (from cutoff);
-delete from store.bill_lines where imported_at < (from cutoff);

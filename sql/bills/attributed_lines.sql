@@ -6,7 +6,8 @@
 -- Key: none
 -- Inputs: derived.known_models, store.bill_lines
 with lines as (
-    select *, store.day_of(start_ns) as day, derived.bill_key(model) as model_key from store.bill_lines
+    select * replace (derived.provider_name(provider) as provider), store.day_of(start_ns) as day, derived.bill_key(model) as model_key
+    from store.bill_lines
 ),
 
 named as (

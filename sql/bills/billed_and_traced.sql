@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each billed day, provider, and model that the bill or the traces have
 -- Key: org, day, provider, model_key
--- Inputs: derived.billed_days, derived.billed_items, derived.billed_names, derived.spend_lines
+-- Inputs: derived.billed_days, derived.billed_items, derived.traced_lines
 with days as (
     select org, provider, day, is_partial, has_dollars, coalesce(bool_or(model is null and item <> 'fee'), false) as is_ungrouped
     from derived.billed_days
@@ -29,15 +29,13 @@ billed as (
 ),
 
 on_a_bill as (
-    select line.* replace (biller as provider), model_key
-    from derived.spend_lines as line
-    join derived.billed_names using (org, provider, model)
+    select * replace (biller as provider) from derived.traced_lines where biller is not null
 ),
 
 traced_items as (
-    select * replace (usd - fee_usd as usd) from on_a_bill
+    select *, effective_usd - tool_fee_usd as usd from on_a_bill
     union all by name
-    select org, day, provider, '(fees)' as model_key, fee_usd as usd from on_a_bill where fee_usd > 0
+    select org, day, provider, '(fees)' as model_key, tool_fee_usd as usd from on_a_bill where tool_fee_usd > 0
 ),
 
 traced as (
@@ -47,7 +45,7 @@ traced as (
         provider,
         case when is_ungrouped then '(all models)' else model_key end as name,
         max(model) as model,
-        sum(columns(['usd', 'billed_usd', 'calls', 'input_tokens', 'cache_read_tokens', 'output_tokens', 'unpriced_calls']))
+        sum(columns(['usd', 'confirmed_usd', 'calls', 'input_tokens', 'cache_read_tokens', 'output_tokens', 'unpriced_calls']))
     from traced_items
     join days using (org, provider, day)
     group by org, day, provider, name
@@ -61,14 +59,14 @@ select
     case when name like '(%' then name else coalesce(billed.model, traced.model) end as model,
     is_partial as bill_is_partial,
     coalesce(is_rounded, false) as is_rounded,
-    coalesce(billed.usd, case when has_dollars then 0 end)::double as billed_usd,
+    coalesce(billed.usd, case when has_dollars then 0 end) as billed_usd,
     billed.calls::double as billed_calls,
     -- A model that is not on the bill was billed no tokens.
     case when billed.name is null then 0 else billed.input_tokens end::double as billed_input,
     case when billed.name is null then 0 else billed.cache_read_tokens end::double as billed_cache_read,
     case when billed.name is null then 0 else billed.output_tokens end::double as billed_output,
-    coalesce(traced.usd, 0)::double as traced_usd,
-    coalesce(traced.billed_usd, 0)::double as traced_billed_usd,
+    coalesce(traced.usd, 0) as traced_usd,
+    coalesce(traced.confirmed_usd, 0) as traced_confirmed_usd,
     coalesce(traced.calls, 0) as traced_calls,
     coalesce(traced.input_tokens, 0) as traced_input,
     coalesce(traced.cache_read_tokens, 0) as traced_cache_read,

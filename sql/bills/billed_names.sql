@@ -22,7 +22,7 @@ candidates as (
     where biller = 'openrouter' and contains(model, '/') and derived.reseller(provider) is null
     union all
     select org, provider, model, model_key, biller, 2
-    from traced join billers on seller = coalesce(derived.reseller(biller), biller)
+    from traced join billers on seller = biller
     union all
     -- A plain CSV may call its provider anything.
     select org, provider, model, model_key, biller, 3

@@ -1,7 +1,7 @@
 -- The workloads that use a model of which the traces claim more than the bill does, over a window's billed days.
 with thresholds as (
     select
-        1.05 as max_ratio,  -- of traced to billed
+        1 + threshold.max_token_gap() as max_ratio,  -- of traced to billed
         0.1 as min_share  -- of a workload's spend, for a model to matter to it
 ),
 
@@ -15,7 +15,7 @@ totals as (
         sum(traced_cache_read) filter (billed_cache_read is not null) as traced_read,
         sum(billed_cache_read) as billed_read,
         sum(traced_calls) filter (billed_calls is not null) / sum(billed_calls) as call_ratio,
-        sum(traced_billed_usd) filter (billed_input is null) / sum(billed_usd) filter (billed_input is null) as usd_ratio,
+        sum(traced_confirmed_usd) filter (billed_input is null) / sum(billed_usd) filter (billed_input is null) as usd_ratio,
         sum(unpriced_calls) > 0 as lacks_counts
     from derived.billed_and_traced
     where org = $org and not bill_is_partial and derived.touches_day($start_ns, $end_ns, day)
@@ -41,16 +41,17 @@ verdicts as (
 ),
 
 spend as (
-    select workload, provider, model, sum(spent_usd)::double / sum(sum(spent_usd)::double) over (partition by workload) as share
-    from derived.unit_models
+    select
+        workload, biller, model_key, model,
+        sum(effective_usd)::double / sum(sum(effective_usd)::double) over (partition by workload) as share
+    from derived.traced_lines
     where org = $org and derived.touches_day($start_ns, $end_ns, day)
-    group by workload, provider, model
+    group by workload, biller, model_key, model
 )
 
 select workload, arg_max(model, (share, model)) as model, bool_or(columns(['has_more_calls', 'has_other_cache']))
 from spend
-join (from derived.billed_names where org = $org) as names using (provider, model)
-join verdicts on verdicts.biller = names.biller and verdicts.model_key in (names.model_key, '(all models)')
+join verdicts on verdicts.biller = spend.biller and verdicts.model_key in (spend.model_key, '(all models)')
 where has_more or has_more_calls or has_other_cache
 group by workload
 having sum(share) > (select min_share from thresholds);

@@ -13,7 +13,7 @@ select
     output_tokens,
     cache_read_tokens as cache_reads,
     cache_write_tokens as cache_writes,
-    case when unpriced_calls = 0 then priced_usd::double end as cost_usd
+    case when calls_without_price = 0 then priced_usd::double end as cost_usd
 from derived.unit_models
 join listed on listed.unit_id::uuid = unit_models.unit_id
 where org = $org and calls > 0

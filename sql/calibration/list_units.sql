@@ -11,6 +11,8 @@ select
     main_model,
     unpriced_charge,
     start_ns,
+    end_ns,
+    is_young,
     coalesce(weight, 1) as weight,
     pattern_source = 'inferred' as is_inferred,
     case when outcome <> 'unknown' then outcome = 'success' end as success,
@@ -38,10 +40,10 @@ select
     priced_usd,
     most_saving_usd,
     most_premium_usd,
-    unpriced_calls,
+    calls_without_price,
     unpriced_input,
     blank_calls,
-    billed_usd,
+    confirmed_usd,
     discount_usd,
     assumes_cache
 from derived.window_units($org, $start_ns::bigint, $end_ns::bigint) as unit

@@ -6,6 +6,13 @@ with thresholds as (
         derived.minutes(10) as prompt_wait_ns  -- and how long a logged prompt may still get a call
 ),
 
+keyed_lengths as (
+    select workload, quantile_disc(end_ns - start_ns, 0.95) as usual_length_ns
+    from derived.units
+    where org = the_org and is_keyed and derived.in_range(start_ns, from_ns, as_of_ns)
+    group by workload
+),
+
 started as (
     select
         unit.* replace (coalesce(unit.left_out, case
@@ -13,9 +20,12 @@ started as (
             when not unit.has_root and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) then cause.pending()
             when unit.is_prompt and unit.end_ns > as_of_ns - (select prompt_wait_ns from thresholds) then cause.pending()
         end) as left_out),
+        -- A keyed unit may go on for days, so one that began more recently than most last may not be whole yet.
+        unit.is_keyed and coalesce(unit.start_ns > as_of_ns - usual_length_ns, false) as is_young,
         unit.left_out = cause.no_root() and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) as awaits_root
     from derived.patterned_units as unit
     left join derived.rules using (rule)
+    left join keyed_lengths using (workload)
     where unit.org = the_org and derived.in_range(unit.start_ns, from_ns, as_of_ns)
 ),
 

@@ -3,21 +3,7 @@
 --
 -- Grain: one row for each emitter and API
 -- Key: org, service, scope, scope_version, api
--- Inputs: derived.habit_evidence, derived.settings, store.descriptions
-with by_api as (
-    select
-        org,
-        service,
-        scope,
-        scope_version,
-        derived.api(name) as api,
-        bool_or(columns(['has_cache_counts', 'has_zeros', 'excludes_cache', 'excludes_reasoning']))
-    from derived.habit_evidence
-    join store.descriptions using (description_id)
-    where role is distinct from 'embedding'
-    group by org, service, scope, scope_version, api
-)
-
+-- Inputs: derived.habits_by_api, derived.settings
 select
     org,
     service,
@@ -30,5 +16,5 @@ select
         or regexp_matches(scope || ' ' || scope_version, settings.omit_zero_cache) as reports_cache,
     coalesce(bool_or(excludes_cache) over emitter, false) as input_excludes_cache,
     coalesce(bool_or(excludes_reasoning) over emitter, false) as output_excludes_reasoning
-from by_api, derived.settings
+from derived.habits_by_api, derived.settings
 window emitter as (partition by org, service, scope, scope_version);

@@ -27,18 +27,26 @@ create macro derived.bill_key(name) as regexp_replace(
 );
 
 -- Who sends the bill, where a provider's name tells that it is not the model's maker.
-create macro derived.reseller(provider) as case
-    when regexp_matches(lower(provider), '^(az\.|azure|microsoft)') then 'azure'
-    when regexp_matches(lower(provider), 'aws|amazon|bedrock') then 'aws'
-    when regexp_matches(lower(provider), '^(gcp|google|gemini|vertex)') then 'google'
-    when contains(lower(provider), 'openrouter') then 'openrouter'
-end;
+create macro derived.reseller(provider) as
+    case when derived.provider_name(provider) in ('azure', 'aws', 'google', 'openrouter') then derived.provider_name(provider) end;
 
 -- A call's dimensions as users see them.
 create macro derived.dimension_map(dimensions, service_version) as map_concat(
     coalesce(dimensions, '{}')::json::map(varchar, varchar),
     case when service_version is null then map {} else map {'service.version': service_version} end
 );
+
+-- A ledger line's value for a key of `spend --by`: one of BUILT_IN_SPLITS in schemas/config.py, or a dimension.
+create macro derived.key_value(key, line) as case key
+    when 'workload' then line.workload
+    when 'model' then line.model
+    when 'provider' then line.provider
+    when 'environment' then line.environment
+    when 'day' then derived.date_of(line.day)::varchar
+    when 'month' then coalesce(line.dimensions ->> '/month', strftime(derived.date_of(line.day), '%Y-%m'))  -- a dimension may have this name
+    when 'service.version' then line.service_version
+    else line.dimensions ->> ('/' || key)
+end;
 
 -- Whether a span was made from a log record: see pipeline/ingest/formats/log_events.py.
 create macro derived.is_log(scope) as ends_with(scope, '.logs');

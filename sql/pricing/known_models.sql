@@ -16,5 +16,5 @@ select
     derived.family(model) as family,
     price_entry,
     -- The provider attribute often names the client library, so the price entry's provider comes before it.
-    coalesce(derived.reseller(provider), nullif(regexp_extract(price_entry, '^([\w-]+)/', 1), ''), nullif(lower(provider), '')) as seller
+    derived.provider_name(coalesce(derived.reseller(provider), nullif(regexp_extract(price_entry, '^([\w-]+)/', 1), ''), provider)) as seller
 from matched;

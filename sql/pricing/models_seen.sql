@@ -2,13 +2,15 @@
 --
 -- Grain: one row for each provider and model as emitters name them, service tier and price group
 -- Key: provider, model, tier, price_group
--- Inputs: derived.assigned_parts, derived.models_by_day, store.expired_spend
+-- Inputs: derived.assigned_parts, derived.models_by_day, store.expired_totals, store.expired_usage
 with tiers as (
     select distinct coalesce(provider, '') as provider, model, unnest([tier, '']) as tier
     from (
         select provider, model, tier from derived.models_by_day
         union
-        select provider, model, '' from store.expired_spend
+        select provider, model, '' from store.expired_usage
+        union
+        select provider, model, '' from store.expired_totals
     )
     where model is not null
 ),

@@ -2,7 +2,7 @@
 merge into store.confirmations as stored
 using (select $org as org, $days as window_days) as run using (org, window_days)
 when matched then update set
-    version = $version, as_of = $as_of, confirmed_at = now(), spend_summary = $spend_summary,
+    version = $version, as_of = $as_of, confirmed_at = now(),
     was_configured = $is_configured or (was_configured and not $is_asked_for)
-when not matched then insert (org, window_days, version, as_of, confirmed_at, was_configured, spend_summary)
-    values ($org, $days, $version, $as_of, now(), $is_configured, $spend_summary);
+when not matched then insert (org, window_days, version, as_of, confirmed_at, was_configured)
+    values ($org, $days, $version, $as_of, now(), $is_configured);

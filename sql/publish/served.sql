@@ -7,11 +7,12 @@ select
     as_of::timestamptz as as_of,
     confirmed_at::timestamptz as confirmed_at,
     confirmations.version as confirmed_version,
-    spend_summary,
+    outlooks.summary as spend_summary,
     windows.position,
     was_configured and windows.position is null and count(windows.position) over (partition by org) > 0 as is_retired,
     max(confirmations.version) over (partition by org) as last_version
 from store.confirmations
+left join store.outlooks using (org, version)
 left join (from store.rollbacks where released_at is null) as rollbacks using (org, window_days)
 left join store.windows using (window_days)
 order by org, confirmed_at desc;

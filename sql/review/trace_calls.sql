@@ -6,7 +6,7 @@ select
     input_tokens,
     cache_read_tokens,
     output_tokens,
-    cost_usd::double as cost_usd,
+    effective_usd::double as cost_usd,
     span_count
 from derived.priced_calls
 where org = $org and trace_id = $trace_id::uuid

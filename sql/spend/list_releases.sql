@@ -1,17 +1,17 @@
 -- For each change in `changes`, the service.version that took over its workload at that time, if one did.
 with thresholds as (
-    select 0.4 as min_gain  -- in its share of the units
+    select 0.4 as min_gain  -- in its share of the calls
 ),
 
 nearby as (
     select
         number,
         service_version,
-        count(*) filter (start_ns < since_ns - derived.days(1)) as before,  -- a change is dated to within a day
-        count(*) filter (start_ns >= since_ns) as after
-    from derived.units
+        coalesce(sum(calls) filter (first_ns < since_ns - derived.days(1)), 0) as before,  -- a change is dated to within a day
+        coalesce(sum(calls) filter (first_ns >= since_ns), 0) as after
+    from derived.traced_lines
     join changes using (workload)
-    where org = $org and start_ns between since_ns - derived.days(4) and since_ns + derived.days(2)
+    where org = $org and derived.in_range(first_ns, since_ns - derived.days(4), since_ns + derived.days(2))
     group by number, service_version
 ),
 

@@ -1,24 +1,46 @@
--- The spend between two times, split by $by: one of BUILT_IN_SPLITS in schemas/config.py, a dimension, or 'nothing'.
-select
-    case $by
-        when 'nothing' then null
-        when 'workload' then workload
-        when 'model' then derived.family(model)
-        when 'provider' then seller
-        when 'environment' then environment
-        when 'day' then derived.date_of(day)::varchar
-        when 'service.version' then service_version
-        else dimensions ->> ('/' || $by)
-    end as key,
-    case when sum(unpriced_calls) < sum(calls) then sum(usd)::double end as usd,
-    sum(columns(['billed_usd', 'uncached_usd']))::double,
-    round(sum(columns(['calls', 'unpriced_calls', 'incomplete_calls'])))::bigint
-from (
+-- The traced spend in a range of time, for each selection in `conditions`, split by the keys in $by.
+-- A line counts where its hour starts. It is in a selection if it meets all its conditions, each a key and a regex.
+-- A missing value matches as '(none)'. A model is shown as its family, and matches by either name.
+with lines as materialized (
     -- Grouped first, so that names are worked on once each.
-    select workload, model, seller, environment, day, service_version, dimensions, sum(columns('calls$|usd$'))
-    from derived.spend_lines
-    where org = $org and first_ns > greatest($from_ns::hugeint, 0) and first_ns <= $to_ns
-    group by workload, model, seller, environment, day, service_version, dimensions
+    select
+        row_number() over () as line_no,
+        struct_pack(workload, model, provider, environment, day, service_version, dimensions) as line,
+        sum(columns(['effective_usd', 'confirmed_usd', 'unpriced_uncached_usd', 'calls', 'unpriced_calls', 'incomplete_calls']))
+    from derived.traced_lines
+    where org = $org and derived.in_range(hour_ns, $start_ns, $end_ns)
+    group by workload, model, provider, environment, day, service_version, dimensions
+),
+
+line_values as materialized (
+    select line_no, key, coalesce(derived.key_value(key, line), '(none)') as value
+    from lines, (select distinct key from conditions)
+),
+
+matching_values as (
+    select selection, key, value, condition_count
+    from (select distinct key, value from line_values)
+    join (select *, count(*) over (partition by selection) as condition_count from conditions) using (key)
+    where regexp_full_match(value, regex) or (key = 'model' and regexp_full_match(derived.family(value), regex))
+),
+
+selected as (
+    select selection, line_no
+    from line_values
+    join matching_values using (key, value)
+    group by selection, line_no
+    having count(*) = min(condition_count)
 )
-group by key
-order by case when $by = 'day' then key end, usd desc nulls last, calls desc, key;
+
+select
+    selection,
+    list_transform(
+        $by::varchar[], lambda key: case key when 'model' then derived.family(line.model) else derived.key_value(key, line) end
+    ) as keys,
+    case when sum(unpriced_calls) < sum(calls) then sum(effective_usd)::double end as usd,
+    sum(columns(['confirmed_usd', 'unpriced_uncached_usd']))::double,
+    sum(columns(['calls', 'unpriced_calls', 'incomplete_calls']))
+from selected
+join lines using (line_no)
+group by selection, keys
+order by selection, case when ($by::varchar[])[1] in ('day', 'month') then keys[1] end, usd desc nulls last, calls desc, keys;

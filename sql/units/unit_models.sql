@@ -15,8 +15,8 @@ prepared as (
         not is_refused as is_answered,
         case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
         derived.size_step(input_tokens, is_aggregate, settings.input_size_steps) as above_tokens,
-        cost_usd is null and uncached_usd is not null as lacks_only_cache,
-        cost_usd is null and uncached_usd is null as is_unpriced
+        effective_usd is null and uncached_usd is not null as lacks_only_cache,
+        effective_usd is null and uncached_usd is null as is_unpriced
     from derived.priced_calls
     semi join derived.batch_units using (org, unit_id)
     cross join derived.settings
@@ -50,21 +50,18 @@ summed as (
         derived.tally(is_answered and input_tokens is null) as calls_without_input,
         derived.tally(is_answered and output_tokens is null) as calls_without_output,
         derived.tally(is_answered and cache_read_tokens is null) as calls_without_cache,
-        derived.tally(cost_usd is null) as calls_without_cost,
+        derived.tally(effective_usd is null) as calls_without_cost,
         coalesce(sum(case when cache_read_tokens is null then input_tokens end), 0)::bigint as input_without_cache,
-        derived.tally(is_unpriced) as unpriced_calls,
+        derived.tally(is_unpriced) as calls_without_price,
         coalesce(sum(case when is_unpriced then input_tokens end), 0)::bigint as unpriced_input,
         -- Calls that lack only their cache counts are in this at the uncached rate.
-        coalesce(sum(coalesce(cost_usd, uncached_usd::decimal(28, 12))), 0)::decimal(28, 12) as priced_usd,
+        coalesce(sum(coalesce(effective_usd, uncached_usd::decimal(28, 12))), 0)::decimal(28, 12) as priced_usd,
         coalesce(sum(case when lacks_only_cache then most_saving_usd::decimal(28, 12) end), 0)::decimal(28, 12) as most_saving_usd,
         coalesce(sum(case when lacks_only_cache then most_premium_usd::decimal(28, 12) end), 0)::decimal(28, 12) as most_premium_usd,
-        coalesce(sum(cost_usd), 0)::decimal(28, 12) as spent_usd,
-        coalesce(sum(case when cost_source in ('billed', 'billed rate') then cost_usd end), 0)::decimal(28, 12) as billed_usd,
-        coalesce(sum(case when cost_source = 'billed rate' then (before_bill_usd - cost_usd::double)::decimal(28, 12) end), 0)::decimal(28, 12)
-            as discount_usd,
-        coalesce(sum(case when fee_usd > 0 and cost_usd is not null then fee_usd::decimal(28, 12) end), 0)::decimal(28, 12) as fee_usd,
-        count(unpriced_charge)::integer as incomplete_calls,
-        derived.tally(abs(emitter_usd - list_usd) > disputed_gap * list_usd) as disputed_calls,
+        coalesce(sum(effective_usd), 0)::decimal(28, 12) as effective_usd,
+        coalesce(sum(case when derived.is_confirmed(cost_source) then effective_usd end), 0)::decimal(28, 12) as confirmed_usd,
+        coalesce(sum(list_usd - effective_usd), 0)::decimal(28, 12) as discount_usd,
+        derived.tally(abs(emitter_usd - token_usd) > disputed_gap * token_usd) as disputed_calls,
         derived.tally(is_contradicted) as contradicted_calls,
         min(unpriced_charge) as unpriced_charge,
         derived.tally(dropped_attributes) as clipped_calls

@@ -21,6 +21,7 @@ select
     min(main_family) as main_family,
     min(main_model) as main_model,
     sum(calls + refused_calls)::integer as call_count,
+    sum(calls)::integer as served_calls,
     sum((calls + refused_calls) * is_chat::int)::integer as chat_calls,
     sum(calls * is_chat::int)::integer as answered,
     sum(calls * is_main::int)::integer as main_turns,
@@ -37,10 +38,10 @@ select
     sum(cache_read_tokens * is_chat::int)::bigint as known_cache_reads,
     sum(cache_write_tokens * is_chat::int)::bigint as known_cache_writes,
     sum(input_without_cache * is_chat::int)::bigint as input_without_cache,
-    sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd', 'spent_usd', 'billed_usd', 'discount_usd']))::double,
+    sum(columns(['priced_usd', 'most_saving_usd', 'most_premium_usd', 'confirmed_usd', 'discount_usd']))::double,
     sum(unpriced_input)::bigint as unpriced_input,
-    sum(least(unpriced_calls, calls_without_input))::integer as blank_calls,  -- with neither a cost nor an input
-    sum(columns(['unpriced_calls', 'errored_calls', 'disputed_calls', 'contradicted_calls', 'clipped_calls']))::integer,
+    sum(least(calls_without_price, calls_without_input))::integer as blank_calls,  -- with neither a cost nor an input
+    sum(columns(['calls_without_price', 'errored_calls', 'disputed_calls', 'contradicted_calls', 'clipped_calls']))::integer,
     min(unpriced_charge) as unpriced_charge,
     bool_or(columns(['has_aggregate', 'assumes_cache']))
 from lines

@@ -24,6 +24,7 @@ select
     not work.lost_calls and not coalesce(has_aggregate, false) as calls_visible,
     work.lost_calls,
     coalesce(call_count, 0) as call_count,
+    coalesce(served_calls, 0) as served_calls,
     coalesce(errored_calls, 0) as errored_calls,
     coalesce(answered, 0) as answered,
     coalesce(main_turns, 0) as main_turns,
@@ -45,7 +46,7 @@ select
     case when call_count is null then 0 else embedding_sum end as embedding_usd,
     coalesce(columns([
         'known_cache_reads', 'known_cache_writes', 'input_without_cache', 'priced_usd', 'most_saving_usd', 'most_premium_usd',
-        'spent_usd', 'billed_usd', 'discount_usd', 'unpriced_calls', 'unpriced_input', 'blank_calls'
+        'confirmed_usd', 'discount_usd', 'calls_without_price', 'unpriced_input', 'blank_calls'
     ]), 0),
     coalesce(assumes_cache, false) as assumes_cache,
     unpriced_charge,

@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each request to a model provider, however many spans report it
 -- Key: org, trace_id, span_id
--- Inputs: derived.priced_calls
+-- Inputs: derived.known_models, derived.priced_calls
 select
     org,
     derived.hex(trace_id) as trace_id,
@@ -19,7 +19,7 @@ select
     cache_read_tokens,
     cache_write_tokens,
     output_tokens,
-    cost_usd::double as cost_usd,
+    effective_usd::double as cost_usd,
     cost_source,
     price_entry,
     emitter_usd as emitter_cost_usd,
@@ -32,8 +32,11 @@ select
     coalesce(weight, 1) as weight,
     environment,
     left_out,
-    derived.dimension_map(dimensions, service_version) as dimensions
-from derived.priced_calls;
+    derived.dimension_map(dimensions, service_version) as dimensions,
+    coalesce(seller, derived.provider_name(provider)) as seller
+from derived.priced_calls as call
+left join (select provider as named_provider, model as named_model, seller from derived.known_models)
+    on named_provider = coalesce(call.provider, '') and named_model = call.model;
 
 comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
 comment on column calls.org is 'Whose it is.';
@@ -65,3 +68,4 @@ comment on column calls.weight is 'How many calls it stands for, under sampling.
 comment on column calls.environment is 'Its trace''s deployment environment.';
 comment on column calls.left_out is 'Why no table counts its unit; null if tables do. It is spend either way.';
 comment on column calls.dimensions is 'The config''s dimensions by name, and service.version.';
+comment on column calls.seller is 'Who sold it, under the name that `spend` and the bills use.';

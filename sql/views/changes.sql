@@ -3,10 +3,20 @@
 -- Grain: one row for each change in the window that `show` shows, as the last run found it
 -- Key: org, workload, changed_at, cause
 -- Inputs: derived.last_runs, store.changes
-select org, workload, changed_at::date as since, cause, before, after, usd_per_month, release, changed_at, is_billed_rate
+select
+    org,
+    workload,
+    changed_at::date as since,
+    cause,
+    coalesce(model_before, level_before::varchar) as before,
+    coalesce(model_after, level_after::varchar) as after,
+    usd_per_month,
+    release,
+    changed_at,
+    found_in = 'bills' as is_billed_rate
 from store.changes
 join derived.last_runs using (org, version)
-where changed_at > as_of - to_days(window_days);
+where changed_at >= as_of - to_days(window_days);
 
 comment on view changes is 'One row for each change of a workload in the window that `show` shows.';
 comment on column changes.org is 'Whose workload it is.';

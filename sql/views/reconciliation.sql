@@ -2,26 +2,25 @@
 --
 -- Grain: one row for each billed day, provider and model
 -- Key: org, day, provider, model
--- Inputs: derived.billed_and_traced, derived.spend_lines
+-- Inputs: derived.billed_and_traced, derived.traced_lines
 with thresholds as (
     select
-        derived.minutes(60) as edge_ns,  -- traces that reach this near to midnight cover their first or last day
-        0.05 as min_token_gap,  -- as a share of the bill
-        0.005 as min_usd_gap,  -- likewise
+        threshold.max_token_gap() as min_token_gap,
+        threshold.negligible_share() as min_usd_gap,
         0.02 as rounding_usd
 ),
 
 extents as (
-    select org, min(first_ns) as first_ns, max(last_ns) as last_ns from derived.spend_lines where first_ns > 0 group by org
+    select org, min(first_ns) as first_ns, max(last_ns) as last_ns from derived.traced_lines where first_ns > 0 group by org
 ),
 
 compared as (
     select
         pair.*,
         coalesce(day not between store.day_of(first_ns) and store.day_of(last_ns), true) as is_outside_traces,
-        is_outside_traces or first_ns - edge_ns > derived.days(day) or last_ns + edge_ns < derived.days(day + 1) as traces_are_partial,
+        is_outside_traces or day < derived.first_whole_day(first_ns) or day >= derived.end_of_whole_days(last_ns) as traces_are_partial,
         max(traced_calls + traced_usd) over (partition by org, provider, model_key) = 0 as is_never_traced,
-        billed_usd - traced_usd as gap,
+        (billed_usd - traced_usd)::double as gap,
         abs(gap) <= greatest(min_usd_gap * billed_usd, case when is_rounded then rounding_usd else 1e-6 end) as agrees,
         traced_input + traced_output as traced_tokens,
         billed_input + coalesce(billed_output, 0) as billed_tokens,
@@ -43,8 +42,8 @@ select
     derived.date_of(day) as day,
     provider,
     model,
-    billed_usd,
-    traced_usd,
+    billed_usd::double as billed_usd,
+    traced_usd::double as traced_usd,
     case when gap is not null then case when is_no_gap then 0 else greatest(gap, 0) end end as untraced_usd,
     case when gap is not null then case when is_no_gap then 0 else greatest(-gap, 0) end end as overcounted_usd,
     bill_is_partial or traces_are_partial as is_partial,
@@ -58,7 +57,7 @@ select
         when billed_tokens = 0 then 'the bill lacks this model: it may be for only some projects'
         when has_more_tokens then 'the traces have more tokens: spans are doubled, or the bill is for only some projects'
         when has_same_tokens and has_other_cache then 'the traces and the bill differ on cache hits'
-        when has_same_tokens and traced_billed_usd < traced_usd then 'the tokens agree, so the price differs from ours'
+        when has_same_tokens and traced_confirmed_usd < traced_usd then 'the tokens agree, so the price differs from ours'
         when billed_tokens is null and gap < 0 then 'a discount, doubled spans, or a bill for only some projects'
         when gap < 0 then 'a few more tokens were traced, as by chance under sampling'
         else 'lost or sampled-out spans, calls that timed out, or another application on the same model'

@@ -141,14 +141,16 @@ def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool)
     from callshape.cli.money import last_run
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.backtest import backtest_spend
-    from callshape.pipeline.spend.forecast import MIN_DAYS
+    from callshape.schemas.thresholds import MIN_FORECAST_DAYS
     from callshape.wording.amounts import rough_dollars
 
     window, _ = last_run(org, window_days)
     with read_snapshot(find_home()) as db:
         trials = backtest_spend(db, window, days)
     if not trials:
-        raise NoEvidenceError(f"this takes {MIN_DAYS + days} whole days of priced traces, the last {days} to test on")
+        raise NoEvidenceError(
+            f"this takes {MIN_FORECAST_DAYS + days} whole days of priced traces, the last {days} to test on"
+        )
     if as_json:
         print_json(*trials, as_list=True)
         return

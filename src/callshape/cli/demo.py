@@ -16,11 +16,12 @@ def demo(home: str, no_prefect: bool) -> None:
     from callshape.cli.table_view import print_figures
     from callshape.demo import demo_job
     from callshape.flows.launch import launch
+    from callshape.pipeline.bills.reconcile import reconcile
     from callshape.pipeline.calibrate.window import window_of
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend import outlook
     from callshape.pipeline.spend.changes import in_window
-    from callshape.pipeline.spend.reconcile import reconcile
+    from callshape.pipeline.spend.report import SpendQuestion, spend_report
+    from callshape.pipeline.spend.stored import read_outlook
     from callshape.wording import calibration, money, reconciliation
     from callshape.wording.amounts import rough_dollars
 
@@ -28,8 +29,8 @@ def demo(home: str, no_prefect: bool) -> None:
     table = launch(job, use_prefect=not no_prefect).published[0].table
     window = window_of(table)
     with read_snapshot(job.home) as db:
-        summary, changes = outlook.stored_outlook(db, window, table.version, job.config)
-        spend, bill = outlook.spend_report(db, window, "workload", summary), reconcile(db, table.org)
+        summary, changes = read_outlook(db, window, table.version)
+        spend, bill = spend_report(db, SpendQuestion(table.org, window.days), summary), reconcile(db, table.org)
 
     say()
     say("A made-up company's six weeks, and its made-up bill", bold=True)

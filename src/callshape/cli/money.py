@@ -1,16 +1,17 @@
 """Commands about the bill: spend, changes, bills, reconcile."""
 
 import logging
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from callshape.cli.ledger_options import by_option, check_keys, month_option, where_option
 from callshape.cli.options import current_config, json_option, org_options, table_of, window_option
 from callshape.cli.terminal import print_json
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
-from callshape.schemas.names import unknown_name
 
 if TYPE_CHECKING:
     from callshape.pipeline.calibrate.window import Window
@@ -33,42 +34,59 @@ def last_run(org: str, window_days: int | None) -> tuple["Window", int]:
 
 
 @click.command()
-@click.option(
-    "--by",
-    default="workload",
-    metavar="KEY",
-    help="workload, model, provider, environment, day, service.version or a dimension.",
-)
+@month_option("A calendar month, in place of the last days.")
 @click.option("--days", type=_DAYS, metavar="N", help="How far back.  [default: the window]")
+@by_option("workload, model, provider, environment, day, month, service.version or a dimension.  [default: workload]")
+@where_option
 @click.option("--all", "shows_all", is_flag=True, help="Print every row, not only the largest.")
+@click.option(
+    "--format", "form", type=click.Choice(["table", "csv", "json"]), default="table", help="CSV has every row."
+)
 @json_option
 @org_options
-def spend(by: str, days: int | None, shows_all: bool, as_json: bool, org: str) -> None:
+def spend(
+    month: date | None,
+    days: int | None,
+    by: list[str],
+    where: dict[str, str],
+    shows_all: bool,
+    form: str,
+    as_json: bool,
+    org: str,
+) -> None:
     """Show what was spent, and the next 30 days.
 
     \b
       callshape spend --by model --days 7
+      callshape spend --month 2026-05 --by team,model --where environment=prod* --format csv
     """
-    from callshape.cli.money_view import print_spend
+    from callshape.cli.money_view import print_spend, write_spend_csv
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend.outlook import spend_report, stored_outlook
-    from callshape.schemas.config import BUILT_IN_SPLITS
+    from callshape.pipeline.spend.report import SpendQuestion, spend_report
+    from callshape.pipeline.spend.stored import read_outlook
 
+    if month and days:
+        raise UsageError("give --month or --days, not both")
     config = current_config()
-    if by not in (known := [*BUILT_IN_SPLITS, *config.dimensions]):
-        raise UsageError(f"{unknown_name('--by', by, known)}\nName other attributes under [dimensions] in the config")
+    check_keys("--by", by, config)
+    check_keys("--where", where, config)
     window, version = last_run(org, None)
     with read_snapshot(find_home()) as db:
-        found = spend_report(
-            db, window._replace(days=days or window.days), by, stored_outlook(db, window, version, config).summary
-        )
-    if by in config.dimensions and [row.key for row in found.rows] == [None]:
-        log.warning(
-            "No call has %s. A new dimension is read by the next run, from new spans and from files still there.",
-            config.dimensions[by],
-        )
-    if as_json:
+        question = SpendQuestion(org, days or window.days, month, by or ["workload"], where)
+        found = spend_report(db, question, read_outlook(db, window, version).summary)
+    for name in by:
+        if name in config.dimensions and {row.keys[name] for row in found.rows} == {None}:
+            log.warning(
+                "No call has %s. A new dimension is read by the next run, from new spans and from files still there.",
+                config.dimensions[name],
+            )
+    configured = [(b.name, b.monthly_usd, b.where) for b in config.budgets if b.org == org]
+    if configured != [(b.name, b.monthly_usd, b.where) for b in found.budgets]:
+        log.warning("The config's budgets have changed since the last run. `callshape run` applies them.")
+    if as_json or form == "json":
         print_json(found)
+    elif form == "csv":
+        write_spend_csv(found)
     else:
         print_spend(found, shows_all=shows_all)
 
@@ -86,11 +104,11 @@ def changes(as_json: bool, window_days: int | None, org: str) -> None:
     from callshape.cli.money_view import print_changes
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.changes import in_window
-    from callshape.pipeline.spend.outlook import stored_outlook
+    from callshape.pipeline.spend.stored import read_outlook
 
     window, version = last_run(org, window_days)
     with read_snapshot(find_home()) as db:
-        summary, found = stored_outlook(db, window, version, current_config())
+        summary, found = read_outlook(db, window, version)
     if as_json:
         print_json(*in_window(found, window), as_list=True)
     else:
@@ -142,13 +160,11 @@ def reconcile(days: int | None, by: str, as_json: bool, org: str) -> None:
     \b
       callshape reconcile --by day
     """
-    from datetime import date, timedelta
-
     from callshape.cli.money_view import print_reconciliation
+    from callshape.pipeline.bills import reconcile as reconciling
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend import reconcile as reconciling
 
-    first_day = (last_run(org, None)[0].as_of - timedelta(days=days)).date() if days else date.min
+    first_day = last_run(org, None)[0]._replace(days=days).range.first_date if days else date.min
     with read_snapshot(find_home()) as db:
         found = reconciling.reconcile(db, org, first_day)
     if not found.rows:

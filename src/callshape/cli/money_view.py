@@ -2,6 +2,9 @@
 
 from datetime import UTC, datetime
 
+import pyarrow as pa
+
+from callshape.cli.results import write_result
 from callshape.cli.terminal import grid, say
 from callshape.schemas.money import Reconciliation, SpendChange, SpendReport, SpendRow, SpendSummary
 from callshape.schemas.results import ImportedBill
@@ -11,37 +14,62 @@ from callshape.wording.amounts import count, rough_dollars, shown_name
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
+_TIME_KEYS = ("day", "month")
 
 
 def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
-    window = f"the {count(spend.days, 'day')} to {spend.as_of:%Y-%m-%d %H:%M} UTC"
+    period = money.period_of(spend)
     if not spend.rows:
-        say(f"No call was traced in {window}. If your traces are older, run with --as-of latest, or give more --days.")
+        remedy = "If your traces are older, run with --as-of latest, or give more --days."
+        if spend.where or spend.month:
+            remedy = f"`callshape spend --by {','.join(spend.where) or 'month --days 999'}` shows what there is."
+        say(f"No call was traced in {period}. {remedy}")
         return
     basis = "" if spend.total_usd is None else f" ({spend.basis}, {money.priced_at(spend)})"
-    say(f"Spend in {window}: {rough_dollars(spend.total_usd)}{basis}", bold=True)
+    say(f"Spend in {period}: {rough_dollars(spend.total_usd)}{basis}", bold=True)
     rows = spend.rows if shows_all else _fewer(spend)
     most, has_unpriced = max(row.usd or 0 for row in rows) or 1, bool(spend.unpriced_calls)
     grid(
-        [spend.by, "spend", "share", "calls", *(["unpriced"] if has_unpriced else []), ""],
+        [*spend.rows[0].keys, "spend", "share", "calls", *(["unpriced"] if has_unpriced else []), ""],
         (
             [
-                shown_name(row.key) if row.key and spend.by == "workload" else row.key or "(none)",
+                *(_shown_key(name, key, is_partial=row.is_partial) for name, key in row.keys.items()),
                 rough_dollars(row.usd),
                 f"{row.usd / spend.total_usd:.0%}" if row.usd is not None and spend.total_usd else "-",
                 f"{row.calls:,}",
                 *([f"{row.unpriced_calls:,}"] if has_unpriced else []),
-                "#" * round(_BAR * (row.usd or 0) / most),
+                "#" * round(_BAR / len(row.keys) * (row.usd or 0) / most),
             ]
             for row in rows
         ),
         indent=2,
     )
+    if any(row.is_partial for row in rows):
+        say(f"* Only part of this {'day' if 'day' in rows[0].keys else 'month'} is counted.")
     for line in money.left_out(spend):
         say(line, hang=2)
     if (spend.untraced_usd or 0) > NEGLIGIBLE_SHARE * (spend.total_usd or 0):
         untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace"
         say(f"{untraced}, and so in no forecast or budget: see `callshape reconcile`.", hang=2)
+    if not (spend.where or spend.month):  # what follows is of all spend, and of now
+        _print_outlook(spend)
+
+
+def write_spend_csv(spend: SpendReport) -> None:
+    names = spend.by.split(",")
+    measures = ["usd", "calls", "unpriced_calls", "is_partial"]
+    columns = [[row.keys[name] for row in spend.rows] for name in names]
+    columns += [[getattr(row, name) for row in spend.rows] for name in measures]
+    write_result(pa.table(columns, [*names, *measures]).to_reader(), "csv", None)
+
+
+def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
+    if key is None:
+        return "(none)"
+    return shown_name(key) if name == "workload" else f"{key}*" if is_partial and name in _TIME_KEYS else key
+
+
+def _print_outlook(spend: SpendSummary) -> None:
     say()
     say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
     say(f"Next {spend.forecast.days} days: {money.forecast_sentence(spend.forecast)}", hang=2)
@@ -55,12 +83,14 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
 
 def _fewer(spend: SpendReport) -> list[SpendRow]:
     """The largest rows or the latest days, and the others added up."""
-    is_daily = spend.by == "day"
+    names = spend.by.split(",")
+    is_daily = names[0] in _TIME_KEYS
     rows, shown = (spend.rows[::-1], _DAYS_SHOWN) if is_daily else (spend.rows, _ROWS_SHOWN)
     if len(rest := rows[shown:]) > 1:
         priced = [row.usd for row in rest if row.usd is not None]
         others = SpendRow(
-            key=f"({len(rest):,} more: --all)",
+            key=None,
+            keys=dict.fromkeys(names, "") | {names[0]: f"({len(rest):,} more: --all)"},
             usd=sum(priced) if priced else None,
             calls=sum(row.calls for row in rest),
             unpriced_calls=sum(row.unpriced_calls for row in rest),

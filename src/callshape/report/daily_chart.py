@@ -4,11 +4,15 @@ from collections import Counter, defaultdict
 from datetime import date, timedelta
 from typing import NamedTuple
 
-from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.spend.outlook import DaySpend
-from callshape.schemas.money import SpendChange
+from callshape.schemas.money import SpendChange, SpendRow
 
 _WORKLOADS_DRAWN = 6  # as many as the style sheet has colours; the rest share a grey
+
+
+class _DaySpend(NamedTuple):
+    day: date
+    workload: str
+    usd: float
 
 
 class Bar(NamedTuple):
@@ -25,8 +29,9 @@ class DailyChart(NamedTuple):
     most_usd: float
 
 
-def daily_chart(spend: list[DaySpend], changes: list[SpendChange], window: Window) -> DailyChart | None:
-    """None where there would be only one bar."""
+def daily_chart(rows: list[SpendRow], changes: list[SpendChange]) -> DailyChart | None:
+    """`rows` are by day and workload. None where there would be only one bar."""
+    spend = [_DaySpend(date.fromisoformat(str(r.keys["day"])), str(r.keys["workload"]), r.usd or 0) for r in rows]
     if len(days := {row.day for row in spend if row.usd}) < 2:
         return None
     totals: dict[str, float] = defaultdict(float)
@@ -40,15 +45,14 @@ def daily_chart(spend: list[DaySpend], changes: list[SpendChange], window: Windo
     parts: dict[date, Counter[int]] = defaultdict(Counter)
     for row in spend:
         parts[row.day].update({place[row.workload]: row.usd})
-    is_mid_day = window.as_of != window.as_of.replace(hour=0, minute=0, second=0, microsecond=0)
-    edges = [(window.as_of - timedelta(days=back)).date() for back in (0, window.days)] if is_mid_day else []
+    partial_days = {row.keys["day"] for row in rows if row.is_partial}
     bars = [
         Bar(
             day=day,
             usd=parts[day].total(),
             parts=sorted(parts[day].items()),
             changes=[number for number, change in enumerate(changes, start=1) if change.since == day],
-            is_partial=day in edges,
+            is_partial=str(day) in partial_days,
         )
         for day in (min(days) + timedelta(days=number) for number in range((max(days) - min(days)).days + 1))
     ]

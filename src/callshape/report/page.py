@@ -8,6 +8,7 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from callshape.pipeline.bills.reconcile import reconcile_window
 from callshape.pipeline.calibrate.backtest import backtest, cost_on_priors
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.home import Home
@@ -15,9 +16,9 @@ from callshape.pipeline.publish.freshness import MAX_AGE, freshness
 from callshape.pipeline.review import explain, workloads
 from callshape.pipeline.review.findings import Finding, findings
 from callshape.pipeline.snapshot import Snapshot, read_snapshot
-from callshape.pipeline.spend import outlook
 from callshape.pipeline.spend.changes import in_window
-from callshape.pipeline.spend.reconcile import reconcile_window
+from callshape.pipeline.spend.report import SpendQuestion, spend_report
+from callshape.pipeline.spend.stored import read_outlook
 from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
 from callshape.report import charts
 from callshape.report.daily_chart import daily_chart
@@ -63,7 +64,7 @@ def render_report(
     rows.sort(key=lambda row: (LADDER.index(row.basis), -(row.spend.total_usd if row.spend else 0)))
     with read_snapshot(home) as db:
         turns, state = explain.turns(db, table), workloads.input_state(db, window)
-        of_money = _money(db, window, table.version, config)
+        of_money = _money(db, window, table.version)
         # These are of the store as it is now, and so belong on no earlier version's page.
         health = [metric for metric in workloads.health(db, org) if metric.value is not None] if is_latest else []
         found = findings(db, org, config) if is_latest else []
@@ -91,13 +92,15 @@ def render_report(
     )
 
 
-def _money(db: Snapshot, window: Window, version: int, config: Config) -> dict[str, Any]:
-    summary, all_changes = outlook.stored_outlook(db, window, version, config)
+def _money(db: Snapshot, window: Window, version: int) -> dict[str, Any]:
+    summary, all_changes = read_outlook(db, window, version)
+    window = window._replace(as_of=summary.as_of)
     changes, bill = in_window(all_changes, window), reconcile_window(db, window)
+    question = SpendQuestion(window.org, window.days)
     return {
-        "spend": outlook.spend_report(db, window, "workload", summary),
+        "spend": spend_report(db, question, summary),
         "changes": changes,
-        "daily": daily_chart(outlook.spend_by_day(db, window), changes, window),
+        "daily": daily_chart(spend_report(db, question._replace(by=["day", "workload"]), summary).rows, changes),
         "bill": bill if bill.rows else None,
     }
 

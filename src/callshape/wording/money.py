@@ -1,6 +1,7 @@
 """How spend, changes, budgets and forecasts read."""
 
 from collections.abc import Iterator
+from datetime import date
 
 from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange, SpendReport
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
@@ -59,6 +60,13 @@ def budget_sentence(budget: BudgetStatus) -> str:
     return f"Budget {budget.name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{projected}{unpriced}"
 
 
+def expiry_sentence(dimension: str, day: date) -> str:
+    return (
+        f"From {day}, retention deletes the oldest values of the dimension {dimension}, and their dollars read (expired). "
+        f'To keep them, add "{dimension}" to keep_dimensions in the config'
+    )
+
+
 def forecast_sentence(forecast: Forecast) -> str:
     if forecast.value is None:
         return f"unknown, since {forecast.reason}"
@@ -77,6 +85,15 @@ def run_rate_sentence(rate: RunRate) -> str:
         return f"{move}, and these changes explain the difference"
     parts = (rough_dollars(usd, signed=True) for usd in (rate.changes_usd, rate.unexplained_usd))
     return "{}: {} from these changes, and {} unexplained".format(move, *parts)
+
+
+def period_of(spend: SpendReport) -> str:
+    where = " and ".join(f"{key} is {glob}" for key, glob in spend.where.items())
+    period = f"the {count(spend.days, 'day')} to {spend.as_of:%Y-%m-%d %H:%M} UTC"
+    if spend.month:
+        is_over = spend.month < f"{spend.as_of:%Y-%m}"
+        period = f"{date.fromisoformat(f'{spend.month}-01'):%B %Y}{'' if is_over else ' so far'}"
+    return f"{period}, where {where}" if where else period
 
 
 def priced_at(spend: SpendReport) -> str:

@@ -1,6 +1,6 @@
 """Sets the imported bills beside the traces. The rules are in sql/views/reconciliation.sql."""
 
-from datetime import date, timedelta
+from datetime import date
 
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.store.database import Database, fetch
@@ -25,5 +25,4 @@ def reconcile(db: Database, org: str, first_day: date = date.min, last_day: date
 
 
 def reconcile_window(db: Database, window: Window) -> Reconciliation:
-    first, last = window.as_of - timedelta(days=window.days), window.as_of - timedelta(microseconds=1)
-    return reconcile(db, window.org, first.date(), last.date())
+    return reconcile(db, window.org, window.range.first_date, window.range.last_date)

@@ -1,0 +1,68 @@
+"""Sums of the ledger's traced dollars: over a range of time, by any keys, and under a filter."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import polars as pl
+
+from callshape.pipeline.core.clock import TimeRange
+from callshape.pipeline.core.globs import glob_regex
+from callshape.pipeline.store.database import Database, fetch
+from callshape.schemas.providers import provider_name
+
+Where = Mapping[str, str]  # a glob for each key, all of which must match
+
+
+class Total(NamedTuple):
+    """A row of spend/totals.sql."""
+
+    selection: int
+    keys: list[str | None]
+    usd: float | None  # None if no call has a price
+    confirmed_usd: float
+    unpriced_uncached_usd: float
+    calls: float
+    unpriced_calls: float
+    incomplete_calls: float
+
+
+class Extent(NamedTuple):
+    """A row of spend/traced_extent.sql."""
+
+    first_day: int
+    end_day: int
+    last_ns: int
+
+
+def totals(
+    db: Database, org: str, period: TimeRange, by: Sequence[str] = (), selections: Sequence[Where] = ({},)
+) -> list[Total]:
+    """The rows of each selection, which is known by its place in `selections`. One pass serves them all."""
+    conditions = [
+        (number, key, _regex(key, glob))
+        for number, where in enumerate(selections)
+        for key, glob in (where or {"workload": "*"}).items()
+    ]
+    given = {"conditions": pl.DataFrame(conditions, ["selection", "key", "regex"], orient="row")}
+    return fetch(db, Total, "spend/totals", given, org=org, by=list(by), **period._asdict())
+
+
+def total_usd(db: Database, org: str, period: TimeRange) -> float | None:
+    """None if there are calls, and none has a price."""
+    found = totals(db, org, period)
+    return found[0].usd if found else 0
+
+
+def traced_extent(db: Database, org: str, period: TimeRange) -> Extent | None:
+    return next(iter(fetch(db, Extent, "spend/traced_extent", org=org, **period._asdict())), None)
+
+
+def whole_days(extent: Extent | None, period: TimeRange) -> range:
+    """The days that both the range and the traces cover from start to end."""
+    if not extent:
+        return range(0)
+    return range(max(extent.first_day, period.whole_days.start), min(extent.end_day, period.whole_days.stop))
+
+
+def _regex(key: str, glob: str) -> str:
+    return "(?i)" + glob_regex(glob, provider_name(glob) if key == "provider" else glob)

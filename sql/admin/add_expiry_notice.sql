@@ -1,0 +1,1 @@
+insert into store.expiry_notices values ($org, $dimension, $expires_on);

@@ -1,0 +1,42 @@
+-- The ledger's traced dollars: usage at billed rates, weighted for sampling. Sums are of what is known.
+-- `confirmed_usd` is the part of `effective_usd` that spans state or bills bear out. `unpriced_uncached_usd` is what the
+-- unpriced calls that lack only cache counts would cost if nothing was cached.
+-- `biller` is the provider of the imported bill that should have the line, and `provider` the name to show.
+--
+-- Grain: one row for each row of derived.usage_lines and store.expired_totals
+-- Key: none
+-- Inputs: derived.billed_names, derived.billed_rates, derived.expired_dimensions, derived.known_models, derived.usage_lines, store.expired_totals
+with usage_lines as (from derived.usage_lines),
+
+billed_rates as (from derived.billed_rates),
+
+priced as (
+    select
+        org, day, hour_ns, first_ns, last_ns, workload, environment, service_version, dimensions, provider, model,
+        weight * coalesce(columns(['calls', 'incomplete_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']), 0),
+        case when effective_usd is null then weight * calls else 0 end as unpriced_calls,
+        derived.weighted(coalesce(list_usd, 0), weight) as list_usd,
+        derived.weighted(coalesce(effective_usd, 0), weight) as effective_usd,
+        derived.weighted(case when derived.is_confirmed(cost_source) then effective_usd else 0 end, weight) as confirmed_usd,
+        derived.weighted(case when effective_usd is null then 0 else tool_fee_usd end, weight) as tool_fee_usd,
+        derived.weighted(case when effective_usd is null then coalesce(uncached_usd, 0) else 0 end, weight) as unpriced_uncached_usd
+    from derived.at_billed_rates(usage_lines, billed_rates)
+),
+
+-- Format 2 kept only a day's dollars of expired calls, so these are never priced anew.
+fixed as (
+    select
+        totals.*,
+        first_ns - first_ns % derived.minutes(60) as hour_ns,
+        nullif(all_expired::varchar, '{}') as dimensions,
+        effective_usd as list_usd
+    from store.expired_totals as totals, derived.expired_dimensions
+)
+
+select
+    line.* replace (coalesce(nullif(biller, 'other'), seller, derived.provider_name(line.provider), biller) as provider),
+    biller,
+    model_key
+from (from priced union all by name from fixed) as line
+left join derived.known_models using (provider, model)
+left join derived.billed_names using (org, provider, model);

@@ -1,0 +1,78 @@
+-- Format 3.
+
+-- The usage of the calls that retention deleted, with the columns of macros/usage_by_hour.sql.
+-- `dimensions` has only those that are kept, with a JSON null where the calls had no value.
+create table store.expired_usage (
+    org varchar not null,
+    day integer not null,
+    hour_ns bigint not null,
+    workload varchar,
+    environment varchar,
+    service_version varchar,
+    dimensions varchar not null,
+    kind varchar,
+    provider varchar not null,
+    model varchar,
+    tier varchar not null,
+    weight double not null,
+    cost_source varchar,
+    list_input double,
+    list_cache_read double,
+    list_cache_write double,
+    list_output double,
+    count_signs tinyint not null,
+    first_ns bigint not null,
+    last_ns bigint not null,
+    calls bigint not null,
+    incomplete_calls bigint not null,
+    input_tokens bigint,
+    cache_read_tokens bigint,
+    cache_write_tokens bigint,
+    output_tokens bigint,
+    list_usd decimal(28, 12),
+    token_usd decimal(28, 12),
+    tool_fee_usd decimal(28, 12),
+    uncached_usd decimal(28, 12)
+);
+
+-- The daily totals that format 2 kept of such calls stay, under the ledger's names. Nothing is added to them.
+alter table store.expired_spend rename to expired_totals;
+alter table store.expired_totals rename column usd to effective_usd;
+alter table store.expired_totals rename column billed_usd to confirmed_usd;
+alter table store.expired_totals rename column fee_usd to tool_fee_usd;
+alter table store.expired_totals rename column uncached_usd to unpriced_uncached_usd;
+
+-- What deleted spans proved of their emitters, so that the calls which stay are read as before: see calls/emitter_habits.sql.
+create table store.expired_habits (
+    org varchar not null,
+    service varchar,
+    scope varchar,
+    scope_version varchar,
+    api varchar,
+    has_cache_counts boolean,
+    has_zeros boolean,
+    excludes_cache boolean,
+    excludes_reasoning boolean
+);
+
+-- The dimensions of whose first expiry a run has warned, and the day from which their values may go.
+create table store.expiry_notices (org varchar not null, dimension varchar not null, expires_on date not null);
+
+-- When retention last ran, by which it knows a clock that has jumped.
+insert into store.metadata select 'last_retention', max(confirmed_at)::varchar from store.confirmations having count(*) > 0;
+
+-- What the last write found of the spend, for each version: as JSON, the SpendSummary of schemas/money.py.
+create table store.outlooks (org varchar not null, version integer not null, summary varchar not null);
+insert into store.outlooks select org, version, spend_summary from store.confirmations where spend_summary is not null;
+alter table store.confirmations drop column spend_summary;
+
+-- A change's levels are numbers, or models' names. `found_in` is 'units', 'ledger' or 'bills'.
+create or replace table store.changes as
+select
+    * exclude (before, after, is_billed_rate),
+    case when cause <> 'model' then before::double end as level_before,
+    case when cause <> 'model' then after::double end as level_after,
+    case when cause = 'model' then before end as model_before,
+    case when cause = 'model' then after end as model_after,
+    case when is_billed_rate then 'bills' when cause = 'volume' and level_before = 0 then 'ledger' else 'units' end as found_in
+from store.changes;

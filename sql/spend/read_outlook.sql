@@ -1,0 +1,1 @@
+select summary from store.outlooks where org = $org and version = $version;

@@ -1,0 +1,67 @@
+"""The options with which commands slice the ledger: --month, --by and --where."""
+
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from callshape.pipeline.core.errors import UsageError
+from callshape.schemas.names import unknown_name
+
+if TYPE_CHECKING:
+    from callshape.schemas.config import Config
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_YEARS = range(1971, 2262)  # those that nanoseconds since 1970 can hold
+
+
+def month_option(help_text: str) -> Decorator:
+    def first_day(_: click.Context, __: click.Parameter, given: datetime | None) -> date | None:
+        if given and given.year not in _YEARS:
+            raise click.BadParameter(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
+        return given and given.date()
+
+    return click.option(
+        "--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", callback=first_day, help=help_text
+    )
+
+
+def by_option(help_text: str) -> Decorator:
+    def keys(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> list[str]:
+        return list(dict.fromkeys(key.strip() for text in given for key in text.split(",")))
+
+    return click.option("--by", multiple=True, metavar="KEY,KEY", callback=keys, help=help_text)
+
+
+def _conditions(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for text in given:
+        key, _sign, glob = (part.strip() for part in text.partition("="))
+        if not key or not glob:
+            raise click.BadParameter(f"{text!r} is not KEY=VALUE, as in team=care")
+        if key in found:
+            raise click.BadParameter(f"{key} is given twice, and all conditions must hold. Use --by {key} to see both")
+        found[key] = glob
+    return found
+
+
+where_option: Decorator = click.option(
+    "--where",
+    multiple=True,
+    metavar="KEY=VALUE",
+    callback=_conditions,
+    help="Only the spend with this value. * and ? are wildcards. It can be repeated for other keys.",
+)
+
+
+def check_keys(flag: str, keys: Iterable[str], config: "Config") -> None:
+    from callshape.schemas.config import BUILT_IN_SPLITS
+
+    known = [*BUILT_IN_SPLITS, *config.dimensions]
+    for key in keys:
+        if key not in known:
+            raise UsageError(
+                f"{unknown_name(flag, key, known)}\nName other attributes under [dimensions] in the config"
+            )
