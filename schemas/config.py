@@ -180,7 +180,7 @@ class Schedule(Section):
     inbox_seconds: int = Field(default=300, ge=5, description="How often to load the receiver's inbox.")
     webhook: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
         default=None,
-        description="Gets a JSON POST for each failure, promotion, demotion, change, budget alert and notice of expiry.",
+        description="Gets a JSON POST for each failure, change of basis or of spend, budget alert and expiry.",
     )
 
 

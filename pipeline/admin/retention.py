@@ -82,7 +82,7 @@ def _has_clock_jumped(db: Database, days: int) -> bool:
 
 
 def _announce_expiries(db: Database, days: int, kept: Inputs) -> bool:
-    """Warns of the dimensions that will soon lose their first values. Returns whether deleting must wait a run for it."""
+    """Warns of the dimensions that will soon lose their first values. Returns whether deleting must wait a run."""
     today, must_wait = datetime.now(UTC).date(), False
     for org, dimension, due_on, announced_for in fetch(db, _FirstExpiry, "admin/list_first_expiries", kept, days=days):
         if (due_on - today).days > EXPIRY_NOTICE_DAYS or (announced_for and announced_for <= today):

@@ -111,7 +111,7 @@ def _change_in_bill(billed: BilledRatio) -> list[WorkloadChange]:
     return [_BilledRateChange(since=since, cause="price", before=round(billed.before, 4), after=round(billed.now, 4))]
 
 
-def _daily_usd(model: ForecastModel, row: int, volume_segment: int, period: int) -> float:
+def _daily_usd(model: ForecastModel, row: int, segment: int, period: int) -> float:
     """NaN where too much of the period is unpriced."""
     is_priced = model.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
     level = model.units_per_day[row, min(segment, model.last_segment[row])]

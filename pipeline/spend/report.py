@@ -34,7 +34,7 @@ def spend_report(db: Database, question: SpendQuestion, summary: SpendSummary) -
     return SpendReport(
         **dict(summary),
         days=(period.end_ns - period.start_ns) // DAY_NS if month else days,
-        month=month and f"{month:%Y-%m}",
+        month=f"{month:%Y-%m}" if month else None,
         by=",".join(by),
         where=dict(where or {}),
         total_usd=usd,

@@ -50,7 +50,7 @@ def store_outlook(db: Database, org: str, version: int, found: Outlook) -> None:
 
 
 def refresh_outlook(db: Database, window: Window, version: int, config: Config) -> None:
-    """Works it out anew from today's ledger. Only a run looks for changes in units, so those stay as they were found."""
+    """Works it out anew from today's ledger. Only a run looks for changes in units, so those stay as found."""
     changes = defaultdict(list)
     for row in _stored_changes(db, window.org, version):
         if row.found_in == "units":

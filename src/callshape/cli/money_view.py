@@ -90,7 +90,7 @@ def _fewer(spend: SpendReport) -> list[SpendRow]:
         priced = [row.usd for row in rest if row.usd is not None]
         others = SpendRow(
             key=None,
-            keys=dict.fromkeys(names, "") | {names[0]: f"({len(rest):,} more: --all)"},
+            keys={name: f"({len(rest):,} more: --all)" if name == names[0] else "" for name in names},
             usd=sum(priced) if priced else None,
             calls=sum(row.calls for row in rest),
             unpriced_calls=sum(row.unpriced_calls for row in rest),

@@ -62,8 +62,8 @@ def budget_sentence(budget: BudgetStatus) -> str:
 
 def expiry_sentence(dimension: str, day: date) -> str:
     return (
-        f"From {day}, retention deletes the oldest values of the dimension {dimension}, and their dollars read (expired). "
-        f'To keep them, add "{dimension}" to keep_dimensions in the config'
+        f"From {day}, retention deletes the oldest values of the dimension {dimension}, and their dollars read "
+        f'(expired). To keep them, add "{dimension}" to keep_dimensions in the config'
     )
 
 
