@@ -123,7 +123,18 @@ def new_app(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def on_rows():
-    """Runs a relation on literal rows: see relations.select."""
+def empty_store():
     with relations.empty_relations() as db:
-        yield partial(relations.select, db)
+        yield db
+
+
+@pytest.fixture(scope="session")
+def on_rows(empty_store):
+    """Runs a relation on literal rows: see relations.select."""
+    return partial(relations.select, empty_store)
+
+
+@pytest.fixture(scope="session")
+def with_rows(empty_store):
+    """Gives a store that holds literal rows: see relations.filled."""
+    return partial(relations.filled, empty_store)

@@ -1,6 +1,8 @@
 """Reads the headers of the files in sql/, and runs one relation on literal rows."""
 
 import re
+from contextlib import contextmanager
+from itertools import chain, groupby
 from pathlib import Path
 
 from callshape.pipeline.core.home import Home
@@ -55,8 +57,9 @@ def empty_relations():
     return db
 
 
-def select(db, name, columns, **inputs):
-    """Runs a relation's script on literal rows, and returns these columns, sorted. `store_x` stands for store.x.
+@contextmanager
+def filled(db, **inputs):
+    """Yields the database with literal rows in these relations, and empties them again. `store_x` stands for store.x.
 
     A column that a row leaves out is null, or false, or a default of DEFAULTS. All rows count as changed.
     """
@@ -68,14 +71,29 @@ def select(db, name, columns, **inputs):
             types = {column: kind for column, kind, *_ in db.sql(f"describe {table}").fetchall()}
             defaults = {c: DEFAULTS.get(c, False if kind == "BOOLEAN" else None) for c, kind in types.items()}
             db.execute(f"delete from {table}")
-            for row in rows:
-                full = {column: value for column, value in (defaults | row).items() if value is not None}
-                db.execute(
-                    f"insert into {table} ({', '.join(full)}) values ({', '.join('?' * len(full))})", [*full.values()]
-                )
+            full_rows = [{name: value for name, value in (defaults | row).items() if value is not None} for row in rows]
+            for columns, alike in groupby(full_rows, tuple):
+                values = [list(row.values()) for row in alike]
+                places = ", ".join([f"({', '.join('?' * len(columns))})"] * len(values))
+                db.execute(f"insert into {table} ({', '.join(columns)}) values {places}", [*chain(*values)])
         for table in ("changed_traces", "changed_units", "batch_units"):
             db.execute(f"insert into derived.{table} select 'o', unnest(?)", [list(map(uuid, range(1, 10)))])
-        text = script(name).rstrip().rstrip(";").replace("in $days", "is not null")
-        return db.sql(f"select {columns} from ({text}) order by all").fetchall()
+        yield db
     finally:
         db.rollback()
+
+
+def select(db, scripts, columns, **inputs):
+    """Runs a relation's script on literal rows, and returns these columns, sorted.
+
+    Given several scripts, it fills the relation of each with its rows before it runs the next.
+    """
+    *earlier, last = scripts.split()
+    with filled(db, **inputs):
+        for name in earlier:
+            db.execute(f"insert into derived.{name.partition('/')[2]} by name {_select_of(name)}")
+        return db.sql(f"select {columns} from ({_select_of(last)}) order by all").fetchall()
+
+
+def _select_of(name):
+    return script(name).split(";\n")[0].replace("in $days", "is not null")

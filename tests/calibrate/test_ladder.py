@@ -15,7 +15,7 @@ def sent(feed):
 
 def test_29_traces_stay_a_guess_and_30_are_measured(app):
     traces = many(30, growing(4, cached=250), "bounded-agent", failures=6)
-    strangers = [trace(growing(9), "bounded-agent", at=at) for at in (END - 30 * DAY, END + 1)]
+    strangers = [trace(growing(9), "bounded-agent", at=at) for at in (END - 30 * DAY - 1, END)]
     turns = app.run(traces[:29], traces[:29] + strangers)["bounded-agent"]["turns_per_outcome"]
     assert (turns["basis"], turns["value"], turns["observed"], turns["reason"]) == (
         "heuristic",

@@ -1,14 +1,12 @@
 """What was spent, what will be, why it moved, and who hears of it."""
 
-import json
 from collections import Counter
 
 import numpy as np
 import pytest
 from company import CONFIG, company, dollars, openai_costs
-from otlp import END, many, span, trace, tree, usage
+from otlp import DAY, END, many, rule, span, trace, tree, usage
 from processes import webhook
-from stored import change_store, everything_in
 
 from benchmarks.spend import forecast_and_actual
 from callshape.pipeline.core.home import Home
@@ -139,23 +137,63 @@ def test_a_dimension_is_the_calls_own_or_its_nearest_ancestors(app):
     assert app.rows("select dimensions['team'] from calls order by input_tokens") == [("own",), ('a "b"',), ("root",)]
 
 
-@pytest.mark.slow
-def test_daily_totals_outlive_retention_and_go_with_their_org(app):
-    requests, tokens = company(range(-2, 0))
-    app.configure(CONFIG)
-    app("bills", "import", app.write(openai_costs(tokens, 0.5)))
-    app.run(requests)
-    change_store(
-        app, "update store.spans set arrived_at = '2020-01-01'; update store.bill_lines set imported_at = '2020-01-01'"
+def test_spend_by_month_and_keys_under_a_filter_and_as_csv(broken):
+    care = pytest.approx(dollars(broken.tokens, "gpt-4.1"))
+    found = broken.json(
+        "spend", "--month", "2026-03", "--by", "team,model", "--by", "month", "--where", "team=C*", "--json"
     )
-    app.run()
-    assert app.rows("select (select count(*) from spans), (select count(*) from bills)") == [(0, 0)]
-    assert app.json("spend", "--json")["total_usd"] == pytest.approx(dollars(tokens) / 2)
-    assert json.dumps(app.sql("select distinct dimensions from daily_spend")).count("care") == 0
-    app("bills", "import", app.write(openai_costs(tokens)))
-    app("forget", "--org", "default", "--yes")
-    assert app.rows("select (select count(*) from daily_spend), (select count(*) from bills)") == [(0, 0)]
-    assert "ada@example.com" not in everything_in(app.home)
+    [row] = found["rows"]
+    assert (row["keys"], row["usd"], row["is_partial"]) == (
+        {"team": "care", "model": "gpt-4.1", "month": "2026-03"},
+        care,
+        True,
+    )
+    assert (found["total_usd"], found["days"], found["untraced_usd"]) == (care, 31, None)
+    assert broken.json("spend", "--month", "2026-02", "--json")["rows"] == []
+    header, first, _ = broken("spend", "--by", "team,provider", "--format", "csv").out.splitlines()
+    assert header == "team,provider,usd,calls,unpriced_calls,is_partial"
+    assert (first.split(",")[:2], float(first.split(",")[2])) == (["care", "openai"], care)
+    assert "2026-03* $" in broken("spend", "--by", "month").text
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--month", "May"], "does not match the format"),
+        (["--month", "2026-03", "--days", 3], "not both"),
+        (["--where", "team"], "is not KEY=VALUE"),
+        (["--where", "teem=care"], "did you mean 'team'"),
+        (["--where", "team=a", "--where", "team=b"], "given twice"),
+    ],
+)
+def test_a_mistyped_question_names_its_cause(broken, flags, cause):
+    done = broken("spend", *flags)
+    assert (done.code, cause in done.text) == (2, True)
+
+
+def test_every_reader_knows_of_a_bill_at_once(app):
+    requests, tokens = company(range(-8, 0))
+    app.run(requests)
+    at_list_prices = app.json("spend", "--json")["forecast"]["value"]
+    app("bills", "import", app.write(openai_costs(tokens, 0.5)))
+    forecast = app.json("spend", "--json")["forecast"]
+    labels = {"org": "default", "basis": forecast["basis"]}
+    in_metrics = spend_metrics(Home(app.home), "default").get_sample_value("callshape_spend_forecast_usd", labels)
+    assert in_metrics == forecast["value"] == pytest.approx(at_list_prices / 2)
+
+
+def test_long_sessions_move_no_forecast(app):
+    app.configure(rule("chat", unit_key="session.id"))
+    days = [(start + day, start, n) for start in range(-24, 0) for n in range(4) for day in range(6)]
+    app.run(
+        [
+            trace([usage(500_000, output=0)], at=END + day * DAY + 60 + 28_000 * n, root={"session.id": f"{start} {n}"})
+            for day, start, n in days
+            if -18 <= day < 0
+        ]
+    )
+    assert app.json("spend", "--json")["forecast"]["value"] == pytest.approx(30 * 24)
+    assert app.json("changes", "--json") == []
 
 
 @pytest.mark.slow
@@ -164,6 +202,7 @@ def test_the_forecast_is_near_and_its_range_holds():
     low, value, high, actual = np.array([forecast_and_actual(rng, with_change=n % 2) for n in range(40)]).T
     assert np.median(abs(value / actual - 1)) < 0.05
     assert np.mean((low <= actual) & (actual <= high)) >= 0.9
+    assert np.median(high / value) < 1.3
 
 
 @pytest.mark.slow

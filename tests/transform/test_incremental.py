@@ -9,16 +9,20 @@ import duckdb
 import pytest
 from company import company, openai_costs
 from otlp import AS_OF, DAY, REFUSED, START, id_of, json_lines, many, one_by_one, rule, span, trace, tree, usage
+from relations import uuid
 from stored import change_store
 
 from callshape.flows.order import Tasks, run_steps
 from callshape.pipeline.calibrate import units
 from callshape.pipeline.cluster import decoding, waves
+from callshape.pipeline.core.clock import DAY_NS
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.ingest import read_files
 from callshape.pipeline.make_job import make_job
 from callshape.pipeline.store import write_allowance
+from callshape.pipeline.store.database import execute
 from callshape.pipeline.transform import build, chunks
+from callshape.sql import without_comments
 
 TABLES = [
     "merged_calls",
@@ -26,6 +30,7 @@ TABLES = [
     "twin_calls",
     "emitter_habits",
     "assigned_parts",
+    "hourly_usage",
     "unit_models",
     "units",
     "workloads",
@@ -195,3 +200,36 @@ def test_a_days_scheduled_loads_stay_within_their_allowance(tmp_path, megabytes)
     loads = sum(write_allowance.may_load(home, 1 + minutes * 60) for minutes in range(0, 1440, 5))
     assert loads >= 3
     assert (loads + 1) * (size + min(size, 100 << 20)) <= max(5 * size, 10**9)
+
+
+def test_a_trace_marks_each_day_that_it_touches(with_rows):
+    part = {"start_ns": DAY_NS + 1, "end_ns": 3 * DAY_NS + 1}
+    with with_rows(trace_parts=[part], merged_calls=[{"day": 5, "end_day": 6}]) as db:
+        execute(db, "changed/mark_days")
+        assert db.sql("select list(day order by day) from derived.changed_days").fetchall() == [([1, 2, 3, 5, 6],)]
+
+
+def test_a_changed_comment_is_not_changed_sql():
+    text = "-- What it is.\nselect '--a' as x,  -- why\n    2 as y;"
+    assert without_comments(text) == without_comments("select '--a' as x,\n    2 as y;  -- moved")
+    assert without_comments(text) != without_comments(text.replace("--a", "--b"))
+
+
+@pytest.mark.parametrize(
+    ("marks", "altered"),
+    [
+        ("after_billed_rates", "0 as day, 'p' as provider, 'm' as model"),
+        ("after_usual_inputs", "'w' as workload, 'm' as family"),
+    ],
+)
+def test_a_new_rate_or_usual_input_marks_the_units_that_rest_on_it(with_rows, marks, altered):
+    lines = [
+        {"unit_id": uuid(n), "provider": "p", "model": m, "family": m, "workload": "w", "calls": 0}
+        for n, m in ((77, "m"), (78, "x"))
+    ]
+    with with_rows(unit_models=lines) as db:
+        db.execute(
+            f"truncate derived.changed_units; create or replace temp table altered as select 'o' as org, {altered}"
+        )
+        execute(db, f"changed/{marks}")
+        assert db.sql("select derived.hex(unit_id) from derived.changed_units").fetchall() == [(uuid(77),)]

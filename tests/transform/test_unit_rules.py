@@ -60,9 +60,9 @@ def test_one_call_proves_a_habit(on_rows, counts, habits):
     [proved] = on_rows("calls/habit_evidence", "excludes_cache, excludes_reasoning", store_spans=spans)
     days = [{"day": 1, "excludes_cache": proved[0], "excludes_reasoning": proved[1]}, {"day": 2}]
     columns = "input_excludes_cache, output_excludes_reasoning"
-    assert on_rows("calls/emitter_habits", columns, habit_evidence=days, store_descriptions=[{"name": "chat"}]) == [
-        habits
-    ]
+    assert on_rows(
+        "calls/habits_by_api calls/emitter_habits", columns, habit_evidence=days, store_descriptions=[{"name": "chat"}]
+    ) == [habits]
 
 
 @pytest.mark.parametrize(
@@ -117,7 +117,7 @@ def test_a_call_is_priced_in_its_tier_and_on_its_date(on_rows, call, cost):
         price | {"above_tokens": 1000, "up_to_tokens": 9999, "input": 2, "cache_read": 1, "cache_write": 2},
     ]
     usage = {"model": "m", "start_ns": 0, "input_tokens": 1000, "cache_read_tokens": 0, "cache_write_tokens": 0} | call
-    assert on_rows("pricing/priced_calls", "cost_usd, cost_source", call_usage=[usage], prices=tiers) == [
+    assert on_rows("pricing/listed_calls", "list_usd, cost_source", call_usage=[usage], prices=tiers) == [
         (cost[0] and Decimal(cost[0]), cost[1])
     ]
 
@@ -237,5 +237,5 @@ def test_a_sum_with_an_unknown_turn_is_unknown(on_rows):
 
 @pytest.mark.parametrize(("emitter_usd", "disputed"), [(1.04, 0), (1.06, 1), (0.94, 1)])
 def test_an_emitters_cost_is_disputed_past_five_percent(on_rows, emitter_usd, disputed):
-    calls = [{"start_ns": 1, "list_usd": 1, "emitter_usd": emitter_usd}]
+    calls = [{"start_ns": 1, "token_usd": 1, "emitter_usd": emitter_usd}]
     assert on_rows("units/unit_models", "disputed_calls", priced_calls=calls) == [(disputed,)]

@@ -1,0 +1,118 @@
+"""The rules of the ledger and of billed rates, on literal rows."""
+
+import random
+from decimal import Decimal
+from pathlib import Path
+
+import pytest
+
+from callshape.pipeline.bills.load import store_bill
+from callshape.pipeline.bills.read import read_bill
+from callshape.pipeline.core.clock import DAY_NS
+
+LIST_RATES = {"list_input": 2, "list_cache_read": 0.5, "list_cache_write": 2, "list_output": 8}
+MODEL = {"provider": "openai", "model": "m"}
+RATE = MODEL | {"list_input": 2, "list_output": 8}
+TO_LINES = "ledger/hourly_usage ledger/expired_dimensions ledger/usage_lines ledger/traced_lines"
+
+
+def call(fresh=1_000_000, read=0, output=0, **more):
+    usd = (2 * fresh + 0.5 * read + 8 * output) / 1e6
+    counts = {"input_tokens": fresh + read, "cache_read_tokens": read, "cache_write_tokens": 0, "output_tokens": output}
+    costs = {"list_usd": usd, "token_usd": usd, "tool_fee_usd": 0, "cost_source": "list"}
+    return MODEL | LIST_RATES | counts | costs | {"start_ns": 1} | more
+
+
+def test_every_kind_of_dollar_is_weighted_for_sampling(on_rows):
+    calls = [call(weight=4), call(weight=4, cost_source="billed", list_usd=7), call(is_refused=True, list_usd=0)]
+    calls.append(call(weight=4, cost_source=None, list_usd=None, token_usd=None, uncached_usd=3, output_tokens=None))
+    sums = "sum(columns(['calls', 'unpriced_calls', 'list_usd', 'effective_usd', 'confirmed_usd', 'unpriced_uncached_usd']))"
+    assert on_rows(TO_LINES, sums, listed_calls=calls, billed_rates=[RATE | {"input_rate": 1}]) == [
+        (12, 4, 36, 32, 32, 12)
+    ]
+
+
+@pytest.mark.parametrize(
+    "rate", [{"input_rate": 1, "output_rate": 3}, {"input_rate": 1, "cache_read_rate": 0.2}, {"share_of_list": 0.7}]
+)
+def test_a_line_costs_what_its_calls_do_one_by_one(on_rows, rate):
+    rng = random.Random(1)
+    calls = [call(*(rng.choice([0, rng.randrange(9999)]) for _ in range(3)), span_id=n) for n in range(40)]
+    given = {"listed_calls": calls, "billed_rates": [RATE | rate]}
+    [(one_by_one, listed)] = on_rows("pricing/priced_calls", "sum(effective_usd), sum(list_usd)", **given)
+    assert on_rows(TO_LINES, "sum(effective_usd)", **given) == [(pytest.approx(one_by_one),)]
+    assert one_by_one < listed
+
+
+def test_a_call_is_in_the_hour_of_its_start(on_rows):
+    calls = [call(start_ns=ns, end_ns=DAY_NS) for ns in (DAY_NS // 24 - 1, DAY_NS // 24, DAY_NS // 12 - 1)]
+    assert on_rows("ledger/hourly_usage", "hour_ns, calls", listed_calls=calls) == [(0, 1), (DAY_NS // 24, 2)]
+
+
+@pytest.mark.parametrize(
+    ("pair", "lines"),
+    [
+        ({"billed_usd": 5, "traced_usd": 3}, [("untraced", 2)]),
+        ({"billed_usd": 3, "traced_usd": 5}, [("overcounted", -2)]),
+        ({"billed_usd": 3, "traced_usd": 5, "bill_is_partial": True}, []),
+        ({"billed_usd": None, "traced_usd": 5}, []),
+    ],
+)
+def test_what_only_a_bill_knows(on_rows, pair, lines):
+    assert on_rows("ledger/billed_lines", "kind, effective_usd", billed_and_traced=[MODEL | pair]) == lines
+
+
+@pytest.mark.parametrize(
+    ("item", "day", "rate"),
+    [
+        ({"usd": 1.5}, {}, 1.5),
+        ({"usd": 0.5}, {}, 0.5),
+        ({"usd": 1.5, "is_rounded": True}, {}, 1.5),
+        ({"usd": 0.99, "is_rounded": True}, {}, None),
+        ({"usd": 1.5, "is_from_two_exports": True}, {}, 1.5),
+        ({"usd": 0.7, "is_from_two_exports": True}, {}, None),
+        ({"usd": 3.1, "is_from_two_exports": True}, {}, None),
+        ({"usd": 1.5, "is_from_two_exports": True}, {"is_partial": True}, None),
+        ({"usd": 1.5}, {"is_partial": True}, 1.5),
+    ],
+)
+def test_which_amounts_give_a_rate(on_rows, item, day, rate):
+    names = {"provider": "openai", "model_key": "m", "snapshot": ""}
+    mix = names | MODEL | LIST_RATES | {"biller": "openai", "billed_tier": "", "input_tokens": 10}
+    found = on_rows(
+        "bills/billed_rates",
+        "input_rate",
+        billed_items=[names | {"item": "input", "tokens": 1_000_000} | item],
+        billed_days=[{"provider": "openai"} | day],
+        traced_price_mix=[mix | {"cache_read_tokens": 0, "cache_write_tokens": 0}],
+    )
+    assert found == ([(rate,)] if rate else [])
+
+
+@pytest.mark.parametrize(("hours", "says_so", "is_partial"), [(24, False, False), (23, False, True), (24, True, True)])
+def test_a_billed_day_is_partial_if_an_export_has_only_part(on_rows, hours, says_so, is_partial):
+    line = {
+        "provider": "openai",
+        "export": "cost",
+        "start_ns": 0,
+        "end_ns": hours * DAY_NS // 24,
+        "is_partial": says_so,
+    }
+    assert on_rows("bills/billed_days", "is_partial", attributed_lines=[line]) == [(is_partial,)]
+
+
+def test_format_2s_totals_keep_their_dollars(on_rows):
+    total = MODEL | {"first_ns": 5, "effective_usd": 2.5}
+    given = {
+        "store_expired_totals": [total],
+        "dimensions": [{"name": "team"}],
+        "billed_rates": [RATE | {"input_rate": 9}],
+    }
+    assert on_rows(TO_LINES, "effective_usd, dimensions", **given) == [(Decimal("2.5"), '{"team":"(expired)"}')]
+
+
+def test_an_export_of_costs_leaves_that_of_usage(with_rows):
+    with with_rows() as db:
+        for name in ("openai_usage.json", "openai_costs.json"):
+            store_bill(db, "o", read_bill(Path(__file__).parents[1] / "bills" / name))
+        assert db.sql("select distinct export from store.bill_lines order by all").fetchall() == [("cost",), ("usage",)]
