@@ -18,13 +18,13 @@ from callshape.schemas.table import WorkloadChange
 
 @dataclass(frozen=True)
 class Daily:
-    """Dollars are at list prices, so that the end of the imported bills is no step."""
+    """Dollars are the ledger's `list_usd`, so that the end of the imported bills is no step."""
 
     as_of_ns: int
     workloads: list[str]
     days: Integers  # the whole days of traffic, counted from 1970
-    units: Values  # [workload, day], weighted for sampling
-    period_units: Values  # [workload, day, period]. A period lies between two changes in what a unit costs
+    units: Values  # [workload, day]: its calls, divided by its usual calls to a unit
+    period_units: Values  # [workload, day, period]. A period ends at any change in what a unit costs
     period_usd: Values  # likewise
     unit_usd: Values  # [workload, period]; NaN where it has no units
     period_days: Values  # [workload, period]: its units, in days' worth

@@ -84,7 +84,7 @@ def forecast(model: ForecastModel, days: int = MONTH_DAYS) -> Forecast:
     volume = daily.units.sum(axis=1)
     unpriced = np.nansum(volume * daily.unpriced_share[np.arange(len(volume)), model.last_period]) / (volume.sum() or 1)
     if not len(daily.days) or (unpriced and not by_workload.any()):
-        why = "no recent call has a price" if len(daily.days) else "the traces do not cover a whole day yet"
+        why = "no recent call has a price" if len(daily.days) else "the recent traces do not cover a whole day"
         return Forecast(days=days, value=None, basis="heuristic", reason=why)
     value = rounded(by_workload.sum())
     if reasons := list(_reasons_to_doubt(daily, unpriced)):
@@ -136,15 +136,15 @@ def _interval_half_width(model: ForecastModel, days: int, value: float) -> float
         misses = np.nan_to_num((daily.period_usd.sum(axis=2) - expected) * scale, posinf=0, neginf=0)
     segment_days = (model.volume_segment == model.last_segment[:, None]).sum(axis=1)
     known_days = np.maximum(np.fmin(segment_days, daily.period_days[rows, model.last_period]), 0.1)
-    degrees = len(daily.days) - 7 + _ASSUMED_DAYS
+    degrees = len(daily.days) - 7 + _ASSUMED_DAYS  # seven weekdays' levels were fitted
 
-    def variance(by_workload: Values) -> float:
+    def sum_of_squares(by_workload: Values) -> float:
         """Workloads may move together, and by chance may seem to cancel out."""
         return max(float((by_workload.sum(axis=0) ** 2).sum()), float((by_workload**2).sum()))
 
     assumed = _ASSUMED_DAYS * (_USUAL_DAY_NOISE * value / days) ** 2
-    noise = days * (variance(misses) + assumed)
-    error = days**2 * (variance(misses / np.sqrt(known_days)[:, None]) + assumed / len(daily.days))
+    noise = days * (sum_of_squares(misses) + assumed)
+    error = days**2 * (sum_of_squares(misses / np.sqrt(known_days)[:, None]) + assumed / len(daily.days))
     total = misses.sum(axis=0)
     persistence = np.clip((total[1:] * total[:-1]).sum() / ((total**2).sum() or 1), 0, _MAX_AUTOCORRELATION)
     return student_quantile(degrees) * math.sqrt((noise + error) / degrees * (1 + persistence) / (1 - persistence))

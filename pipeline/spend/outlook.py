@@ -3,6 +3,7 @@
 Each write works it out, and stored.py keeps it. Readers only put it into words.
 """
 
+from datetime import timedelta
 from typing import NamedTuple
 
 from callshape.pipeline.calibrate.evidence import Changes
@@ -30,8 +31,12 @@ def present_model(db: Database, window: Window, found: Changes) -> tuple[Forecas
     changes = with_new_workloads(db, window.org, daily, found)
     if daily.idle_days <= MAX_IDLE_DAYS:
         return fit_model(daily, changes), changes
-    # All is silent, so the traces more likely stopped than the spend.
-    without_silence = {name: [change for change in own if change.cause != "silent"] for name, own in changes.items()}
+    # All is silent, so the traces more likely stopped than the spend. What fell silent before that stays so.
+    last_days = window.as_of - timedelta(days=daily.idle_days + MAX_IDLE_DAYS)
+    without_silence = {
+        name: [change for change in own if change.cause != "silent" or change.since < last_days]
+        for name, own in changes.items()
+    }
     return fit_model(daily, without_silence), changes
 
 

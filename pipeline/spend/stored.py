@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.spend.forecast import MONTH_DAYS
 from callshape.pipeline.spend.outlook import Outlook, outlook
 from callshape.pipeline.store.database import Database, execute, fetch, transaction, value
 from callshape.schemas.causes import ChangeCause
@@ -68,7 +69,7 @@ def read_outlook(db: Database, window: Window, version: int) -> Outlook:
         summary = SpendSummary.model_validate_json(document)
     else:
         reason = "the release that made this version kept no forecast with it"
-        unknown = Forecast(days=window.days, value=None, basis="heuristic", reason=reason)
+        unknown = Forecast(days=MONTH_DAYS, value=None, basis="heuristic", reason=reason)
         summary = SpendSummary(as_of=window.as_of, month_to_date_usd=None, forecast=unknown, run_rate=None, budgets=[])
     return Outlook(summary, list(map(_to_show, _stored_changes(db, window.org, version))))
 

@@ -24,7 +24,7 @@ class Served(Contract):
     as_of: datetime  # of the last run, which published or confirmed a table
     confirmed_at: datetime
     confirmed_version: int | None = None  # that run's, even under a rollback; None in format 1, as is `spend`
-    spend: SpendSummary | None = None
+    spend: SpendSummary | None = None  # a copy of the stored one, so that /metrics need not open a snapshot
     position: int | None = None  # among the config's windows
     is_retired: bool = False  # it was in the config, and is not now
 

@@ -76,7 +76,7 @@ create table store.bill_lines (
 -- The files in the config's folders of bills, as they were when last read.
 create table store.bill_files (org varchar not null, path varchar not null, size bigint, stamp bigint);
 
--- The daily totals of the traces that retention deleted, with the columns of sql/spend/spend_lines.sql.
+-- The daily totals of the traces that retention deleted.
 create table store.expired_spend (
     org varchar not null,
     day integer not null,
