@@ -6,7 +6,8 @@ from msgspec import Meta, Struct, field
 
 Id = Annotated[str, Meta(min_length=1, max_length=1024)]
 Count = Annotated[int, Meta(ge=0, le=2**53)]
-Milliseconds = Annotated[int, Meta(ge=0, le=7_258_118_400_000)]  # since 1970, up to the year 2200
+# Milliseconds since 1970, from 2001 up to 2200. A time in seconds is refused, as it would lie in 1970.
+Time = Annotated[int, Meta(ge=10**12, le=7_258_118_400_000)]
 
 
 class Row(Struct, rename="camel", kw_only=True, omit_defaults=True):
@@ -18,13 +19,13 @@ class Event(Row):
     trace_id: Id
     provider: Id
     model_id: Id
-    ts: Milliseconds | None = None
+    ts: Time | None = None
     turn: Annotated[int, Meta(ge=0, le=10**6)] = 0
     input_tokens: Count | None = None  # without the cached ones
     cached_input_tokens: Count | None = None
     output_tokens: Count | None = None
     cost_usd: Annotated[float, Meta(ge=0)] | None = None
-    latency_ms: Milliseconds = 0
+    latency_ms: Annotated[float, Meta(ge=0, le=10**10)] = 0
     status: Literal["ok", "error", "timeout", "refused", "filtered"] = "ok"
     application: str | None = None
     agent_id: str | None = None
@@ -34,14 +35,14 @@ class TraceClose(Row):
     trace_id: Id
     outcome: Literal["success", "failure", "escalated", "abandoned", "pending"]
     retries: Count = 0
-    ended_at: Milliseconds | None = None
+    ended_at: Time | None = None
 
 
 class QualitySample(Row):
     correct: bool
     judged_by: Literal["human", "eval", "heuristic"]
     trace_id: str | None = None
-    ts: Milliseconds | None = None
+    ts: Time | None = None
 
 
 class Skipped(Struct):

@@ -124,6 +124,8 @@ class Price(Section):
     cache_write_1h: Rate | None = Field(default=None, description="For cache writes that last an hour.")
     audio_input: Rate | None = Field(default=None, description="By default the input rate.")
     audio_output: Rate | None = Field(default=None, description="For output tokens that are audio.")
+    image_output: Rate | None = Field(default=None, description="For output tokens that are an image.")
+    reasoning: Rate | None = Field(default=None, description="By default the output rate.")
     web_search: Rate | None = Field(default=None, description="Dollars per thousand searches.")
     discount: float | None = Field(
         default=None, ge=0, le=1, description="Instead of rates: the share taken off the list price."

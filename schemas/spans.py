@@ -27,6 +27,8 @@ SPAN_SCHEMA = pa.schema(
         "environment": pa.string(),
         "role": pa.string(),
         "provider": pa.string(),
+        "host": pa.string(),  # that a call went to
+        "region": pa.string(),  # that a call was pinned to
         "request_model": pa.string(),
         "response_model": pa.string(),
         "response_id": pa.string(),
@@ -39,6 +41,7 @@ SPAN_SCHEMA = pa.schema(
         "cache_write_1h_tokens": pa.int32(),
         "audio_input_tokens": pa.int32(),
         "audio_output_tokens": pa.int32(),
+        "image_output_tokens": pa.int32(),
         "web_searches": pa.int32(),
         "tier": pa.string(),  # null is the standard one
         "unpriced_charge": pa.string(),

@@ -66,6 +66,10 @@ NEGLIGIBLE_SHARE = 0.005
 
 MAX_EMITTER_COST_RATIO = 4
 """Between an emitter's cost and the list price. Past it the counts are unknown, as no discount explains more."""
+MAX_UNCACHED_COST_RATIO = 1.25
+"""Of an emitter's cost to the most that counts without the cache could cost. Past it the input is unknown."""
+DISPUTED_COST_GAP = 0.05
+"""Share by which an emitter's cost must differ from the list price, to be warned of or to stand in for a short one."""
 MIN_TWO_EXPORTS_RATIO = 0.4
 """Of a rate to its list price, where dollars and tokens come from two exports. Below, they cover unlike projects."""
 MAX_TWO_EXPORTS_RATIO = 1.5

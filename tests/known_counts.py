@@ -14,7 +14,7 @@ QUERY = f"""
         from calls where not errored
     )
     from (
-        select org, count(*) as calls,
+        select org, count(*) as calls, min(unpriced_charge) as unpriced_charge,
             {", ".join(f"case when count({c}) = count(*) then sum({c})::double end as {c}" for c in SUMS)}
         from answered group by org
     )

@@ -15,7 +15,14 @@ from callshape.pipeline.transform.rules import config_tables
 from callshape.schemas.config import Config
 from callshape.sql import script
 
-FROM_PYTHON = {"planned_traces", "planned_units", "found_prices", "inferred_patterns", *config_tables(Config())}
+FROM_PYTHON = {
+    "planned_traces",
+    "planned_units",
+    "found_prices",
+    "found_sellers",
+    "inferred_patterns",
+    *config_tables(Config()),
+}
 CHANGED = {f"derived.changed_{kind}" for kind in ("traces", "days", "units")}
 SECOND = 10**9
 
@@ -26,7 +33,7 @@ def uuid(number):
 
 DEFAULTS = {"org": "o", "trace_id": uuid(1), "unit_id": uuid(1), "trace_no": 1, "part_id": 0, "span_id": 1}
 DEFAULTS |= {"description_id": 1, "service": "app", "scope": "a", "scope_version": "", "api": "chat", "kind": "chat"}
-DEFAULTS |= {"tier": "", "price_group": "", "day": 0, "end_day": 0, "signature_id": 1}
+DEFAULTS |= {"endpoint": "", "tier": "", "price_group": "", "day": 0, "end_day": 0, "signature_id": 1}
 
 
 def header(relation, field):

@@ -139,7 +139,7 @@ class ModelLines(Columns):
 
     position: Integers
     kind: Names
-    provider: Names
+    endpoint: Names
     model: Names
     family: Names
     price_entry: Names

@@ -110,7 +110,7 @@ def _by_model(evidence: Evidence, unit_weight: Values, rate_card: RateCard) -> l
     lines, unit_of_line = evidence.lines.of_units(evidence.units)
     chosen = lines.kind.is_in("chat") & (unit_weight[unit_of_line] > 0)
     lines, weight = lines[chosen], unit_weight[unit_of_line[chosen]]
-    key = lines.model.codes.astype(np.int64) * len(lines.provider.names) + lines.provider.codes
+    key = lines.model.codes.astype(np.int64) * len(lines.endpoint.names) + lines.endpoint.codes
     _, examples, group = np.unique(
         (key * 2**20 + lines.above_tokens) * 2 + lines.is_main, return_index=True, return_inverse=True
     )
@@ -118,11 +118,11 @@ def _by_model(evidence: Evidence, unit_weight: Values, rate_card: RateCard) -> l
     found = []
     for number in largest[:MAX_MODEL_LINES]:
         example = examples[number]
-        provider, model = (column.names[column.codes[example]] for column in (lines.provider, lines.model))
+        endpoint, model = (column.names[column.codes[example]] for column in (lines.endpoint, lines.model))
         above_tokens = int(lines.above_tokens[example])
         line = _summed(lines, weight, np.flatnonzero(group == number), model, bool(lines.is_main[example]))
         found.append(
-            line.model_copy(update={"above_tokens": above_tokens, "rates": rate_card(provider, model, above_tokens)})
+            line.model_copy(update={"above_tokens": above_tokens, "rates": rate_card(endpoint, model, above_tokens)})
         )
     for is_main in (True, False):
         if len(rest := np.flatnonzero(np.isin(group, largest[MAX_MODEL_LINES:]) & (lines.is_main == is_main))):

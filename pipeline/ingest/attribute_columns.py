@@ -13,6 +13,7 @@ from callshape.pipeline.ingest.formats.columns import Attributes, Indices, SpanC
 # What a span may take from its resource. A model or a count there would turn each of its spans into a call.
 _RESOURCE_FIELDS = ("service", "service_version", "process", "environment", "agent", "pattern", *HASHED_FIELDS)
 _NOTHING = pa.array(["", "null", "None", "undefined"])
+_ALWAYS = pl.lit(True)
 IS_CALL = pl.col("role").is_in(["chat", "embedding"])
 
 
@@ -52,7 +53,7 @@ def _pivot(parts: list[Attributes], owners: int) -> dict[int, Indices]:
     return dict(zip(np.flatnonzero(is_present).tolist(), slots, strict=True))
 
 
-def value_of(name: str) -> pl.Expr:
+def value_of(name: str, is_wanted: pl.Expr = _ALWAYS) -> pl.Expr:
     """The text that one of the names in emitters.toml stands for: an attribute, or a value inside one."""
     scope, attribute, inside = parse_name(name)
     text = pl.col(f"@{attribute}")
@@ -62,12 +63,25 @@ def value_of(name: str) -> pl.Expr:
         number = pl.when(IS_CALL).then(text).str.count_matches(inside[2:], literal=True)
         return pl.when(number > 0).then(number).cast(pl.String)
     if inside.startswith("#"):
-        key = re.escape(inside[1:])
-        text = text.str.extract(rf"""["']{key}\\?["']\s*:\s*(?:\\?["'])?([^\s,{{}}\[\]"'\\]{{1,32}})""")
+        *holder, key = map(re.escape, inside[1:].split("."))
+        within = "".join(rf"""["']{name}\\?["']\s*:\s*\{{[^{{}}]*?""" for name in holder)
+        text = text.str.extract(rf"""{within}["']{key}\\?["']\s*:\s*(?:\\?["'])?([^\s,{{}}\[\]"'\\]{{1,32}})""")
     elif inside:
-        may_have_it = text.str.contains(re.sub(r".*\W", "", inside), literal=True)  # parsing is much slower
-        text = pl.when(IS_CALL & may_have_it).then(text).str.json_path_match(inside)
+        text = pl.when(IS_CALL & is_wanted).then(text)
+        for key in re.findall(r"[A-Za-z_]\w*", inside):  # parsing is much slower than looking for the keys
+            text = pl.when(text.str.contains(f'"{key}"', literal=True)).then(pl.col(f"@{attribute}"))
+        text = text.str.json_path_match(inside)
     return pl.when(~text.is_in(_NOTHING.to_pylist())).then(text) if inside else text
+
+
+def first_of(names: list[str]) -> pl.Expr:
+    """The first of these names' values. A payload is parsed only where the plain attributes before it give nothing."""
+    plain: list[pl.Expr] = []
+    found = []
+    for name in names:
+        found.append(value_of(name, pl.coalesce(plain).is_null() if plain else _ALWAYS))
+        plain += [] if parse_name(name).inside else found[-1:]
+    return pl.coalesce(found)
 
 
 def present_names(names: list[str], columns: frozenset[str]) -> list[str]:

@@ -1,23 +1,24 @@
-"""The columns that say what a call used and how it is billed. See normalise.py for "@key" and "=field"."""
+"""The columns that say what a call used. See normalise.py for "@key" and "=field"."""
 
 import polars as pl
 
-from callshape.pipeline.ingest.attribute_columns import present_names, value_of
 from callshape.pipeline.ingest.extraction import EVENT, UNREAD, parse_name
-from callshape.schemas.emitters import COUNT_FIELDS, UNPRICED_CHARGES, WORDS
+from callshape.schemas.emitters import COUNT_FIELDS
 
 _TOKENS = ("input", "uncached_input", "cache_read", "cache_write", "output", "reasoning", "total")
-_SPECIAL_TOKENS = ("cache_write_1h", "audio_input", "audio_output")
+_SPECIAL_TOKENS = ("cache_write_5m", "cache_write_1h", "audio_input", "audio_output", "image_output")
 # A number at or over its limit is taken for a fault, and kept as unknown.
 LIMITS = {f"{kind}_tokens": 1e8 for kind in (*_TOKENS, *_SPECIAL_TOKENS)}
 LIMITS |= dict.fromkeys(["retries", "web_searches", "billed_usd", "emitter_usd"], 1e6)
+LIMITS["cost_ticks"] = 1e16
+_TICKS_A_DOLLAR = 1e10
 _NO_TEXT = pl.lit(None, pl.String)
 
 
 def parsed_number(field: str) -> pl.Expr:
     number = pl.col(field).cast(pl.Float64, strict=False)
     is_possible = number.is_between(0, LIMITS[field], closed="left")
-    if field.endswith("_usd"):
+    if field.endswith(("_usd", "_ticks")):
         return pl.when(is_possible).then(number)
     return pl.when(is_possible & (number == number.floor())).then(number).cast(pl.Int32)
 
@@ -27,10 +28,16 @@ def count_columns(found: set[str]) -> list[pl.Expr]:
     number = {field: pl.col(f"={field}") for field in LIMITS if field in found}
     impossible = [pl.when(pl.col(f).is_not_null() & number[f].is_null()).then(pl.lit(f)) for f in number]
     bad_field = pl.coalesce(*impossible, _NO_TEXT)
+    if by_lifetime := [number[f] for f in ("cache_write_5m_tokens", "cache_write_1h_tokens") if f in number]:
+        written = pl.when(pl.any_horizontal(part > 0 for part in by_lifetime)).then(pl.sum_horizontal(by_lifetime))
+        number["cache_write_tokens"] = pl.coalesce(number.get("cache_write_tokens"), written)
+        number.pop("cache_write_5m_tokens", None)
+    if (ticks := number.pop("cost_ticks", None)) is not None:
+        number["emitter_usd"] = pl.coalesce(ticks / _TICKS_A_DOLLAR, number.get("emitter_usd"))
     if (uncached := number.pop("uncached_input_tokens", None)) is not None:
         cached = [number[f].fill_null(0) for f in ("cache_read_tokens", "cache_write_tokens") if f in number]
         number["input_tokens"] = pl.coalesce(number.get("input_tokens"), sum(cached, uncached))
-    if "cache_ttl" in found and "cache_write_tokens" in found:
+    if "cache_ttl" in found and "cache_write_tokens" in number:
         for_an_hour = pl.when(pl.col("cache_ttl") == "1h").then(number["cache_write_tokens"])
         number["cache_write_1h_tokens"] = pl.coalesce(number.get("cache_write_1h_tokens"), for_an_hour)
     return [
@@ -38,20 +45,6 @@ def count_columns(found: set[str]) -> list[pl.Expr]:
         bad_field.alias("bad_field"),
         bad_field.is_not_null().alias("has_bad_count"),
     ]
-
-
-def charge_columns(found: set[str], present: frozenset[str]) -> list[pl.Expr]:
-    """The service tier, and any charge that cannot be priced."""
-    columns = []
-    if tiers := [field for field in ("tier", "requested_tier") if field in found]:
-        tier = pl.coalesce(tiers).str.to_lowercase().str.extract("^([a-z_]{1,20})$")
-        columns.append(pl.when(~tier.str.contains(WORDS["standard_tiers"])).then(tier).alias("tier"))
-    charges = [
-        pl.when(_is_positive(value_of(name))).then(pl.lit(charge))
-        for charge, names in UNPRICED_CHARGES.items()
-        for name in present_names(names, present)
-    ]
-    return [*columns, pl.coalesce(charges).alias("unpriced_charge")] if charges else columns
 
 
 def unread_counts(names: dict[str, list[str]], present: frozenset[str]) -> list[pl.Expr]:
@@ -68,7 +61,7 @@ def unread_counts(names: dict[str, list[str]], present: frozenset[str]) -> list[
         # A name that is read from one emitter only is unread from the others.
         own = [*names[field], *(names["uncached_input_tokens"] if field == "input_tokens" else [])]
         scoped = [name.attribute for name in map(parse_name, own) if name.scope and not name.inside]
-        found += [pl.when(_is_positive(pl.col(f"@{attribute}"))).then(pl.lit(attribute)) for attribute in scoped]
+        found += [pl.when(is_positive(pl.col(f"@{attribute}"))).then(pl.lit(attribute)) for attribute in scoped]
         candidates += [pl.when(lacks(field)).then(pl.coalesce(found))] if found else []
     if not candidates:
         return []
@@ -76,5 +69,5 @@ def unread_counts(names: dict[str, list[str]], present: frozenset[str]) -> list[
     return [pl.when(listed != "").then(listed).alias("unread_counts")]
 
 
-def _is_positive(text: pl.Expr) -> pl.Expr:
+def is_positive(text: pl.Expr) -> pl.Expr:
     return text.cast(pl.Float64, strict=False) > 0

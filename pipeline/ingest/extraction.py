@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 HASHED_FIELDS = ("conversation", "session")
 EVENT = "event:"
 UNREAD = "unread:"  # before a field, the key under which a decoder gives the name of an attribute that looks like it
-READER_VERSION = 2  # of framing and normalise; each format has its own. Raising one reads known files again
+READER_VERSION = 3  # of framing and normalise; each format has its own. Raising one reads known files again
 
 
 @dataclass(frozen=True)
@@ -35,9 +35,11 @@ class Extraction:
     @cached_property
     def keys(self) -> list[str]:
         """The attributes that a decoder must hand over."""
-        listed = [*self.fields.values(), *emitters.UNPRICED_CHARGES.values()]
+        listed = [*self.fields.values(), *emitters.UNPRICED_CHARGES.values(), emitters.RECORDED_USAGE]
         named = {parse_name(name).attribute for names in listed for name in names}
-        unread = {f"{prefix}{UNREAD}{field}" for field in emitters.COUNT_FIELDS for prefix in ("", EVENT)}
+        named -= {emitters.RESPONSE_USAGE, emitters.RESPONSE_USAGE_WITH_TOTAL}
+        unread_fields = [*emitters.COUNT_FIELDS, emitters.OTHER_USAGE]
+        unread = {f"{prefix}{UNREAD}{field}" for field in unread_fields for prefix in ("", EVENT)}
         named |= {EVENT + name for name in (NAME, LABEL, SCORE)}
         return sorted({*named, *unread, *self.matched, *self.hashed})
 

@@ -7,18 +7,27 @@ from functools import lru_cache
 
 import polars as pl
 
-from callshape.pipeline.ingest.attribute_columns import IS_CALL, present_names, value_of, with_attribute_columns
-from callshape.pipeline.ingest.counts import LIMITS, charge_columns, count_columns, parsed_number, unread_counts
+from callshape.pipeline.ingest.attribute_columns import (
+    IS_CALL,
+    first_of,
+    present_names,
+    value_of,
+    with_attribute_columns,
+)
+from callshape.pipeline.ingest.charges import charge_columns
+from callshape.pipeline.ingest.counts import LIMITS, count_columns, parsed_number, unread_counts
 from callshape.pipeline.ingest.extraction import HASHED_FIELDS, Extraction, hash_key
 from callshape.pipeline.ingest.formats.columns import SpanColumns
-from callshape.schemas.emitters import NAMED_ROLES, WORDS
+from callshape.schemas.emitters import NAMED_ROLES, RECORDED_USAGE, RESPONSE_USAGE, RESPONSE_USAGE_WITH_TOTAL, WORDS
 from callshape.schemas.spans import MAX_TEXT
 
 _TEXTS = (
-    *("service", "service_version", "environment", "provider", "response_model", "response_id"),
+    *("service", "service_version", "environment", "provider", "response_id"),
     *("agent", "tool", "route", "pattern", "outcome"),
 )
-_READ_FIRST = ("scope", "scope_version", "role")  # other fields depend on these
+_NOT_READ_HERE = ("scope", "scope_version", "role", "free_usage")  # other fields depend on the first three
+_HOST = r"^(?:\w+://)?(?:[^/@]*@)?((?:[\w-]+\.)+[a-z][a-z-]+)(?:[:/?#]|$)"  # a name; no address, user, port or path
+_WINDOW_SUFFIX = r"\[\w+\]$"  # as in claude-opus-5[1m]
 _YEAR_2200_NS = 7_258_118_400 * 10**9
 _REMOTE_PARENT = 0x300
 _STATUS_OK, _STATUS_ERROR = 1, 2
@@ -38,8 +47,10 @@ def normalise(decoded: SpanColumns, extraction: Extraction) -> pl.DataFrame:
 @lru_cache(maxsize=64)
 def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr]]:
     """The expressions for a batch that has these attributes. Batches repeat, and building them is slow."""
+    recorded = present_names(RECORDED_USAGE, present)
+    present |= {f"@{RESPONSE_USAGE}", f"@{RESPONSE_USAGE_WITH_TOTAL}"} if recorded else set()
     names = {field: present_names(names, present) for field, names in extraction.fields.items()}
-    found = {field: pl.coalesce(map(value_of, own)) for field, own in names.items() if own and field not in _READ_FIRST}
+    found = {field: first_of(own) for field, own in names.items() if own and field not in _NOT_READ_HERE}
     numbers = [field for field in LIMITS if field in found]
     scope = [pl.coalesce(*map(value_of, names[field]), field).alias(field) for field in ("scope", "scope_version")]
     kept = [
@@ -47,7 +58,7 @@ def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr
         *(pl.col(field).str.head(MAX_TEXT) for field in _TEXTS if field in found),
         *(_hashed(pl.col(field)) for field in (*HASHED_FIELDS, "process") if field in found),
         *count_columns(set(found)),
-        *charge_columns(set(found), present),
+        *charge_columns(set(found), present, extraction),
         *unread_counts(names, present),
         *_config_attributes(extraction, present),
     ]
@@ -55,10 +66,18 @@ def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr
         scope,
         [_role_from_attributes(names["role"], extraction.roles)],
         [_role(found)],
+        *(_recorded_usage(recorded) if recorded else []),
         [text.alias(field) for field, text in found.items()],
         [parsed_number(field).alias(f"={field}") for field in numbers],
         kept,
     ]
+
+
+def _recorded_usage(names: list[str]) -> list[list[pl.Expr]]:
+    """Two steps that take the usage out of a call's recorded response, so that the payload is parsed once."""
+    usage = pl.col(f"@{RESPONSE_USAGE}")
+    with_total = pl.when(usage.str.contains('"total_token', literal=True)).then(usage)
+    return [[first_of(names).alias(f"@{RESPONSE_USAGE}")], [with_total.alias(f"@{RESPONSE_USAGE_WITH_TOTAL}")]]
 
 
 def _role_from_attributes(names: list[str], roles: dict[str, str]) -> pl.Expr:
@@ -100,6 +119,7 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
     )
     unnamed_call = pl.when(field("request_model").is_null() & IS_CALL).then("name")
     named_model = [unnamed_call.str.extract(NAMED_ROLES[role]) for role in ("chat", "embedding")]
+    host = pl.when(IS_CALL | field("request_model").is_not_null()).then(field("host"))
     errors = [field("error_type"), field("exception")]
     raised = {kind: [error.str.contains(WORDS[kind]) for error in errors] for kind in ("pauses", "cancellations")}
     threshold = pl.col("trace_state").str.extract(r"(?:^|,)\s*ot=(?:[^,]*;)?th:([0-9a-f]{1,14})(?:[;,\s]|$)")
@@ -121,8 +141,14 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
         pl.any_horizontal(raised["cancellations"]).fill_null(False).alias("cancelled"),
         (pl.col("dropped").fill_null(0) > 0).alias("dropped_attributes"),
         (2.0**56 / (2**56 - rejected)).alias("weight"),
-        pl.coalesce(field("request_model"), *named_model).str.head(MAX_TEXT).alias("request_model"),
+        _model_name(pl.coalesce(field("request_model"), *named_model)).alias("request_model"),
+        _model_name(field("response_model")).alias("response_model"),
+        host.str.to_lowercase().str.extract(_HOST).str.head(MAX_TEXT).alias("host"),
     ]
+
+
+def _model_name(text: pl.Expr) -> pl.Expr:
+    return text.str.replace(_WINDOW_SUFFIX, "").str.head(MAX_TEXT)
 
 
 def _config_attributes(extraction: Extraction, present: frozenset[str]) -> list[pl.Expr]:

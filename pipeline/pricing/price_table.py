@@ -14,18 +14,20 @@ from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Price
 from callshape.schemas.table import Rates
 
-LOOKUP_VERSION = 3  # raise it when lookup.py gives other prices than before, so that stored ones are renewed
+LOOKUP_VERSION = 4  # raise it when lookup.py, sellers.py or sellers.toml give other prices, to renew stored ones
 # The newest date on which a release of genai-prices says that it checked a price. The package has no such field.
-_CHECKED_ON = {"0.4.0": date(2026, 12, 2)}
+_CHECKED_ON = {"0.4.0": date(2026, 12, 2), "0.4.1": date(2026, 12, 2)}
 
 _BOUNDS = ("from_ns", "to_ns", "from_time_ns", "to_time_ns", "above_tokens", "up_to_tokens")
 _COLUMNS = pl.Schema(
     [
-        *((name, pl.String) for name in ("provider", "model", "tier", "price_group", "entry", "base_entry")),
+        *((name, pl.String) for name in ("endpoint", "model", "tier", "price_group")),
+        *((name, pl.String) for name in ("entry", "base_entry", "unseen_charge")),
         *((name, pl.Int64) for name in (*_BOUNDS, "context_window")),
         *((name, pl.Float64) for name in ("input", "cache_read", "cache_write", "output", "per_call")),
         *((name, pl.Float64) for name in ("cache_write_1h", "audio_input", "audio_output", "web_search")),
-        *((name, pl.Boolean) for name in ("lacks_tier", "is_listed")),
+        *((name, pl.Float64) for name in ("image_output", "reasoning")),
+        *((name, pl.Boolean) for name in ("lacks_tier", "is_listed", "is_router")),
     ]
 )
 
@@ -52,12 +54,19 @@ def price_table(models: pl.DataFrame, own: Sequence[Price]) -> pl.DataFrame:
     found = [
         seen | row._asdict() | row.rates.model_dump() | row.extras._asdict()
         for seen in models.iter_rows(named=True)
-        for row in price_rows(seen["provider"], seen["model"], own, seen["tier"], seen["price_group"])
+        for row in price_rows(seen["endpoint"], seen["model"], own, seen["tier"], seen["price_group"])
     ]
     return pl.DataFrame(found, _COLUMNS)
 
 
-# Gives the rates of a provider and a model, for calls with more input than a size. None for an unpriced model.
+def seller_table(models: pl.DataFrame) -> pl.DataFrame:
+    from callshape.pipeline.pricing.sellers import find_listing
+
+    found = [(*pair, find_listing(*pair).seller) for pair in models["endpoint", "model"].unique().iter_rows()]
+    return pl.DataFrame(found, {"endpoint": str, "model": str, "seller": str}, orient="row")
+
+
+# Gives the rates of an endpoint and a model, for calls with more input than a size. None for an unpriced model.
 RateCard = Callable[[str, str, int], Rates | None]
 
 
@@ -65,10 +74,10 @@ def rate_card(db: Database, as_of: datetime) -> RateCard:
     """The stored rates of every model, on one date."""
     tiers: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
     for tier in query(db, "pricing/list_rates", as_of_ns=nanoseconds(as_of)).iter_rows(named=True):
-        tiers[tier["provider"], tier["model"]].append(tier)
+        tiers[tier["endpoint"], tier["model"]].append(tier)
 
-    def rates(provider: str, model: str, above_tokens: int) -> Rates | None:
-        reached = [tier for tier in tiers.get((provider, model), []) if tier["above_tokens"] <= above_tokens]
+    def rates(endpoint: str, model: str, above_tokens: int) -> Rates | None:
+        reached = [tier for tier in tiers.get((endpoint, model), []) if tier["above_tokens"] <= above_tokens]
         return Rates.model_validate(reached[-1]) if reached else None
 
     return rates

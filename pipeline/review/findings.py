@@ -14,7 +14,7 @@ from callshape.pipeline.review.workloads import WorkloadTally, workload_tallies
 from callshape.pipeline.store.database import Database, fetch, read_metadata
 from callshape.pipeline.transform.inference import look_alike
 from callshape.schemas.config import Config
-from callshape.schemas.emitters import likely_count_field
+from callshape.schemas.emitters import UNREAD_USAGE, likely_count_field
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import OUTCOMES, PATTERNS, PRIORS
 from callshape.schemas.thresholds import MIN_COVERAGE, STALE_PRICE_DAYS
@@ -42,6 +42,7 @@ class _UnmatchedName(NamedTuple):
     workload: str | None
     name: str
     number: int
+    seller: str | None
 
 
 class _Extent(NamedTuple):
@@ -190,13 +191,20 @@ def _of_units(tally: WorkloadTally) -> Iterator[tuple[str, str]]:
         yield problem, "If a trace is a batch, set unit_span on its rule to the name of each item's span"
 
 
-def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) -> Finding:
+def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int, seller: str | None) -> Finding:
     traces = count(number, "trace")
     if kind == "counts":
         fields = {likely_count_field(key.removeprefix(EVENT)): key for key in name.split()}
         config = "\n".join(["[attributes]", *(f'{field} = "{key}"' for field, key in fields.items())])
         problem = f"{traces} with numbers that look like token counts, and are not read: {', '.join(name.split())}"
         return Finding(workload, problem, "Map them under [attributes], as callshape doctor shows", config=config)
+    if kind == "charge" and name.startswith(UNREAD_USAGE):
+        key = name.removeprefix(UNREAD_USAGE)
+        problem = (
+            f"The cost of {count(number, 'unit')} may be incomplete, since their usage has {key}, which is not read"
+        )
+        fix = "Set callshape.cost_usd on the calls; or, if it costs nothing more, name it as free_usage"
+        return Finding(workload, problem, fix, config=f'[attributes]\nfree_usage = "{key}"')
     if kind in ("evaluation", "verdict"):
         config = f"[[evaluations]]\nname = {json.dumps(name)}\npass_mark = 0.5"
         results = f"The evaluation {name!r}, with {count(number, 'result')},"
@@ -220,7 +228,10 @@ def _of_unmatched_name(kind: str, workload: str | None, name: str, number: int) 
             f"{traces} stored without {name.rstrip('#')}, from the receiver or from files that are gone",
             "Ingest them again if you can. New spans have it",
         ),
-        "unpriced": (f"The model {name!r} is unpriced, on {count(number, 'call')}", "Add it under [[prices]]"),
+        "unpriced": (
+            f"The model {name!r} is unpriced{f' at {seller}' if seller else ''}, on {count(number, 'call')}",
+            "Add it under [[prices]]",
+        ),
         "charge": (
             f"The cost of {count(number, 'unit')} is incomplete, since it leaves out {name}",
             "Give its rate under [[prices]] if it has a key there, or set callshape.cost_usd on the calls",

@@ -13,7 +13,13 @@ import duckdb
 import polars as pl
 
 from callshape.pipeline.core.config import config_hash
-from callshape.pipeline.pricing.price_table import LOOKUP_VERSION, price_data, price_table, price_table_hash
+from callshape.pipeline.pricing.price_table import (
+    LOOKUP_VERSION,
+    price_data,
+    price_table,
+    price_table_hash,
+    seller_table,
+)
 from callshape.pipeline.store.database import (
     Database,
     Inputs,
@@ -123,7 +129,8 @@ def _update_ledger(build: _Build, config: Config) -> None:
     """Prices the calls of the changed days, and sets the bills beside them."""
     models = query(build.db, "pricing/list_models")
     if read_metadata(build.db, "prices") != (prices_hash := price_table_hash(models, config.prices)):
-        build.stage(relations.PRICES, {"found_prices": price_table(models, config.prices)})
+        found = {"found_prices": price_table(models, config.prices), "found_sellers": seller_table(models)}
+        build.stage(relations.PRICES, found)
         write_metadata(build.db, "prices", prices_hash)
     execute(build.db, "changed/mark_days")
     if (days := build.changed().days) or build.is_rebuild:

@@ -1,10 +1,10 @@
 -- Whose bill each traced model is on. A model that no imported bill should have has no row.
 --
--- Grain: one row for each org, and provider and model as emitters name them
--- Key: org, provider, model
+-- Grain: one row for each org, endpoint and model
+-- Key: org, endpoint, model
 -- Inputs: derived.billed_days, derived.billed_items, derived.known_models
 with traced as (
-    select provider, model, seller, derived.bill_key(model) as model_key from derived.known_models
+    select endpoint, model, seller, derived.bill_key(model) as model_key from derived.known_models
 ),
 
 billers as (
@@ -17,19 +17,19 @@ billed_models as (
 
 candidates as (
     -- OpenRouter is called through other providers' SDKs, with the maker's name before the model's.
-    select org, provider, model, model_key, biller, 1 as rank
+    select org, endpoint, model, model_key, biller, 1 as rank
     from traced join billed_models using (model_key)
-    where biller = 'openrouter' and contains(model, '/') and derived.reseller(provider) is null
+    where biller = 'openrouter' and contains(model, '/') and not derived.is_reseller(seller)
     union all
-    select org, provider, model, model_key, biller, 2
+    select org, endpoint, model, model_key, biller, 2
     from traced join billers on seller = biller
     union all
     -- A plain CSV may call its provider anything.
-    select org, provider, model, model_key, biller, 3
+    select org, endpoint, model, model_key, biller, 3
     from traced join billed_models using (model_key)
     where biller not in ('openai', 'anthropic', 'openrouter')
 )
 
-select org, provider, model, model_key, arg_min(biller, (rank, biller)) as biller
+select org, endpoint, model, model_key, arg_min(biller, (rank, biller)) as biller
 from candidates
-group by org, provider, model, model_key;
+group by org, endpoint, model, model_key;

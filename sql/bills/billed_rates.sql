@@ -3,8 +3,8 @@
 -- An average of unlike prices is no call's rate. So there is none where the traces show that the amount covers several
 -- list prices, or cached tokens that the bill does not count apart.
 --
--- Grain: one row for each day, tier, provider and model as emitters name them, and list price
--- Key: org, day, provider, model, tier, list_input, list_output
+-- Grain: one row for each day, tier, endpoint, model and list price
+-- Key: org, day, endpoint, model, tier, list_input, list_output
 -- Inputs: derived.billed_days, derived.billed_items, derived.traced_price_mix
 with items as (
     select *, 1e6 * usd::double / nullif(tokens, 0) as rate from derived.billed_items where item <> 'fee'
@@ -60,7 +60,7 @@ compared as (
 )
 
 select
-    org, day, provider, model, tier, list_input, list_output,
+    org, day, endpoint, model, tier, list_input, list_output,
     input_rate, cache_read_rate, cache_write_rate, output_rate,
     case when total_usd is not null and total_input > 0 then billed_to_list end as share_of_list
 from compared

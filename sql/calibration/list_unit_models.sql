@@ -2,7 +2,7 @@
 select
     listed.position,
     kind,
-    provider,
+    endpoint,
     coalesce(model, '(unnamed)') as model,
     coalesce(family, '(unnamed)') as family,
     price_entry,
@@ -17,4 +17,4 @@ select
 from derived.unit_models
 join listed on listed.unit_id::uuid = unit_models.unit_id
 where org = $org and calls > 0
-order by listed.position, kind, provider, model, above_tokens, first_order;
+order by listed.position, kind, endpoint, model, above_tokens, first_order;

@@ -12,7 +12,7 @@ with gaps as (
 traced_names as (
     select org, biller, model_key, min(model) as traced_model, case when min(seller) = max(seller) then min(seller) end as only_seller
     from derived.billed_names
-    join derived.known_models using (provider, model)
+    join derived.known_models using (endpoint, model)
     group by org, biller, model_key
 )
 

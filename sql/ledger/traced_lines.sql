@@ -12,7 +12,7 @@ billed_rates as (from derived.billed_rates),
 
 priced as (
     select
-        org, day, hour_ns, first_ns, last_ns, workload, environment, service_version, dimensions, provider, model,
+        org, day, hour_ns, first_ns, last_ns, workload, environment, service_version, dimensions, endpoint, model,
         weight * coalesce(columns(['calls', 'incomplete_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']), 0),
         case when effective_usd is null then weight * calls else 0 end as unpriced_calls,
         derived.weighted(coalesce(list_usd, 0), weight) as list_usd,
@@ -34,9 +34,10 @@ fixed as (
 )
 
 select
-    line.* replace (coalesce(nullif(biller, 'other'), seller, derived.provider_name(line.provider), biller) as provider),
+    line.* exclude (endpoint),
+    coalesce(nullif(biller, 'other'), seller, derived.provider_name(split_part(endpoint, '|', 1)), biller) as provider,
     biller,
     model_key
 from (from priced union all by name from fixed) as line
-left join derived.known_models using (provider, model)
-left join derived.billed_names using (org, provider, model);
+left join derived.known_models using (endpoint, model)
+left join derived.billed_names using (org, endpoint, model);

@@ -18,7 +18,7 @@ with rated as (
     left join query_table(rates) as rate
         on rate.org = item.org
         and rate.day = item.day
-        and rate.provider = coalesce(item.provider, '')
+        and rate.endpoint = item.endpoint
         and rate.model = item.model
         and rate.tier = item.tier
         and rate.list_input is not distinct from item.list_input

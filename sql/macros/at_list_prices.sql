@@ -11,6 +11,8 @@ select
     call.*,
     price.entry as price_entry,
     price.is_listed,
+    price.is_router,
+    price.lacks_tier,
     price.input as list_input,
     price.cache_read as list_cache_read,
     price.cache_write as list_cache_write,
@@ -28,6 +30,8 @@ select
         + least(coalesce(audio_input_tokens, 0), input_tokens - coalesce(cache_read_tokens, 0))
             * coalesce(price.audio_input - price.input, 0)
         + coalesce(audio_output_tokens * (price.audio_output - price.output), 0)
+        + coalesce(image_output_tokens * (price.image_output - price.output), 0)
+        + coalesce(reasoning_tokens * (price.reasoning - price.output), 0)
     ) / 1e6 + tool_fee_usd + price.per_call as extras_usd,
     case
         when call.unpriced_charge is not null then call.unpriced_charge
@@ -35,6 +39,11 @@ select
         when cache_write_1h_tokens > 0 and price.cache_write_1h is null then 'one-hour cache writes'
         when audio_output_tokens > 0 and price.audio_output is null then 'audio output'
         when audio_input_tokens > 0 and cache_read_tokens > 0 and price.audio_input is not null then 'cached audio'
+        when image_output_tokens > 0 and price.image_output is null then 'image output'
+        -- These have a rate of their own, and the call does not say how much of its output they are.
+        when image_output_tokens is null and price.image_output is not null and output_tokens > 0 then 'image output'
+        when reasoning_tokens is null and price.reasoning <> price.output and output_tokens > 0 then 'reasoning at its own rate'
+        when price.unseen_charge is not null then price.unseen_charge
         when web_searches > 0 and price.web_search is null then 'web_search'
     end as missing_charge,
     -- Its cost if nothing was cached, and how far caching could move that. They stand in where cache counts are unknown.
@@ -47,7 +56,7 @@ select
 from query_table(calls) as call
 cross join thresholds
 left join query_table(prices) as price
-    on price.provider = coalesce(call.provider, '')
+    on price.endpoint = call.endpoint
     and price.model = call.model
     and price.tier = call.tier
     and price.price_group = call.price_group

@@ -12,10 +12,11 @@ select
     bool_and(columns(['has_several_steps', 'has_unread_cache'])),
     sum(span_count)::integer as span_count,
     arg_min(columns([
-        'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'api', 'provider', 'request_model',
+        'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'api', 'provider', 'host', 'region', 'request_model',
         'response_model', 'response_id', 'family', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens',
         'output_tokens', 'reasoning_tokens', 'total_tokens', 'stated_usd', 'emitter_usd', 'process',
-        'cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens', 'web_searches', 'tier', 'unpriced_charge'
+        'cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens', 'image_output_tokens',
+        'web_searches', 'tier', 'unpriced_charge'
     ]), preference)
 from query_table(source)
 group by trace_no, call_id;

@@ -26,9 +26,11 @@ create macro derived.bill_key(name) as regexp_replace(
     translate(derived.family(trim(name)), ' .', '--'), '^claude-(\d+(?:-\d+)?)-([a-z]+)$', 'claude-\2-\1'
 );
 
--- Who sends the bill, where a provider's name tells that it is not the model's maker.
-create macro derived.reseller(provider) as
-    case when derived.provider_name(provider) in ('azure', 'aws', 'google', 'openrouter') then derived.provider_name(provider) end;
+-- Whether a seller is known to sell other makers' models, so that a maker's name before a model's does not point to a router.
+create macro derived.is_reseller(seller) as coalesce(seller in ('azure', 'aws', 'google', 'groq', 'cerebras', 'together', 'fireworks'), false);
+
+-- Where a call went, as one text, which is the key of its price: see pipeline/pricing/sellers.py.
+create macro derived.endpoint(provider, host, region) as rtrim(concat(provider, '|', host, '|', region), '|');
 
 -- A call's dimensions as users see them.
 create macro derived.dimension_map(dimensions, service_version) as map_concat(

@@ -11,7 +11,7 @@ select
     service_version,
     dimensions,
     kind,
-    coalesce(provider, '') as provider,
+    endpoint,
     model,
     tier,
     coalesce(weight, 1) as weight,
@@ -32,5 +32,5 @@ select
 from query_table(listed)
 where not is_refused or list_usd > 0
 group by
-    org, day, hour_ns, workload, environment, service_version, dimensions, kind, coalesce(provider, ''), model, tier,
+    org, day, hour_ns, workload, environment, service_version, dimensions, kind, endpoint, model, tier,
     coalesce(weight, 1), cost_source, list_input, list_cache_read, list_cache_write, list_output, count_signs;

@@ -11,7 +11,7 @@ create table store.expired_usage (
     service_version varchar,
     dimensions varchar not null,
     kind varchar,
-    provider varchar not null,
+    endpoint varchar not null,
     model varchar,
     tier varchar not null,
     weight double not null,
@@ -37,6 +37,7 @@ create table store.expired_usage (
 
 -- The daily totals that format 2 kept of such calls stay, under the ledger's names. Nothing is added to them.
 alter table store.expired_spend rename to expired_totals;
+alter table store.expired_totals rename column provider to endpoint;
 alter table store.expired_totals rename column usd to effective_usd;
 alter table store.expired_totals rename column billed_usd to confirmed_usd;
 alter table store.expired_totals rename column fee_usd to tool_fee_usd;
@@ -76,3 +77,8 @@ select
     case when cause = 'model' then after end as model_after,
     case when is_billed_rate then 'bills' when cause = 'volume' and level_before = 0 then 'ledger' else 'units' end as found_in
 from store.changes;
+
+-- More of what a span says: see schemas/spans.py.
+alter table store.descriptions add column host varchar;
+alter table store.descriptions add column region varchar;
+alter table store.spans add column image_output_tokens integer;

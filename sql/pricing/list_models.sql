@@ -1,1 +1,1 @@
-select provider, model, tier, price_group from derived.models_seen order by all;
+select endpoint, model, tier, price_group from derived.models_seen order by all;

@@ -6,7 +6,7 @@
 -- Key: org, trace_id, span_id
 -- Inputs: derived.call_usage, derived.prices
 with thresholds as (
-    select threshold.max_emitter_cost_ratio() as max_ratio, 0.0001 as rounding_usd
+    select threshold.max_emitter_cost_ratio() as max_ratio, threshold.disputed_cost_gap() as min_gap, 0.0001 as rounding_usd
 ),
 
 usage as (from derived.call_usage),
@@ -18,12 +18,24 @@ checked as (
         call.*,
         -- Where a total bears the counts out, it is the emitter's price list that is wrong.
         coalesce(
-            is_listed and not has_total and stated_usd is null and missing_charge is null and token_usd > 0 and (
+            is_listed and not is_router and not has_total and stated_usd is null and missing_charge is null and token_usd > 0 and (
                 emitter_usd > max_ratio * greatest(token_usd, uncached_usd) + rounding_usd
                 or emitter_usd + rounding_usd < token_usd / max_ratio
             ),
             false
-        ) as cost_contradicts
+        ) as cost_contradicts,
+        -- Without cache counts, an input that cannot cost what the emitter says has left the cache out.
+        coalesce(
+            is_listed and not is_router and token_usd is null and missing_charge is null
+                and emitter_usd > threshold.max_uncached_cost_ratio() * (uncached_usd + most_premium_usd) + rounding_usd,
+            false
+        ) as cost_disproves_input,
+        -- The emitter's figure stands where the list price is only a router's usual one, or lacks what that figure has.
+        coalesce(case
+            when is_router and is_listed then emitter_usd > 0
+            when lacks_tier then abs(emitter_usd - token_usd) > min_gap * token_usd
+            when missing_charge is not null then emitter_usd > (1 + min_gap) * token_usd
+        end, false) as emitter_knows_more
     from derived.at_list_prices(usage, price_list) as call, thresholds
 ),
 
@@ -32,21 +44,23 @@ with_source as (
         when stated_usd is not null then 'billed'
         when is_refused then 'refused'
         when cost_contradicts then null
-        when token_usd is not null then 'list'
+        when token_usd is not null and not emitter_knows_more then 'list'
         when emitter_usd is not null then 'emitter'
     end as cost_source
     from checked
 )
 
 select
-    * exclude (is_listed, is_sum, extras_usd, missing_charge, cost_contradicts) replace (
+    * exclude (
+        is_listed, is_router, lacks_tier, is_sum, extras_usd, missing_charge, cost_contradicts, cost_disproves_input, emitter_knows_more
+    ) replace (
         is_sum as is_aggregate,
-        is_contradicted or cost_contradicts as is_contradicted,
-        case when stated_usd is null and token_usd is not null then missing_charge end as unpriced_charge,
-        case when not cost_contradicts then input_tokens end as input_tokens,
+        is_contradicted or cost_contradicts or cost_disproves_input as is_contradicted,
+        case when cost_source = 'list' then missing_charge end as unpriced_charge,
+        case when not (cost_contradicts or cost_disproves_input) then input_tokens end as input_tokens,
         case when not cost_contradicts then output_tokens end as output_tokens,
         case when not cost_contradicts then token_usd end as token_usd,
-        case when not cost_contradicts then uncached_usd end as uncached_usd
+        case when not (cost_contradicts or cost_disproves_input) then uncached_usd end as uncached_usd
     ),
     case cost_source
         when 'billed' then stated_usd

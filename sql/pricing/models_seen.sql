@@ -1,16 +1,16 @@
 -- What needs a price. Each model also needs its plain one, for `estimate`.
 --
--- Grain: one row for each provider and model as emitters name them, service tier and price group
--- Key: provider, model, tier, price_group
+-- Grain: one row for each endpoint and model, service tier and price group
+-- Key: endpoint, model, tier, price_group
 -- Inputs: derived.assigned_parts, derived.models_by_day, store.expired_totals, store.expired_usage
 with tiers as (
-    select distinct coalesce(provider, '') as provider, model, unnest([tier, '']) as tier
+    select distinct endpoint, model, unnest([tier, '']) as tier
     from (
-        select provider, model, tier from derived.models_by_day
+        select endpoint, model, tier from derived.models_by_day
         union
-        select provider, model, '' from store.expired_usage
+        select endpoint, model, '' from store.expired_usage
         union
-        select provider, model, '' from store.expired_totals
+        select endpoint, model, '' from store.expired_totals
     )
     where model is not null
 ),

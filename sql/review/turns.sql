@@ -15,7 +15,7 @@ numbered as (
     select pattern, input_tokens, row_number() over (partition by unit_id order by start_ns, span_id) as turn
     from derived.call_usage as call
     join counted using (org, unit_id)
-    left join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
+    left join derived.known_models on known_models.endpoint = call.endpoint and known_models.model = call.model
     where family is not distinct from main_family and kind = 'chat' and not is_refused and not is_aggregate
 ),
 

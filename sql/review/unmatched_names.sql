@@ -42,10 +42,10 @@ select case when decides then 'verdict' else 'evaluation' end, null, name, count
 from derived.judged_evaluations
 where org = $org and outcome is null
 group by name, decides
-union all
-select 'unpriced', null, call.model, count(*)
+union all by name
+select 'unpriced' as kind, call.model as name, count(*) as number, string_agg(distinct seller, ' and ' order by seller) as seller
 from derived.distinct_calls as call
-join derived.known_models on known_models.provider = coalesce(call.provider, '') and known_models.model = call.model
+join derived.known_models on known_models.endpoint = call.endpoint and known_models.model = call.model
 where org = $org and price_entry is null and stated_usd is null and not is_refused
 group by call.model
 order by kind, number desc, name;

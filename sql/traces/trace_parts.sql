@@ -18,7 +18,8 @@ activity as (
         count(*)::integer as span_count,
         bool_or(has_failed) filter (is_root) as root_failed,
         bool_or(role = 'prompt') filter (is_root) as is_prompt,
-        arg_max(errored, (end_ns, not errored)) filter (role = 'chat' and derived.is_log(scope)) as last_logged_call_failed,
+        arg_max(errored, (end_ns, not errored)) filter (role = 'chat' and derived.is_log(scope) and name <> 'chat on the side')
+            as last_logged_call_failed,
         bool_or(cancelled) filter (is_root) as root_cancelled,
         max(end_ns) filter (role = 'agent' and cancelled) as agent_cancelled_ns,
         max(end_ns) filter (role = 'agent' and has_failed) as agent_failed_ns,

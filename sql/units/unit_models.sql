@@ -2,16 +2,12 @@
 -- `above_tokens` is the size step of the calls' input, which lets `estimate` price them in any model's tiers.
 -- A refused call belongs to the model that was asked for.
 --
--- Grain: one row for each part of a unit, day, set of dimensions, kind of call, provider, model and size step
--- Key: org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
+-- Grain: one row for each part of a unit, day, set of dimensions, kind of call, endpoint, model and size step
+-- Key: org, trace_id, part_id, day, dimensions, kind, endpoint, model, above_tokens
 -- Inputs: derived.batch_units, derived.known_models, derived.priced_calls, derived.settings
-with thresholds as (
-    select 0.05 as disputed_gap  -- between the emitter's cost and ours, as a share of ours
-),
-
-prepared as (
+with prepared as (
     select
-        priced_calls.* replace (coalesce(provider, '') as provider),
+        priced_calls.*,
         not is_refused as is_answered,
         case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
         derived.size_step(input_tokens, is_aggregate, settings.input_size_steps) as above_tokens,
@@ -33,7 +29,7 @@ summed as (
         any_value(unit_id) as unit_id,
         any_value(workload) as workload,
         kind,
-        provider,
+        endpoint,
         model,
         above_tokens,
         derived.tally(is_answered) as calls,
@@ -61,14 +57,14 @@ summed as (
         coalesce(sum(effective_usd), 0)::decimal(28, 12) as effective_usd,
         coalesce(sum(case when derived.is_confirmed(cost_source) then effective_usd end), 0)::decimal(28, 12) as confirmed_usd,
         coalesce(sum(list_usd - effective_usd), 0)::decimal(28, 12) as discount_usd,
-        derived.tally(abs(emitter_usd - token_usd) > disputed_gap * token_usd) as disputed_calls,
+        derived.tally(abs(emitter_usd - token_usd) > threshold.disputed_cost_gap() * token_usd and abs(emitter_usd - list_usd) > 1e-9) as disputed_calls,
         derived.tally(is_contradicted) as contradicted_calls,
         min(unpriced_charge) as unpriced_charge,
         derived.tally(dropped_attributes) as clipped_calls
-    from prepared, thresholds
-    group by org, trace_id, part_id, day, dimensions, kind, provider, model, above_tokens
+    from prepared
+    group by org, trace_id, part_id, day, dimensions, kind, endpoint, model, above_tokens
 )
 
 select summed.*, known_models.family, known_models.price_entry
 from summed
-left join derived.known_models using (provider, model);
+left join derived.known_models using (endpoint, model);

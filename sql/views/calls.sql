@@ -34,9 +34,8 @@ select
     left_out,
     derived.dimension_map(dimensions, service_version) as dimensions,
     coalesce(seller, derived.provider_name(provider)) as seller
-from derived.priced_calls as call
-left join (select provider as named_provider, model as named_model, seller from derived.known_models)
-    on named_provider = coalesce(call.provider, '') and named_model = call.model;
+from derived.priced_calls
+left join (select endpoint, model, seller from derived.known_models) using (endpoint, model);
 
 comment on view calls is 'One row for each request to a model provider, however many spans report it. Null is unknown.';
 comment on column calls.org is 'Whose it is.';

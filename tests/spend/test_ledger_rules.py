@@ -11,7 +11,7 @@ from callshape.pipeline.bills.read import read_bill
 from callshape.pipeline.core.clock import DAY_NS
 
 LIST_RATES = {"list_input": 2, "list_cache_read": 0.5, "list_cache_write": 2, "list_output": 8}
-MODEL = {"provider": "openai", "model": "m"}
+MODEL = {"endpoint": "openai", "model": "m"}
 RATE = MODEL | {"list_input": 2, "list_output": 8}
 TO_LINES = "ledger/hourly_usage ledger/expired_dimensions ledger/usage_lines ledger/traced_lines"
 
@@ -59,7 +59,14 @@ def test_a_call_is_in_the_hour_of_its_start(on_rows):
     ],
 )
 def test_what_only_a_bill_knows(on_rows, pair, lines):
-    assert on_rows("ledger/billed_lines", "kind, effective_usd", billed_and_traced=[MODEL | pair]) == lines
+    assert (
+        on_rows(
+            "ledger/billed_lines",
+            "kind, effective_usd",
+            billed_and_traced=[{"provider": "openai", "model": "m"} | pair],
+        )
+        == lines
+    )
 
 
 @pytest.mark.parametrize(
@@ -77,12 +84,12 @@ def test_what_only_a_bill_knows(on_rows, pair, lines):
     ],
 )
 def test_which_amounts_give_a_rate(on_rows, item, day, rate):
-    names = {"provider": "openai", "model_key": "m", "snapshot": ""}
+    names = {"model_key": "m", "snapshot": ""}
     mix = names | MODEL | LIST_RATES | {"biller": "openai", "billed_tier": "", "input_tokens": 10}
     found = on_rows(
         "bills/billed_rates",
         "input_rate",
-        billed_items=[names | {"item": "input", "tokens": 1_000_000} | item],
+        billed_items=[names | {"provider": "openai", "item": "input", "tokens": 1_000_000} | item],
         billed_days=[{"provider": "openai"} | day],
         traced_price_mix=[mix | {"cache_read_tokens": 0, "cache_write_tokens": 0}],
     )

@@ -218,13 +218,13 @@ def test_a_changed_comment_is_not_changed_sql():
 @pytest.mark.parametrize(
     ("marks", "altered"),
     [
-        ("after_billed_rates", "0 as day, 'p' as provider, 'm' as model"),
+        ("after_billed_rates", "0 as day, 'p' as endpoint, 'm' as model"),
         ("after_usual_inputs", "'w' as workload, 'm' as family"),
     ],
 )
 def test_a_new_rate_or_usual_input_marks_the_units_that_rest_on_it(with_rows, marks, altered):
     lines = [
-        {"unit_id": uuid(n), "provider": "p", "model": m, "family": m, "workload": "w", "calls": 0}
+        {"unit_id": uuid(n), "endpoint": "p", "model": m, "family": m, "workload": "w", "calls": 0}
         for n, m in ((77, "m"), (78, "x"))
     ]
     with with_rows(unit_models=lines) as db:

@@ -103,7 +103,6 @@ def test_counts_are_made_comparable(on_rows, call, habit, part, counts):
 )
 def test_a_call_is_priced_in_its_tier_and_on_its_date(on_rows, call, cost):
     price = {
-        "provider": "",
         "model": "m",
         "from_ns": 0,
         "to_ns": 100,

@@ -64,7 +64,7 @@ def _call(event: Event) -> PlainSpan:
         "ark.application": event.application,
         "ark.agent_id": event.agent_id,
     }
-    return _span(event, start_ns, start_ns + event.latency_ms * _MS, attributes)
+    return _span(event, start_ns, start_ns + round(event.latency_ms * _MS), attributes)
 
 
 def _root(trace: TraceClose, first_ms: int | None) -> PlainSpan:

@@ -49,12 +49,15 @@ class _Row:
 
     @staticmethod
     def _inside(holder: Any, path: str) -> Any:
+        flat = {}
         for key, value in holder.items() if isinstance(holder, dict) else ():
             if (plain := _plain(str(key))) == path:
                 return value
             if path.startswith(f"{plain}."):
                 return _Row._inside(_structure(value), path[len(plain) + 1 :])
-        return None
+            if plain.startswith(f"{path}."):  # a flat key, such as attributes.http.route
+                flat[str(key).split(".", path.count(".") + 1)[-1]] = value
+        return flat or None
 
     def first(self, columns: list[str]) -> Any:
         return next((value for column in columns if (value := self._at(_plain(column))) is not None), None)
@@ -95,6 +98,9 @@ def _rows(value: Any, depth: int = 0) -> Iterator[_Row]:
 
 def _time_ns(value: Any) -> int:
     """From a date and time, in UTC unless it says otherwise; or from a number of any unit since 1970."""
+    if isinstance(pair := _structure(value), list):  # the JavaScript SDK's seconds and nanoseconds
+        seconds, rest = pair
+        return int(seconds) * 10**9 + int(rest)
     if number := re.fullmatch(r"(\d{9,19})(?:\.(\d+))?", text := str(value).strip()):
         places = 9 - 3 * ((len(number[1]) - 9) // 3)  # seconds have ten digits, and each finer unit three more
         return int(number[1] + (number[2] or "").ljust(places, "0")[:places])
@@ -126,6 +132,12 @@ def _events(row: _Row) -> list[tuple[Any, Json]]:
     ]
 
 
+def _kind(row: _Row) -> Any:
+    """The JavaScript SDK, known by its times, counts kinds from 0 where OTLP counts from 1."""
+    kind = row["kind"]
+    return int(kind) + 1 if str(kind).isdecimal() and isinstance(_structure(row["start"]), list) else kind
+
+
 def _span(row: _Row) -> PlainSpan:
     start_ns, resource = _time_ns(row["start"]), flat_attributes(_structure(row["resource"]))
     columns = {name: value for name, own in row.store["as_attributes"].items() if (value := row.first(own)) is not None}
@@ -138,7 +150,7 @@ def _span(row: _Row) -> PlainSpan:
         end_ns=_time_ns(end) if (end := row["end"]) else start_ns + int(row["duration_ns"] or 0),
         attributes={name: value for name, value in columns.items() if name not in resource} | _attributes(row),
         resource=resource,
-        kind=row["kind"],
+        kind=_kind(row),
         status=None if isinstance(status := row["status"], dict) else status,
         status_message=row["status_message"],
         scope=row["scope"] or row.store.get("default_scope"),
@@ -179,4 +191,4 @@ def _detect(document: Document) -> bool:
     return any(True for _ in _rows(document.json))
 
 
-FORMAT = Format("ClickHouse, Phoenix, Langfuse, flat spans", 1, "json", _detect, partial(decode_plainly, _read))
+FORMAT = Format("ClickHouse, Phoenix, Langfuse, flat spans", 2, "json", _detect, partial(decode_plainly, _read))
