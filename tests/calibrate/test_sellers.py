@@ -161,7 +161,8 @@ def test_a_key_of_a_usage_is_read_or_harmless_or_named(values, key):
         ('{"raw": {"model": "m", "usage": {"prompt_tokens": 9, "completion_tokens": 2}}}', (9, None, 2)),
         ('{"model": "m", "usage": {"input_tokens": 9, "cache_read_input_tokens": 4, "output_tokens": 2}}', (13, 4, 2)),
         (
-            '{"model": "m", "usage": {"input_tokens": 9, "input_tokens_details": {"cached_tokens": 4}, "output_tokens": 2, "total_tokens": 11}}',
+            '{"model": "m", "usage": {"input_tokens": 9, "input_tokens_details": {"cached_tokens": 4}, '
+            '"output_tokens": 2, "total_tokens": 11}}',
             (9, 4, 2),
         ),
     ],

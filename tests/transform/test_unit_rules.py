@@ -236,5 +236,5 @@ def test_a_sum_with_an_unknown_turn_is_unknown(on_rows):
 
 @pytest.mark.parametrize(("emitter_usd", "disputed"), [(1.04, 0), (1.06, 1), (0.94, 1)])
 def test_an_emitters_cost_is_disputed_past_five_percent(on_rows, emitter_usd, disputed):
-    calls = [{"start_ns": 1, "token_usd": 1, "emitter_usd": emitter_usd}]
+    calls = [{"start_ns": 1, "token_usd": 1, "list_usd": 1, "emitter_usd": emitter_usd}]
     assert on_rows("units/unit_models", "disputed_calls", priced_calls=calls) == [(disputed,)]
