@@ -6,7 +6,7 @@ COPY flows /build/flows
 COPY pipeline /build/pipeline
 COPY schemas /build/schemas
 COPY sql /build/sql
-RUN pip install --no-cache-dir --constraint /build/requirements.lock "/build[s3,dask]" && rm -r /build
+RUN pip install --no-cache-dir --constraint /build/requirements.lock "/build[s3,dask,bills]" && rm -r /build
 
 # A new volume takes this folder's owner.
 RUN useradd --create-home --uid 10001 callshape && install -d -o callshape /data

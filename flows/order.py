@@ -4,7 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from callshape.pipeline import steps
-from callshape.pipeline.bills.load import load_configured_bills
+from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.bills.load import Fetched, load_configured_bills, log_imports
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest.load import LoadSummary
@@ -14,15 +15,17 @@ from callshape.pipeline.publish import webhook
 from callshape.pipeline.publish.failures import watched_run
 from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
+from callshape.schemas.config import BillSource
 
 
 class Tasks(NamedTuple):
     """The functions that a run calls. By default the plain ones; tasks.py has the same ones as Prefect tasks."""
 
+    fetch_bills: Callable[[BillSource], list[Bill]] = steps.fetch_bills
     load_inbox: Callable[[Store, Job], LoadSummary] = load_inbox
     load_source: Callable[[Store, Job, SourceToRead, Decoder], LoadSummary] = load_source
     reload_outdated: Callable[[Store, Job, str, Decoder], LoadSummary] = reload_outdated
-    load_bills: Callable[[Store, Job], LoadSummary] = load_configured_bills
+    load_bills: Callable[[Store, Job, list[Fetched]], LoadSummary] = load_configured_bills
     apply_retention: Callable[[Store, Job], None] = steps.apply_retention
     derive: Callable[[Job], None] = steps.derive
     calibrate_org: Callable[[Store, Job, str], DraftTables] = steps.calibrate_org
@@ -40,9 +43,13 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
 
     With `load_only` no table is made, and only a new snapshot is published.
     """
+    fetched = steps.fetch_all(job, tasks.fetch_bills)  # before the lock, since a provider may be slow
     with watched_run(job):
-        loaded = ingest(job, tasks, decoder)
+        loaded = ingest(job, tasks, decoder, fetched)
         tasks.derive(job)
+        if job.bill_sources:
+            with steps.store_of(job) as db:
+                log_imports(db, job, {source.org for source in job.bill_sources})
         drafts: DraftTables = {}
         if not load_only:
             with steps.store_of(job) as db:
@@ -56,7 +63,7 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
     return Result(loaded, published)
 
 
-def ingest(job: Job, tasks: Tasks, decoder: Decoder | None = None) -> LoadSummary:
+def ingest(job: Job, tasks: Tasks, decoder: Decoder | None = None, fetched: list[Fetched] | None = None) -> LoadSummary:
     decoder = decoder or steps.local_decoder(job)
     with steps.store_to_change(job) as db:
         loaded = tasks.load_inbox(db, job)
@@ -70,7 +77,7 @@ def ingest(job: Job, tasks: Tasks, decoder: Decoder | None = None) -> LoadSummar
         for org in steps.orgs_of(db, job):
             loaded += tasks.reload_outdated(db, job, org, decoder)
         if job.bill_sources:
-            loaded += tasks.load_bills(db, job)
+            loaded += tasks.load_bills(db, job, fetched or [])
         tasks.apply_retention(db, job)
     steps.log_summary(loaded)
     return loaded

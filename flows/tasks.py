@@ -10,7 +10,8 @@ from prefect.client.schemas import State, TaskRun
 
 from callshape.flows.order import Tasks
 from callshape.pipeline import steps
-from callshape.pipeline.bills.load import load_configured_bills
+from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.bills.load import Fetched, load_configured_bills
 from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest import load_files
 from callshape.pipeline.ingest.load import LoadSummary
@@ -19,6 +20,7 @@ from callshape.pipeline.ingest.load_inbox import load_inbox as load_segments
 from callshape.pipeline.ingest.sources.listing import STDIN
 from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
+from callshape.schemas.config import BillSource
 from callshape.schemas.table import Table
 from callshape.wording import calibration
 
@@ -40,6 +42,11 @@ _RETRIED: dict[str, Any] = _PLAIN | {
 }
 
 
+@task(task_run_name="fetch the bill of {source.fetch}", **_RETRIED)
+def fetch_bills(source: BillSource) -> list[Bill]:
+    return steps.fetch_bills(source)
+
+
 @task(task_run_name="load the inbox", **_RETRIED)
 def load_inbox(db: Store, job: Job) -> LoadSummary:
     return load_segments(db, job)
@@ -58,8 +65,8 @@ def reload_outdated(db: Store, job: Job, org: str, decoder: Decoder) -> LoadSumm
 
 
 @task(task_run_name="load the bills", **_RETRIED)
-def load_bills(db: Store, job: Job) -> LoadSummary:
-    return load_configured_bills(db, job)
+def load_bills(db: Store, job: Job, fetched: list[Fetched]) -> LoadSummary:
+    return load_configured_bills(db, job, fetched)
 
 
 @task(task_run_name="apply retention", **_PLAIN)
@@ -93,7 +100,18 @@ def alert(job: Job, drafts: DraftTables) -> None:
 def tasks_for(job: Job) -> Tasks:
     # Standard input cannot be read twice.
     read = load_source.with_options(retries=0) if STDIN in job.paths else load_source
-    return Tasks(load_inbox, read, reload_outdated, load_bills, apply_retention, derive, calibrate_org, publish, alert)
+    return Tasks(
+        fetch_bills,
+        load_inbox,
+        read,
+        reload_outdated,
+        load_bills,
+        apply_retention,
+        derive,
+        calibrate_org,
+        publish,
+        alert,
+    )
 
 
 def _attach(table: Table) -> None:

@@ -1,7 +1,9 @@
 """The short writes that operators ask for: labels, bills and erasure. They need no Prefect."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import polars as pl
 
@@ -9,14 +11,18 @@ from callshape.pipeline import steps
 from callshape.pipeline.admin.forget import Erasure, Target, add_tombstones, count_erasure
 from callshape.pipeline.admin.labels import Label, store_labels
 from callshape.pipeline.bills.lines import Bill
-from callshape.pipeline.bills.load import store_bill
+from callshape.pipeline.bills.load import list_imports, remove_import, store_bill
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.load_inbox import load_inbox
 from callshape.pipeline.publish.release import served_windows
 from callshape.pipeline.publish.versions import draft
+from callshape.pipeline.review.findings import odd_rates
 from callshape.pipeline.store.database import Database, transaction
 from callshape.pipeline.store.writer import writer_lock
+from callshape.schemas.results import ImportedBill
+
+log = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -34,10 +40,33 @@ def import_labels(job: Job, org: str, labels: list[Label], *, is_sample: bool) -
         return store_labels(db, org, labels, is_sample=is_sample)
 
 
-def import_bills(job: Job, org: str, bills: list[Bill]) -> list[int]:
-    """Returns, for each bill, how many days of earlier imports it replaced."""
-    with _amending(job) as db, transaction(db):
-        return [store_bill(db, org, bill) for bill in bills]
+def import_bills(job: Job, org: str, bills: list[Bill], *, only_changed: bool = False) -> list[ImportedBill]:
+    """Imports all of them or none, and says what each added and replaced."""
+    with writer_lock(job.home):
+        with steps.store_to_change(job) as db, transaction(db):
+            ids = [store_bill(db, org, bill, only_changed=only_changed) for bill in bills]
+        try:
+            steps.derive(job)
+        except Exception:
+            with steps.store_of(job) as db:
+                for import_id in filter(None, ids):
+                    remove_import(db, org, import_id)
+            raise
+        with steps.store_of(job) as db:
+            imports = {found.id: found for found in list_imports(db, org)}
+            for finding in odd_rates(db, org):
+                log.warning("%s.", finding)
+        steps.publish(job, {})
+    nothing: dict[str, Any] = dict.fromkeys(["usd", "calls", "input_tokens", "output_tokens"])
+    return [
+        imports.get(import_id) or ImportedBill(file=bill.file, layout=bill.layout, days=[], replaced_days=0, **nothing)
+        for import_id, bill in zip(ids, bills, strict=True)
+    ]
+
+
+def remove_bill(job: Job, org: str, import_id: int) -> None:
+    with _amending(job) as db:
+        remove_import(db, org, import_id)
 
 
 def preview_forget(job: Job, target: Target) -> Erasure:

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,6 +10,8 @@ from functools import partial
 from callshape.pipeline.admin.forget import delete_forgotten, is_erasure_pending
 from callshape.pipeline.admin.retention import expire
 from callshape.pipeline.admin.tokens import read_tokens
+from callshape.pipeline.bills.lines import Bill
+from callshape.pipeline.bills.load import Fetched
 from callshape.pipeline.calibrate.window import Window, resolve_as_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG
@@ -30,6 +32,7 @@ from callshape.pipeline.store.compaction import compact, is_mostly_free
 from callshape.pipeline.store.database import Database, execute, query
 from callshape.pipeline.store.writer import open_store
 from callshape.pipeline.transform.build import build_derived
+from callshape.schemas.config import BillSource
 from callshape.schemas.names import unknown_name
 from callshape.wording.amounts import count
 
@@ -88,6 +91,24 @@ def record_bad_source(db: Store, job: Job, source: SourceToRead, error: OSError 
     if isinstance(error, OSError):
         problem = Problem.unreadable(str(source), error)
     return load(db, job, source.org, [SpanBatch(problems=[problem])])
+
+
+def fetch_bills(source: BillSource) -> list[Bill]:
+    from callshape.pipeline.bills import fetch  # imported late: most runs fetch nothing
+
+    return fetch.fetch_bills(source)
+
+
+def fetch_all(job: Job, fetch: Callable[[BillSource], list[Bill]] = fetch_bills) -> list[Fetched]:
+    """Asks each provider that the config names for its bill. One that fails costs only its own."""
+    fetched = []
+    for source in (source for source in job.bill_sources if source.fetch):
+        try:
+            fetched.append(Fetched(source.org, fetch(source), []))
+        except (UsageError, OSError) as error:
+            name = f"the bill of {source.fetch}{f' ({source.account})' if source.account else ''}"
+            fetched.append(Fetched(source.org, [], [Problem(name, WHOLE_SOURCE, str(error))]))
+    return fetched
 
 
 def apply_retention(db: Store, job: Job) -> None:

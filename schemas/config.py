@@ -1,5 +1,6 @@
 """callshape.toml. Every key is optional, and docs/config.md is generated from these descriptions."""
 
+import re
 from collections import Counter
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -15,6 +16,7 @@ from callshape.schemas.thresholds import FLOOR
 MAX_DAYS = 36_500
 # What spend can be split by without any config.
 BUILT_IN_SPLITS = ("workload", "model", "provider", "environment", "day", "month", "service.version")
+OWNER_KEYS = ("project", "account", "provider", "model")
 
 
 def _known_pattern(name: object) -> object:
@@ -26,6 +28,12 @@ def _known_pattern(name: object) -> object:
 def _known_field(name: str) -> str:
     if name not in FIELDS:
         raise ValueError(unknown_name("field", name, FIELDS))
+    return name
+
+
+def _known_owner_key(name: str) -> str:
+    if name not in OWNER_KEYS:
+        raise ValueError(unknown_name("key", name, OWNER_KEYS))
     return name
 
 
@@ -99,6 +107,9 @@ class Workload(Section):
         default=60, ge=0, le=1_000_000, description="A `unit_key` unit is pending until quiet for this long."
     )
     exclude: bool = Field(default=False, description="Leaves the workload out, as for load tests and evals.")
+    billing: Literal["subscription"] | None = Field(
+        default=None, description="Seats pay for it, so its calls cost nothing and are on no bill of usage."
+    )
     sampling: Sampling | None = Field(
         default=None, description="How its traces are sampled. A rate in the tracestate outranks these."
     )
@@ -163,7 +174,30 @@ class Source(Section):
 
 
 class BillSource(Section):
-    path: Text = Field(description="A file, folder or glob of providers' bills; relative to the config file.")
+    path: Text | None = Field(default=None, description="A file, folder or glob of bills; relative to the config file.")
+    fetch: Literal["openai", "anthropic"] | None = Field(default=None, description="Or a provider to fetch them from.")
+    key_env: Text | None = Field(
+        default=None, description="The variable with its admin key: OPENAI_ADMIN_KEY or ANTHROPIC_ADMIN_KEY by default."
+    )
+    account: str = Field(default="", description="As `bills import --account`.")
+    org: Text = Field(default="default", description="Whose bills these are.")
+
+    @model_validator(mode="after")
+    def _path_or_fetch(self) -> Self:
+        if (self.path is None) == (self.fetch is None):
+            raise ValueError("give either a path, or a provider to fetch")
+        if self.key_env and not re.fullmatch(r"[A-Za-z_]\w{0,63}", self.key_env):
+            raise ValueError("key_env is the name of an environment variable, not the key itself")
+        return self
+
+
+class Owner(Section):
+    where: dict[Annotated[str, AfterValidator(_known_owner_key)], Text] = Field(
+        description="Matches a bill's `project`, `account`, `provider`, or `model` or fee. The first match holds."
+    )
+    set: Annotated[dict[str, Text], BeforeValidator(_flat_keys)] = Field(
+        min_length=1, description="The dimensions that those dollars get."
+    )
     org: Text = Field(default="default", description="Whose bills these are.")
 
 
@@ -220,10 +254,14 @@ class Config(Section):
         default={}, description="Attributes by which spend can be split, by the names that you give them."
     )
     keep_dimensions: Texts = Field(
-        default=[], description="Dimensions whose values stay in the ledger when traces expire, as do those in budgets."
+        default=[], description="Dimensions whose values stay when traces expire, as do those of budgets and owners."
     )
     budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
     bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
+    models: Annotated[dict[Text, Text], BeforeValidator(_flat_keys)] = Field(
+        default={}, description="A bill's or a span's name for a model, and the model that it is."
+    )
+    owners: list[Owner] = Field(default=[], description="Whose the dollars are that only a bill knows.")
     evaluations: list[Evaluation] | None = Field(
         default=None, description="Those that decide an outcome. By default, those named for correctness or success."
     )
@@ -244,6 +282,10 @@ class Config(Section):
             for (_, name), count in Counter(own).items():
                 if count > 1:
                     raise ValueError(f"{count} {kind} are named {name!r}: give each a name of its own")
+        if len(fetched := [(b.org, b.fetch, b.account) for b in self.bills if b.fetch]) > len(set(fetched)):
+            raise ValueError("bills: two entries fetch from one provider. Give each an account of its own")
+        if len({name.lower() for name in self.models}) < len(self.models):
+            raise ValueError("models: two names differ only in letter case. Keep one")
         if taken := self.dimensions.keys() & set(BUILT_IN_SPLITS) - {"month"}:  # released configs may have that one
             raise ValueError(f"dimensions: {min(taken)!r} is built in. Give yours another name")
         return self
@@ -251,12 +293,15 @@ class Config(Section):
     def kept_dimensions(self, org: str) -> set[str]:
         """Those whose values outlive retention."""
         named = {key for budget in self.budgets if budget.org == org for key in budget.where}
+        named |= {key for owner in self.owners if owner.org == org for key in owner.set}
         return {*self.keep_dimensions, *named} & self.dimensions.keys()
 
     @model_validator(mode="after")
     def _known_kept_dimensions(self) -> Self:
         if unknown := set(self.keep_dimensions) - {*self.dimensions, *BUILT_IN_SPLITS}:
             raise ValueError(f"keep_dimensions: {unknown_name('dimension', min(unknown), self.dimensions)}")
+        if unknown := {key for owner in self.owners for key in owner.set} - self.dimensions.keys():
+            raise ValueError(f"owners, set: {min(unknown)!r} is no dimension. Name it under [dimensions] first")
         return self
 
     @model_validator(mode="after")

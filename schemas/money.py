@@ -129,6 +129,7 @@ class ReconciledRow(Contract):
     billed_tokens: int | None
     traced_tokens: int
     unpriced_calls: float = Field(description="Traced calls that `traced_usd` leaves out.")
+    alias_line: str | None = Field(default=None, description="For [models], if this and another name may be one model.")
 
 
 class Reconciliation(Contract):
@@ -139,4 +140,5 @@ class Reconciliation(Contract):
     untraced_usd: float | None
     overcounted_usd: float | None
     partial_days_usd: float | None = Field(description="Billed less traced, where a partial day could explain it.")
+    credits_usd: float = Field(default=0, description="The part of `billed_usd` that is credits, as a negative amount.")
     rows: list[ReconciledRow]

@@ -3,6 +3,8 @@
 from datetime import date, datetime
 from typing import Literal
 
+from pydantic import Field
+
 from callshape.schemas.priors import Basis, Pattern
 from callshape.schemas.table import Amount, Contract, Figure
 
@@ -108,8 +110,9 @@ class ImportedLabels(Contract):
 
 
 class ImportedBill(Contract):
-    """From `bills import`. Null is what the file does not say."""
+    """From `bills import` and `bills list`. Null is what the file does not say."""
 
+    id: int | None = Field(default=None, description="For `bills remove`. Null if the file shows no usage.")
     file: str
     layout: str
     days: list[date]
@@ -118,6 +121,11 @@ class ImportedBill(Contract):
     input_tokens: int | None
     output_tokens: int | None
     replaced_days: int
+    replaced_usd: float = Field(default=0, description="Of earlier imports.")
+    standing_usd: float | None = Field(default=None, description="The part of `usd` that no later import replaces.")
+    provider: str | None = None
+    account: str | None = None
+    imported_at: datetime | None = None
 
 
 class ListedToken(Contract):

@@ -70,6 +70,16 @@ MAX_UNCACHED_COST_RATIO = 1.25
 """Of an emitter's cost to the most that counts without the cache could cost. Past it the input is unknown."""
 DISPUTED_COST_GAP = 0.05
 """Share by which an emitter's cost must differ from the list price, to be warned of or to stand in for a short one."""
+MIN_RATE_RATIO = 0.25
+"""Of a billed rate to its list price. Under it the bill gives no rate, and a run warns."""
+MAX_RATE_RATIO = 2
+"""The same, above."""
+MAX_ROUTER_RATE_RATIO = 20
+"""The same, each way, on OpenRouter's bill: its hosts' prices for one model differ severalfold."""
+MAX_RATE_USD = 10_000
+"""Dollars per million tokens, above which a bill gives no rate for a model that has no list price."""
+MIN_NAME_LIKENESS = 0.85
+"""Jaro-Winkler similarity from which a name only on a bill and one only in the traces may be one model."""
 MIN_TWO_EXPORTS_RATIO = 0.4
 """Of a rate to its list price, where dollars and tokens come from two exports. Below, they cover unlike projects."""
 MAX_TWO_EXPORTS_RATIO = 1.5
@@ -80,6 +90,10 @@ MAX_UNLIKE_SHARE = 0.02
 """Share of the traced input behind a billed amount that may be at other list prices, for it to give a rate."""
 MAX_TOKEN_GAP = 0.05
 """Share by which traced tokens may exceed the bill's, before the bill contradicts them."""
+FETCHED_DAYS = 40
+"""Days of a provider's bill that each run fetches again: a month, and the week after it in which its figures settle."""
+SETTLING_HOURS = 6
+"""Hours after its end until a fetched day counts as whole, where the provider does not say."""
 STALE_PRICE_DAYS = 90
 """Age of the price data from which `doctor` warns."""
 

@@ -13,7 +13,7 @@ from callshape.pipeline.transform.chunks import build_chunk
 from callshape.pipeline.transform.relations import ALL, PER_CHUNK, Kind
 from callshape.pipeline.transform.rules import config_tables
 from callshape.schemas.config import Config
-from callshape.sql import script
+from callshape.sql import script, without_comments
 
 FROM_PYTHON = {
     "planned_traces",
@@ -103,4 +103,4 @@ def select(db, scripts, columns, **inputs):
 
 
 def _select_of(name):
-    return script(name).split(";\n")[0].replace("in $days", "is not null")
+    return without_comments(script(name)).split(";")[0].replace("in $days", "is not null")

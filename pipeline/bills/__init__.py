@@ -1,1 +1,1 @@
-"""Reads what providers say that they served and charged. It calls no provider."""
+"""Reads what providers say that they served and charged. Only fetch.py calls one, and only if the config asks."""

@@ -1,13 +1,13 @@
-"""Stores bills. A later one replaces the times that it covers."""
+"""Stores bills as imports, which can be listed and removed."""
 
 import logging
+from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import polars as pl
 
 from callshape.pipeline.bills.lines import Bill
-from callshape.pipeline.core.clock import DAY_NS, start_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.core.job import Job
@@ -15,75 +15,100 @@ from callshape.pipeline.ingest.batch import SpanBatch
 from callshape.pipeline.ingest.framing.records import WHOLE_SOURCE, Problem
 from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.sources.listing import find_files
-from callshape.pipeline.store.database import Database, execute, query, transaction, value
+from callshape.pipeline.store.database import Database, execute, fetch, query, transaction, value
 from callshape.schemas.config import BillSource
 from callshape.schemas.results import ImportedBill
+from callshape.wording.reconciliation import import_sentence
 
 log = logging.getLogger(__name__)
 
 _COLUMNS = pl.Schema(
     [
-        *((name, pl.String) for name in ("provider", "export", "model", "item", "tier", "usd")),
+        *((name, pl.String) for name in ("provider", "export", "account", "project", "model", "item", "tier", "usd")),
         *((name, pl.Int64) for name in ("start_ns", "end_ns", "tokens", "calls")),
-        *((name, pl.Boolean) for name in ("is_rounded", "is_partial")),
+        *((name, pl.Boolean) for name in ("is_long", "is_plain", "is_rounded", "is_partial")),
+        ("descriptions", pl.List(pl.String)),
     ]
 )
 
 
-def store_bill(db: Database, org: str, bill: Bill) -> int:
-    """Returns how many days of earlier imports it replaced. The caller has begun a transaction."""
-    rows = [
+class Fetched(NamedTuple):
+    """What came of asking one provider for its bill."""
+
+    org: str
+    bills: list[Bill]
+    problems: list[Problem]
+
+
+def store_bill(db: Database, org: str, bill: Bill, *, only_changed: bool = False) -> int | None:
+    """Returns the import's id, if it has any lines. The caller has begun a transaction."""
+    rows = (
         line._asdict() | line.charge._asdict() | {"usd": None if line.charge.usd is None else f"{line.charge.usd:.12f}"}
         for line in bill.lines
-    ]
-    return int(value(db, "bills/store_lines", {"given": pl.DataFrame(rows, _COLUMNS)}, org=org))
-
-
-def bill_totals(file: str, bill: Bill, replaced_days: int) -> ImportedBill:
-    def total(field: str, *items: str) -> Any:
-        charges = (line.charge for line in bill.lines if not items or line.charge.item in items)
-        known = [amount for charge in charges if (amount := getattr(charge, field)) is not None]
-        return sum(known) if known else None
-
-    return ImportedBill(
-        file=file,
-        layout=bill.layout,
-        days=sorted(start_of(day * DAY_NS).date() for day in {line.start_ns // DAY_NS for line in bill.lines}),
-        usd=total("usd"),
-        calls=total("calls"),
-        input_tokens=total("tokens", "input", "cache_read", "cache_write"),
-        output_tokens=total("tokens", "output"),
-        replaced_days=replaced_days,
     )
+    given = {"given": pl.DataFrame(({name: row[name] for name in _COLUMNS} for row in rows), _COLUMNS)}
+    found: int | None = value(
+        db, "bills/store_lines", given, org=org, file=bill.file, layout=bill.layout, only_changed=only_changed
+    )
+    return found
 
 
-def load_configured_bills(db: Database, job: Job) -> LoadSummary:
-    """Imports the files of the config's [[bills]] that are new or have changed. A bad one costs only itself."""
+def list_imports(db: Database, org: str) -> list[ImportedBill]:
+    return fetch(db, ImportedBill, "bills/list_imports", org=org)
+
+
+def remove_import(db: Database, org: str, import_id: int) -> None:
+    with transaction(db):
+        execute(db, "bills/remove_import", org=org, import_id=import_id)
+
+
+def log_imports(db: Database, job: Job, orgs: Collection[str]) -> None:
+    """Says what the job's imports added and replaced, which is known once they are derived."""
+    for org in orgs:
+        for bill in list_imports(db, org):
+            if bill.imported_at and bill.imported_at >= job.started_at:
+                log.info("Imported %s", import_sentence(bill))
+
+
+def load_configured_bills(db: Database, job: Job, fetched: list[Fetched]) -> LoadSummary:
+    """Imports what was fetched, and the config's files that are new or have changed. A bad one costs only itself."""
     summary = LoadSummary()
+    for org, bills, problems in fetched:
+        with transaction(db):
+            for bill in bills:
+                store_bill(db, org, bill, only_changed=True)
+        summary += load(db, job, org, [SpanBatch(problems=problems)])
     for source in job.bill_sources:
         try:
-            problems = _load_source(db, job, source)
+            problems = _load_source(db, job, source, source.path) if source.path else []
         except (UsageError, OSError) as error:
-            problems = [Problem(source.path, WHOLE_SOURCE, str(error))]
+            problems = [Problem(str(source.path), WHOLE_SOURCE, str(error))]
         summary += load(db, job, source.org, [SpanBatch(problems=problems)])
     return summary
 
 
-def _load_source(db: Database, job: Job, source: BillSource) -> list[Problem]:
-    from callshape.pipeline.bills.read import read_bill  # imported late: most runs have no bills
+def _load_source(db: Database, job: Job, source: BillSource, path: str) -> list[Problem]:
+    from callshape.pipeline.bills.read import exports_among, read_bill  # imported late: most runs have no bills
 
-    if is_remote(source.path):
+    if is_remote(path):
         raise UsageError("bills are read from local files only. Copy them here")
-    files, problems = find_files(source.path, job.home.path)
+    found, problems = find_files(path, job.home.path)
     known = set(query(db, "bills/list_files", org=source.org).iter_rows())
-    for file in sorted(set(files) - known, key=lambda file: (file.stamp, file.path)):  # the newest has the last word
+    if known.issuperset(found):
+        return problems
+    files = {Path(file.path): file for file in sorted(found, key=lambda file: (file.stamp, file.path))}
+    for parts in sorted(exports_among(files), key=lambda parts: files[parts[-1]].stamp):  # the newest has the last word
+        if known.issuperset(files[part] for part in parts):
+            continue
         try:
-            bill = read_bill(Path(file.path))
+            bill = read_bill(*parts, account=source.account)
         except UsageError as error:
-            problems.append(Problem(file.path, WHOLE_SOURCE, str(error).removeprefix(file.path).lstrip(", ")))
+            problems.append(Problem(str(parts[0]), WHOLE_SOURCE, str(error).removeprefix(str(parts[0])).lstrip(", ")))
             continue
         with transaction(db):
             store_bill(db, source.org, bill)
-            execute(db, "bills/record_file", org=source.org, **file._asdict())
-        log.info("Imported the bill %s.", file.path)
+            for part in parts:
+                execute(db, "bills/record_file", org=source.org, **files[part]._asdict())
+        for note in bill.notes:
+            log.info("%s: %s.", bill.file, note)
     return problems

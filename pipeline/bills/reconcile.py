@@ -14,12 +14,14 @@ def reconcile(db: Database, org: str, first_day: date = date.min, last_day: date
         round(sum(getattr(row, f"{name}_usd") for row in priced), 10)
         for name in ("billed", "traced", "untraced", "overcounted")
     )
+    credited = sum(row.billed_usd or 0 for row in rows if row.model == "(credits)")
     return Reconciliation(
+        credits_usd=credited,
         billed_usd=billed if priced else None,
         traced_usd=traced if priced else round(sum(row.traced_usd for row in rows), 10),
         untraced_usd=untraced if priced else None,
         overcounted_usd=overcounted if priced else None,
-        partial_days_usd=round(billed - traced - untraced + overcounted, 8) + 0.0 if priced else None,
+        partial_days_usd=round(billed - credited - traced - untraced + overcounted, 8) + 0.0 if priced else None,
         rows=rows,
     )
 

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from callshape.pipeline.core.errors import ConfigError, UsageError
 from callshape.pipeline.core.home import Home, PathLike, check_org, is_remote, write_durably
 from callshape.pipeline.core.text import read_text
-from callshape.schemas.config import BillSource, Budget, Config, Source
+from callshape.schemas.config import BillSource, Budget, Config, Owner, Source
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,12 @@ def load_config(path: Path | None) -> Config:
         return Config()
     try:
         config = Config.model_validate(tomllib.loads(read_text(path)))
-        owned: list[Source | BillSource | Budget] = [*config.sources, *config.bills, *config.budgets]
+        owned: list[Source | BillSource | Budget | Owner] = [
+            *config.sources,
+            *config.bills,
+            *config.budgets,
+            *config.owners,
+        ]
         for org in (*(entry.org for entry in owned), *config.pool.contributors, *config.pool.recipients):
             check_org(org)
     except tomllib.TOMLDecodeError as error:
@@ -98,6 +103,7 @@ def config_hash(config: Config) -> str:
     """A hash of the settings that can change a table."""
     shaping = {"floor", "environments", "workloads", "prices", "attributes", "values", "pool"}
     shaping |= {"evaluations"} if config.evaluations is not None else set()  # so that older tables keep their hash
+    shaping |= {"models"} if config.models else set()
     return hashlib.sha256(config.model_dump_json(include=shaping).encode()).hexdigest()[:16]
 
 
@@ -108,6 +114,6 @@ def _place(location: tuple[int | str, ...]) -> str:
 
 def _anchored(source: Source | BillSource, folder: Path) -> Source | BillSource:
     """The source with its path taken from the config's folder."""
-    if is_remote(source.path):
+    if source.path is None or is_remote(source.path):
         return source
     return source.model_copy(update={"path": str(folder / Path(source.path).expanduser())})

@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
 _HEADING_ROWS, _HEADING_CHARACTERS = 50, 2000  # how far to look for the headings
@@ -23,10 +24,10 @@ def plain_heading(heading: str) -> str:
 
 def read_csv_table(text: str, are_headings: Callable[[list[str]], bool]) -> CsvTable | None:
     """The table from the first row that `are_headings` accepts; None if it accepts none."""
-    lines = text.lstrip("\ufeff").split("\n")
-    for above, line in enumerate(lines[:_HEADING_ROWS]):
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text.lstrip("\ufeff")))  # one at a time, to spare memory
+    for above, line in enumerate(islice(lines, _HEADING_ROWS)):
         with suppress(csv.Error):
-            delimiter = csv.Sniffer().sniff(line[:_HEADING_CHARACTERS], ",;\t|").delimiter
+            delimiter = csv.Sniffer().sniff(line[:_HEADING_CHARACTERS].rstrip("\n"), ",;\t|").delimiter
             [headings] = csv.reader([line], delimiter=delimiter, skipinitialspace=True)
             if are_headings(headings):
                 csv.field_size_limit(max(csv.field_size_limit(), len(text)))
@@ -34,8 +35,8 @@ def read_csv_table(text: str, are_headings: Callable[[list[str]], bool]) -> CsvT
     return None
 
 
-def _rows(lines: list[str], above: int, headings: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    reader = csv.reader((f"{line}\n" for line in lines[above:]), delimiter=delimiter, skipinitialspace=True)
+def _rows(lines: Iterator[str], above: int, headings: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     line = above + 1
     for row in reader:
         if any(cell.strip(" \x1a") for cell in row) and row != headings:

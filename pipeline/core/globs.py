@@ -2,6 +2,8 @@
 
 import re
 
+from callshape.schemas.providers import provider_name
+
 
 def glob_regex(*globs: str, exact: bool = False) -> str:
     """A regex for any of the globs, which both Python and DuckDB read.
@@ -17,3 +19,8 @@ def glob_like(glob: str, *, exact: bool = False) -> str:
     """The same glob as a pattern for SQL's LIKE, with a backslash for its escape."""
     wildcards = {} if exact else {"*": "%", "?": "_"}
     return re.sub(r"[*?%_\\]", lambda m: wildcards.get(m[0], "\\" + m[0]), glob)
+
+
+def value_regex(key: str, glob: str) -> str:
+    """The regex for a condition on a key of the ledger. It ignores case, and takes any spelling of a provider."""
+    return "(?i)" + glob_regex(glob, provider_name(glob) if key == "provider" else glob)

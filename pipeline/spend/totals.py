@@ -6,9 +6,8 @@ from typing import NamedTuple
 import polars as pl
 
 from callshape.pipeline.core.clock import TimeRange
-from callshape.pipeline.core.globs import glob_regex
+from callshape.pipeline.core.globs import value_regex
 from callshape.pipeline.store.database import Database, fetch
-from callshape.schemas.providers import provider_name
 
 Where = Mapping[str, str]  # a glob for each key, all of which must match
 
@@ -39,7 +38,7 @@ def totals(
 ) -> list[Total]:
     """The rows of each selection, which is known by its place in `selections`. One pass serves them all."""
     conditions = [
-        (number, key, _regex(key, glob))
+        (number, key, value_regex(key, glob))
         for number, where in enumerate(selections)
         for key, glob in (where or {"workload": "*"}).items()
     ]
@@ -62,7 +61,3 @@ def whole_days(extent: Extent | None, period: TimeRange) -> range:
     if not extent:
         return range(0)
     return range(max(extent.first_day, period.whole_days.start), min(extent.end_day, period.whole_days.stop))
-
-
-def _regex(key: str, glob: str) -> str:
-    return "(?i)" + glob_regex(glob, provider_name(glob) if key == "provider" else glob)

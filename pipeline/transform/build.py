@@ -69,6 +69,7 @@ def build_derived(db: Database, config: Config) -> None:
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
     build_hash = hash_of(sql_hash(), duckdb.__version__, placing_rules, HABITS, config.dimensions)
     settings_hash = hash_of(config_hash(config), LOOKUP_VERSION, price_data(), tables["config_words"].rows())
+    owners_hash = hash_of(config.owners)
     build = _Build(db, is_rebuild=read_metadata(db, "derived") != build_hash)
     if build.is_rebuild:
         _reset(db)
@@ -78,6 +79,9 @@ def build_derived(db: Database, config: Config) -> None:
             if not build.is_rebuild:
                 execute(db, "changed/mark_all_traces")
                 write_metadata(db, "settings", settings_hash)
+    if build.is_rebuild or read_metadata(db, "owners") != owners_hash:
+        build.stage(relations.OWNERS, tables)
+        write_metadata(db, "owners", owners_hash)
     if value(db, "changed/mark_stale_traces") or build.is_rebuild:
         _merge_stale_traces(build)
     with transaction(db):  # so that a crash leaves the marks, and all that they are about
@@ -135,7 +139,8 @@ def _update_ledger(build: _Build, config: Config) -> None:
     execute(build.db, "changed/mark_days")
     if (days := build.changed().days) or build.is_rebuild:
         build.stage(relations.HOURS, days=days)
-    build.stage([*relations.BILLS, *relations.LEDGER])
+    if build.is_rebuild or value(build.db, "bills/has_any_bill"):
+        build.stage([*relations.BILLS, *relations.LEDGER])
 
 
 def _sum_up_units(build: _Build) -> None:

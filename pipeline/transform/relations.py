@@ -51,9 +51,12 @@ CONFIG = [
     Relation("config/rules", Kind.TABLE),
     Relation("config/words", Kind.TABLE),
     Relation("config/dimensions", Kind.TABLE),
+    Relation("config/model_aliases", Kind.TABLE),
     Relation("config/deciding_evaluations", Kind.TABLE),
     Relation("config/settings", Kind.TABLE),
 ]
+
+OWNERS = [Relation("config/owners", Kind.TABLE)]  # apart, since no trace depends on it
 
 # Each rule reads the one before it, and gives the same columns. The first reads calls/ranked_reports.
 MERGE_RULES = [
@@ -135,18 +138,26 @@ HOURS = [
 ]
 
 BILLS = [
-    Relation("bills/attributed_lines", Kind.VIEW),
-    Relation("bills/billed_days", Kind.VIEW),
-    Relation("bills/billed_items", Kind.VIEW),
+    Relation("bills/imported_lines", Kind.TABLE),
+    Relation("bills/attributed_lines", Kind.TABLE),
+    Relation("bills/billed_days", Kind.TABLE),
+    Relation("bills/billed_items", Kind.TABLE),
+    Relation("bills/left_out_tiers", Kind.TABLE),
+    Relation("bills/compared_days", Kind.TABLE),
     Relation("bills/billed_names", Kind.TABLE),
     Relation("bills/traced_price_mix", Kind.VIEW),
+    Relation("bills/possible_rates", Kind.TABLE),
     Relation("bills/billed_rates", Kind.TABLE, marks="after_billed_rates"),
 ]
 
 LEDGER = [
     Relation("ledger/traced_lines", Kind.VIEW),
-    Relation("bills/billed_and_traced", Kind.VIEW),
-    Relation("ledger/billed_lines", Kind.VIEW),
+    Relation("bills/traced_items", Kind.VIEW),
+    Relation("bills/billed_and_traced", Kind.TABLE),
+    Relation("bills/likely_aliases", Kind.TABLE),
+    Relation("ledger/owned_charges", Kind.TABLE),
+    Relation("ledger/owned_gaps", Kind.VIEW),
+    Relation("ledger/billed_lines", Kind.TABLE),
     Relation("ledger/ledger_lines", Kind.VIEW),
 ]
 
@@ -185,6 +196,7 @@ WINDOW_MACROS = ["calibration/window_units"]
 
 ALL = [
     *CONFIG,
+    *OWNERS,
     *PER_CHUNK,
     *HABITS,
     *TWINS,

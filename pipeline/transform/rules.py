@@ -1,12 +1,13 @@
 """The config as tables, for SQL to join."""
 
+import json
 from collections.abc import Mapping
 
 import polars as pl
 
-from callshape.pipeline.core.globs import glob_like, glob_regex
+from callshape.pipeline.core.globs import glob_like, glob_regex, value_regex
 from callshape.pipeline.ingest.extraction import built_in_key
-from callshape.schemas.config import Config, Sampling, Workload
+from callshape.schemas.config import OWNER_KEYS, Config, Sampling, Workload
 from callshape.schemas.emitters import HABITS
 from callshape.schemas.outcome_words import METHODS, OUTCOME_WORDS, QUALITY_SAMPLE
 from callshape.schemas.priors import PATTERNS
@@ -30,6 +31,7 @@ _COLUMNS: dict[str, pl.DataType | type[pl.DataType]] = {
     "unit_span": pl.String,
     "idle_minutes": pl.Int64,
     "exclude": pl.Boolean,
+    "billing": pl.String,
     "errors_kept": pl.Float64,
     "rest_kept": pl.Float64,
     "keeps_whole_units": pl.Boolean,
@@ -63,6 +65,12 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
         "config_dimensions": pl.DataFrame(
             list(config.dimensions.items()), {"name": str, "attribute": str}, orient="row"
         ),
+        "config_models": pl.DataFrame(
+            [(name.lower(), glob_regex(name.lower()), model) for name, model in config.models.items()],
+            {"alias": str, "regex": str, "real_model": str},
+            orient="row",
+        ).with_row_index("entry"),
+        "config_owners": _owners(config),
         "config_evaluations": _deciding_evaluations(config),
         "config_settings": pl.DataFrame([settings], schema_overrides=_SETTING_TYPES),
     }
@@ -73,6 +81,18 @@ def _deciding_evaluations(config: Config) -> pl.DataFrame:
     usual = QUALITY_SAMPLE if config.evaluations is not None else f"{QUALITY_SAMPLE}|{_NAMED_FOR_SUCCESS}"
     columns = {"regex": str, "pass_mark": float, "lower_is_better": bool, "is_sample": bool}
     return pl.DataFrame([*entries, (usual, None, False, False)], columns, orient="row").with_row_index("entry")
+
+
+def _owners(config: Config) -> pl.DataFrame:
+    rows = [
+        {key: value_regex(key, glob) for key, glob in owner.where.items()}
+        | {
+            "org": owner.org,
+            "dimensions": json.dumps(owner.set, sort_keys=True, separators=(",", ":"), ensure_ascii=False),
+        }
+        for owner in config.owners
+    ]
+    return pl.DataFrame(rows, dict.fromkeys(["org", *OWNER_KEYS, "dimensions"], pl.String)).with_row_index("entry")
 
 
 def _rule(workload: Workload) -> dict[str, object]:

@@ -22,6 +22,7 @@ delete from store.expired_habits as stored where is_forgotten_org(stored.org);
 delete from store.expiry_notices as stored where is_forgotten_org(stored.org);
 delete from store.outlooks as stored where is_forgotten_org(stored.org);
 delete from store.bill_lines as stored where is_forgotten_org(stored.org);
+delete from store.bill_imports as stored where is_forgotten_org(stored.org);
 delete from store.bill_files as stored where is_forgotten_org(stored.org);
 delete from store.changes as stored where is_forgotten_org(stored.org);
 delete from store.alerts as stored where is_forgotten_org(stored.org);

@@ -2,12 +2,11 @@
 -- A plain CSV that names no provider is stored under 'other'. Where bills and traces show one provider for a model, and that
 -- provider has a bill too, the line is that provider's. On a day that both cover, the bill that names the provider stands.
 --
--- Grain: one row for each stored line that counts
+-- Grain: one row for each imported line that counts
 -- Key: none
--- Inputs: derived.known_models, store.bill_lines
+-- Inputs: derived.imported_lines, derived.known_models
 with lines as (
-    select * replace (derived.provider_name(provider) as provider), store.day_of(start_ns) as day, derived.bill_key(model) as model_key
-    from store.bill_lines
+    select * exclude (replaced_by) from derived.imported_lines where replaced_by is null
 ),
 
 named as (
@@ -39,4 +38,4 @@ unnamed as (
 
 select * from named
 union all by name
-select * from unnamed anti join (from named where export = 'cost') using (org, provider, day);
+select * from unnamed anti join (from named where export = 'cost') using (org, provider, day, kind);

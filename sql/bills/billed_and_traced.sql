@@ -1,63 +1,54 @@
--- Each bill beside the traces of the same days. Fees share one row. A day whose bill is not grouped by model has one row.
+-- Each bill beside the traces of the same days. Fees share one row, as do credits. A day whose bill is not grouped by model has one row.
 --
 -- Grain: one row for each billed day, provider, and model that the bill or the traces have
 -- Key: org, day, provider, model_key
--- Inputs: derived.billed_days, derived.billed_items, derived.traced_lines
-with days as (
-    select org, provider, day, is_partial, has_dollars, coalesce(bool_or(model is null and item <> 'fee'), false) as is_ungrouped
-    from derived.billed_days
-    left join derived.billed_items using (org, provider, day)
-    group by all
+-- Inputs: derived.billed_items, derived.compared_days, derived.left_out_tiers, derived.traced_items
+with items as (
+    select item.*, is_ungrouped, left_out_tiers.tier is not null as is_left_out
+    from (select * rename (provider as biller) from derived.billed_items) as item
+    left join derived.compared_days using (org, biller, day)
+    left join derived.left_out_tiers using (org, biller, day, tier)
 ),
 
 billed as (
     select
         org,
         day,
-        provider,
-        case when is_ungrouped then '(all models)' when item = 'fee' then '(fees)' else model_key end as name,
+        biller,
+        case when item = 'credit' then '(credits)' when is_ungrouped then '(all models)' when item = 'fee' then '(fees)' else model_key end
+            as name,
         max(model) as model,
         sum(usd) as usd,
-        sum(calls) as calls,
-        sum(tokens) filter (item in ('input', 'cache_read', 'cache_write')) as input_tokens,
-        sum(tokens) filter (item = 'cache_read') as cache_read_tokens,
-        sum(tokens) filter (item = 'output') as output_tokens,
-        bool_or(is_rounded) as is_rounded
-    from derived.billed_items
-    join days using (org, provider, day)
-    group by org, day, provider, name
-),
-
-on_a_bill as (
-    select * replace (biller as provider) from derived.traced_lines where biller is not null
-),
-
-traced_items as (
-    select *, effective_usd - tool_fee_usd as usd from on_a_bill
-    union all by name
-    select org, day, provider, '(fees)' as model_key, tool_fee_usd as usd from on_a_bill where tool_fee_usd > 0
+        sum(calls) filter (not is_left_out) as calls,
+        sum(tokens) filter (item not like '%output' and not is_left_out) as input_tokens,
+        sum(tokens) filter (item = 'cache_read' and not is_left_out) as cache_read_tokens,
+        sum(tokens) filter (item like '%output' and not is_left_out) as output_tokens,
+        bool_or(is_rounded) as is_rounded,
+        bool_or(is_left_out and tokens > 0) as has_left_out_tier
+    from items
+    group by org, day, biller, name
 ),
 
 traced as (
     select
         org,
         day,
-        provider,
-        case when is_ungrouped then '(all models)' else model_key end as name,
+        biller,
+        name,
         max(model) as model,
         sum(columns(['usd', 'confirmed_usd', 'calls', 'input_tokens', 'cache_read_tokens', 'output_tokens', 'unpriced_calls']))
-    from traced_items
-    join days using (org, provider, day)
-    group by org, day, provider, name
+    from derived.traced_items
+    group by org, day, biller, name
 )
 
 select
     org,
     day,
-    provider,
+    biller as provider,
     name as model_key,
     case when name like '(%' then name else coalesce(billed.model, traced.model) end as model,
-    is_partial as bill_is_partial,
+    coalesce(is_partial, false) as bill_is_partial,
+    coalesce(has_left_out_tier, false) as has_left_out_tier,
     coalesce(is_rounded, false) as is_rounded,
     coalesce(billed.usd, case when has_dollars then 0 end) as billed_usd,
     billed.calls::double as billed_calls,
@@ -73,5 +64,5 @@ select
     coalesce(traced.output_tokens, 0) as traced_output,
     coalesce(traced.unpriced_calls, 0) as unpriced_calls
 from billed
-full join traced using (org, day, provider, name)
-join days using (org, provider, day);
+full join traced using (org, day, biller, name)
+left join derived.compared_days using (org, biller, day);

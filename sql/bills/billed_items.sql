@@ -2,16 +2,24 @@
 -- Where the dollars of several service tiers cannot be told apart, the tier is 'mixed'.
 -- `snapshot` is a model's full name where a day's costs have several dated versions of it, whose prices may differ. Else it is ''.
 --
--- Grain: one row for each day, provider, model, snapshot, tier and item
--- Key: org, day, provider, model_key, snapshot, tier, item
+-- Grain: one row for each day, provider, model, snapshot, tier, length of prompt and item
+-- Key: org, day, provider, model_key, snapshot, tier, is_long, item
 -- Inputs: derived.attributed_lines
 with lines as (
-    select *, export = 'cost' as is_cost, lower(trim(model)) as full_name from derived.attributed_lines where item is not null
+    select
+        * replace (derived.bill_tier(provider, tier) as tier),
+        export = 'cost' as is_cost,
+        lower(trim(model)) as full_name,
+        kind = 'usage' as is_usage
+    from derived.attributed_lines
+    where item is not null
 ),
 
--- Usage that is not split by model says nothing new beside costs that give their tokens.
+-- Beside costs that give their own tokens, a usage export adds only its calls.
 useful as (
-    select * from lines
+    select * replace (case when is_cost or count(tokens) filter (is_cost) over same_model = 0 then tokens end as tokens)
+    from lines
+    window same_model as (partition by org, day, provider, account, model_key)
     qualify is_cost or model is not null or count(tokens) filter (is_cost) over (partition by org, day, provider) = 0
 ),
 
@@ -23,7 +31,7 @@ with_usual_tier as (
     end as usual_tier,
     case when count(distinct full_name) filter (is_cost) over same_model > 1 then full_name else '' end as snapshot
     from useful
-    window same_model as (partition by org, day, provider, model_key)
+    window same_model as (partition by org, day, provider, model_key, is_usage)
 )
 
 select
@@ -33,12 +41,15 @@ select
     model_key,
     snapshot,
     case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end as tier,
+    is_long,
     item,
     max(model) as model,
     sum(usd) as usd,
-    coalesce(sum(tokens) filter (is_cost), sum(tokens))::bigint as tokens,
+    sum(tokens)::bigint as tokens,
     coalesce(sum(calls) filter (is_cost), sum(calls))::bigint as calls,
     bool_or(is_rounded) as is_rounded,
     count(tokens) filter (is_cost) = 0 as is_from_two_exports
 from with_usual_tier
-group by org, day, provider, model_key, snapshot, case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end, item;
+group by
+    org, day, provider, model_key, snapshot, is_long, item,
+    case when usual_tier = 'mixed' then 'mixed' else coalesce(tier, usual_tier) end;

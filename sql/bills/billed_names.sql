@@ -2,9 +2,11 @@
 --
 -- Grain: one row for each org, endpoint and model
 -- Key: org, endpoint, model
--- Inputs: derived.billed_days, derived.billed_items, derived.known_models
+-- Inputs: derived.billed_days, derived.billed_items, derived.known_models, derived.model_aliases
 with traced as (
-    select endpoint, model, seller, derived.bill_key(model) as model_key from derived.known_models
+    select endpoint, model, seller, derived.bill_key(coalesce(real_model, model)) as model_key
+    from derived.known_models
+    left join derived.model_aliases on alias = lower(model)  -- for calls that expired before it was named
 ),
 
 billers as (
@@ -12,7 +14,7 @@ billers as (
 ),
 
 billed_models as (
-    select distinct org, provider as biller, model_key from derived.billed_items
+    select distinct org, provider as biller, model_key from derived.billed_items where derived.is_usage(item)
 ),
 
 candidates as (

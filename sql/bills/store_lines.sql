@@ -1,29 +1,31 @@
--- Stores the lines in `given`, in place of those whose times they overlap. Returns how many days were replaced.
--- Files that name no provider may be of different ones, so they replace only the models that they have.
-create or replace temp table replaced as
-select stored.rowid as row_id, stored.start_ns
-from store.bill_lines as stored
-semi join (select distinct provider, export, start_ns, end_ns, case when provider = 'other' then model end as model from given) as newer
-    on newer.provider = stored.provider
-    and newer.export = stored.export
-    and store.day_of(newer.start_ns) = store.day_of(stored.start_ns)
-    and newer.start_ns < stored.end_ns
-    and newer.end_ns > stored.start_ns
-    and lower(newer.model) is not distinct from case when stored.provider = 'other' then lower(stored.model) end
-where org = $org;
-
-delete from store.bill_lines where rowid in (select row_id from replaced);
-
-insert into store.bill_lines by name
-select
-    $org as org, provider, export, start_ns, end_ns, model, tier, item, is_rounded,
-    case when count(tokens) = count(*) then sum(tokens) end as tokens,
-    sum(calls) as calls,
-    sum(usd::decimal(28, 12)) as usd,
-    is_partial or end_ns > epoch_ns(now()) as is_partial,
-    now()::timestamp as imported_at
+-- Stores the lines in `given` as one import, and returns its id; or nothing, if there is nothing to store.
+-- With $only_changed, it leaves out the days that the latest import of the same export already has just so.
+create or replace temp table incoming as
+select * replace (usd::decimal(28, 12) as usd, is_partial or end_ns > epoch_ns(now()) as is_partial), $org as org
 from given
-where not exists (from store.tombstones where org = $org and kind = 'org')
-group by provider, export, start_ns, end_ns, model, tier, item, is_rounded, given.is_partial;
+where not exists (from store.tombstones where org = $org and kind = 'org');
 
-select count(distinct store.day_of(start_ns)) from replaced;
+delete from incoming
+where $only_changed and (provider, account, export, store.day_of(start_ns)) in (
+    with days as (
+        select
+            provider, account, export, store.day_of(start_ns) as day, import_id,
+            list_sort(list((start_ns, end_ns, project, model, tier, is_long, item, tokens, calls, usd, is_partial))) as lines
+        from (from store.bill_lines where org = $org and not is_plain union all by name from incoming)
+        where start_ns >= (select min(start_ns) from incoming)
+        group by all
+    )
+
+    select provider, account, export, day
+    from days
+    group by all
+    having any_value(lines) filter (import_id is null) is not distinct from arg_max(lines, import_id)
+);
+
+create or replace temp table new_import as
+select coalesce(max(import_id), 0) + 1 as import_id from store.bill_imports where org = $org having exists (from incoming);
+
+insert into store.bill_imports select $org, import_id, $file, $layout, now()::timestamp, null from new_import;
+insert into store.bill_lines by name from incoming, new_import;
+
+from new_import;

@@ -1,16 +1,24 @@
--- The ledger's dollars that only a bill knows: what it has beyond the traces, or less. They are at its day's first hour.
--- A bill for part of a day does not show that more was traced than billed.
+-- The dollars that only a bill knows: its fees and credits, and what its usage has beyond the traces, or less. They are at
+-- its day's first hour. A bill for part of a day does not show that more was traced than billed: that is only `unbilled`.
 --
--- Grain: one row for each billed day, provider and model whose bill and traces differ
--- Key: org, day, biller, model
--- Inputs: derived.billed_and_traced, derived.billed_names, derived.known_models
-with gaps as (
-    select * rename (provider as biller), billed_usd - traced_usd as gap_usd from derived.billed_and_traced
+-- Grain: one row for each fee, credit and owner's share of a gap
+-- Key: none
+-- Inputs: derived.billed_names, derived.compared_days, derived.known_models, derived.owned_charges, derived.owned_gaps
+with lines as (
+    select org, day, biller, name, case when name like '(%' then name else model end as model, dimensions, usd, case
+        when usd < 0 then case when is_partial then 'unbilled' else 'overcounted' end
+        when name = '(fees)' then 'fee'
+        else 'untraced'
+    end as kind
+    from derived.owned_gaps
+    join derived.compared_days using (org, biller, day)
+    union all by name
+    select org, day, biller, model, dimensions, usd, kind from derived.owned_charges where name is null and usd <> 0
 ),
 
 -- A model keeps the names that the traces give it, also on a day without them.
 traced_names as (
-    select org, biller, model_key, min(model) as traced_model, case when min(seller) = max(seller) then min(seller) end as only_seller
+    select org, biller, model_key as name, min(model) as traced_model, case when min(seller) = max(seller) then min(seller) end as only_seller
     from derived.billed_names
     join derived.known_models using (endpoint, model)
     group by org, biller, model_key
@@ -20,11 +28,11 @@ select
     org,
     day,
     derived.days(day)::bigint as hour_ns,
-    case when gap_usd < 0 then 'overcounted' when model_key = '(fees)' then 'fee' else 'untraced' end as kind,
+    kind,
     coalesce(nullif(biller, 'other'), only_seller, biller) as provider,
     biller,
     coalesce(traced_model, model) as model,
-    gap_usd::decimal(28, 12) as effective_usd
-from gaps
-left join traced_names using (org, biller, model_key)
-where gap_usd > 0 or (gap_usd < 0 and not bill_is_partial);
+    dimensions,
+    usd::decimal(28, 12) as effective_usd
+from lines
+left join traced_names using (org, biller, name);

@@ -5,4 +5,4 @@
 -- Inputs: derived.billed_lines, derived.traced_lines
 select *, 'traced' as kind from derived.traced_lines
 union all by name
-select * from derived.billed_lines;
+select * from derived.billed_lines where kind <> 'unbilled';

@@ -5,14 +5,15 @@
 --
 -- Grain: one row for each row of derived.usage_lines and store.expired_totals
 -- Key: none
--- Inputs: derived.billed_names, derived.billed_rates, derived.expired_dimensions, derived.known_models, derived.usage_lines, store.expired_totals
+-- Inputs: derived.billed_names, derived.billed_rates, derived.expired_dimensions, derived.known_models, derived.left_out_tiers, derived.usage_lines, store.expired_totals
 with usage_lines as (from derived.usage_lines),
 
 billed_rates as (from derived.billed_rates),
 
 priced as (
     select
-        org, day, hour_ns, first_ns, last_ns, workload, environment, service_version, dimensions, endpoint, model,
+        org, day, hour_ns, first_ns, last_ns, workload, environment, service_version, dimensions, endpoint, model, tier,
+        cost_source is not distinct from 'subscription' as is_subscription,
         weight * coalesce(columns(['calls', 'incomplete_calls', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']), 0),
         case when effective_usd is null then weight * calls else 0 end as unpriced_calls,
         derived.weighted(coalesce(list_usd, 0), weight) as list_usd,
@@ -29,15 +30,18 @@ fixed as (
         totals.*,
         first_ns - first_ns % derived.minutes(60) as hour_ns,
         nullif(all_expired::varchar, '{}') as dimensions,
+        '' as tier,
+        false as is_subscription,
         effective_usd as list_usd
     from store.expired_totals as totals, derived.expired_dimensions
 )
 
 select
     line.* exclude (endpoint),
-    coalesce(nullif(biller, 'other'), seller, derived.provider_name(split_part(endpoint, '|', 1)), biller) as provider,
-    biller,
+    coalesce(nullif(billed_names.biller, 'other'), seller, derived.provider_name(split_part(endpoint, '|', 1)), billed_names.biller) as provider,
+    case when not is_subscription and left_out_tiers.tier is null then billed_names.biller end as biller,
     model_key
 from (from priced union all by name from fixed) as line
 left join derived.known_models using (endpoint, model)
-left join derived.billed_names using (org, endpoint, model);
+left join derived.billed_names using (org, endpoint, model)
+left join derived.left_out_tiers using (org, day, biller, tier);

@@ -17,6 +17,7 @@ select
     price.cache_read as list_cache_read,
     price.cache_write as list_cache_write,
     price.output as list_output,
+    coalesce(price.above_tokens >= 0, false) as is_long,  -- at the rates for long prompts
     coalesce(web_searches * price.web_search / 1000, 0) as tool_fee_usd,
     -- More input than one request can hold is a sum of several. A sum does not tell its calls' size tiers.
     call.is_aggregate or coalesce(kind = 'chat' and input_tokens > max_window_ratio * price.context_window, false) as is_sum,

@@ -21,10 +21,18 @@ create macro derived.masked(name) as regexp_replace(
     'g'
 );
 
--- One name for a model in traces and on bills, which also write 'Claude Sonnet 4.5' and 'claude-4.5-sonnet'.
+-- One name for a model in traces and on bills, which also write 'Claude Sonnet 4.5' and 'claude-4.5-sonnet', or add a date.
 create macro derived.bill_key(name) as regexp_replace(
-    translate(derived.family(trim(name)), ' .', '--'), '^claude-(\d+(?:-\d+)?)-([a-z]+)$', 'claude-\2-\1'
+    regexp_replace(derived.family(translate(derived.family(trim(name)), ' .', '--')), '-(0[1-9]|1[0-2])-[0-3]\d$', ''),
+    '^claude-(\d+(?:-\d+)?)-([a-z]+)$',
+    'claude-\2-\1'
 );
+
+-- One name for a service tier in traces and on bills. OpenAI has two for one.
+create macro derived.bill_tier(biller, tier) as case when biller = 'openai' and tier = 'fast' then 'priority' else tier end;
+
+-- Whether an item of a bill is for usage.
+create macro derived.is_usage(item) as item not in ('fee', 'credit');
 
 -- Whether a seller is known to sell other makers' models, so that a maker's name before a model's does not point to a router.
 create macro derived.is_reseller(seller) as coalesce(seller in ('azure', 'aws', 'google', 'groq', 'cerebras', 'together', 'fireworks'), false);

@@ -20,6 +20,7 @@ select
     list_cache_read,
     list_cache_write,
     list_output,
+    is_long,
     (27 * derived.count_sign(input_tokens - cache_read_tokens - cache_write_tokens) + 9 * derived.count_sign(cache_read_tokens)
         + 3 * derived.count_sign(cache_write_tokens) + derived.count_sign(output_tokens))::tinyint as count_signs,
     min(start_ns) as first_ns,
@@ -27,10 +28,11 @@ select
     count(*) as calls,
     count(unpriced_charge) as incomplete_calls,
     sum(columns(['input_tokens', 'cache_read_tokens', 'cache_write_tokens', 'output_tokens']))::bigint,
+    sum(columns(['cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens']))::bigint,
     -- Decimal, because sums of doubles differ from run to run.
     sum(columns(['list_usd', 'token_usd', 'tool_fee_usd', 'uncached_usd'])::decimal(28, 12))::decimal(28, 12)
 from query_table(listed)
 where not is_refused or list_usd > 0
 group by
     org, day, hour_ns, workload, environment, service_version, dimensions, kind, endpoint, model, tier,
-    coalesce(weight, 1), cost_source, list_input, list_cache_read, list_cache_write, list_output, count_signs;
+    coalesce(weight, 1), cost_source, list_input, list_cache_read, list_cache_write, list_output, is_long, count_signs;

@@ -20,6 +20,7 @@ create table store.expired_usage (
     list_cache_read double,
     list_cache_write double,
     list_output double,
+    is_long boolean,
     count_signs tinyint not null,
     first_ns bigint not null,
     last_ns bigint not null,
@@ -29,6 +30,9 @@ create table store.expired_usage (
     cache_read_tokens bigint,
     cache_write_tokens bigint,
     output_tokens bigint,
+    cache_write_1h_tokens bigint,
+    audio_input_tokens bigint,
+    audio_output_tokens bigint,
     list_usd decimal(28, 12),
     token_usd decimal(28, 12),
     tool_fee_usd decimal(28, 12),
@@ -82,3 +86,25 @@ from store.changes;
 alter table store.descriptions add column host varchar;
 alter table store.descriptions add column region varchar;
 alter table store.spans add column image_output_tokens integer;
+
+-- Each import of a bill is kept whole. Which of its lines stand is derived: see bills/imported_lines.sql.
+create table store.bill_imports (
+    org varchar not null,
+    import_id integer not null,
+    file varchar not null,
+    layout varchar not null,
+    imported_at timestamp not null,
+    removed_at timestamp
+);
+insert into store.bill_imports select org, 1, '(all before format 3)', 'bills', max(imported_at), null from store.bill_lines group by org;
+
+create or replace table store.bill_lines as
+select
+    * exclude (imported_at) replace (case when usd < 0 then 'credit' else item end as item),
+    1 as import_id,
+    '' as account,
+    null::varchar as project,
+    null::varchar[] as descriptions,
+    false as is_long,
+    provider not in ('openai', 'anthropic', 'openrouter') as is_plain
+from store.bill_lines;

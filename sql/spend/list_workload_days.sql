@@ -8,7 +8,7 @@ with days as (
         coalesce(period, 0) as period,
         sum(columns(['calls', 'unpriced_calls'])::decimal(28, 9))::double,
         sum(columns(['list_usd', 'effective_usd', 'confirmed_usd']))::double
-    from (from derived.traced_lines where org = $org and derived.in_range(hour_ns, $start_ns, $end_ns)) as line
+    from (from derived.traced_lines where org = $org and not is_subscription and derived.in_range(hour_ns, $start_ns, $end_ns)) as line
     asof left join periods on periods.workload = line.workload and periods.since_ns <= line.first_ns
     group by line.workload, day, coalesce(period, 0)
 ),

@@ -7,12 +7,13 @@
 -- Inputs: derived.batch_units, derived.known_models, derived.priced_calls, derived.settings
 with prepared as (
     select
-        priced_calls.*,
+        -- A table says what work would cost by the token, also where seats pay for it.
+        priced_calls.* replace (case when cost_source = 'subscription' then list_usd else effective_usd end as effective_usd),
         not is_refused as is_answered,
         case when is_answered then (start_ns::hugeint << 64) + span_id end as call_order,
         derived.size_step(input_tokens, is_aggregate, settings.input_size_steps) as above_tokens,
-        effective_usd is null and uncached_usd is not null as lacks_only_cache,
-        effective_usd is null and uncached_usd is null as is_unpriced
+        list_usd is null and uncached_usd is not null as lacks_only_cache,
+        list_usd is null and uncached_usd is null as is_unpriced
     from derived.priced_calls
     semi join derived.batch_units using (org, unit_id)
     cross join derived.settings

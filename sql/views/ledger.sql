@@ -22,7 +22,7 @@ group by org, hour_ns, kind, workload, environment, provider, model, line.dimens
 comment on view ledger is 'Every dollar, by hour, workload, model, dimensions and kind. A billed day sums to its bill. It outlives retention.';
 comment on column ledger.org is 'Whose dollars they are.';
 comment on column ledger.hour is 'In UTC, by the start of each call. What only a bill knows is at its day''s first hour.';
-comment on column ledger.kind is 'traced; untraced, which is billed usage beyond that; overcounted, which is traced beyond the bill, and negative; or fee.';
+comment on column ledger.kind is 'traced; untraced, which is billed usage beyond that; overcounted, which is traced beyond the bill, and negative; fee; or credit.';
 comment on column ledger.workload is 'Null for what only a bill knows.';
 comment on column ledger.environment is 'Every one, not only production.';
 comment on column ledger.provider is 'Who sends the bill.';

@@ -49,24 +49,31 @@ def test_a_call_is_in_the_hour_of_its_start(on_rows):
     assert on_rows("ledger/hourly_usage", "hour_ns, calls", listed_calls=calls) == [(0, 1), (DAY_NS // 24, 2)]
 
 
+def owned(usd, team=None):
+    return {"biller": "openai", "name": "m", "usd": usd, "dimensions": team and f'{{"team":"{team}"}}'}
+
+
 @pytest.mark.parametrize(
-    ("pair", "lines"),
+    ("billed", "traced", "is_partial", "lines"),
     [
-        ({"billed_usd": 5, "traced_usd": 3}, [("untraced", 2)]),
-        ({"billed_usd": 3, "traced_usd": 5}, [("overcounted", -2)]),
-        ({"billed_usd": 3, "traced_usd": 5, "bill_is_partial": True}, []),
-        ({"billed_usd": None, "traced_usd": 5}, []),
+        ([(5,)], [(3, "a")], False, [("untraced", None, 2)]),
+        ([(3,)], [(5,)], False, [("overcounted", None, -2)]),
+        ([(3,)], [(5,)], True, [("unbilled", None, -2)]),
+        ([], [(5,)], False, [("overcounted", None, -5)]),
+        ([(5, "a"), (9, "b")], [(5, "a"), (3, "b")], False, [("untraced", "b", 6)]),
+        ([(7, "a"), (2,), (1, "b")], [(1, "a"), (5, "b")], False, [("untraced", "a", 3), ("untraced", None, 1)]),
+        ([(1, "a"), (2, "b")], [(4, "a"), (1, "b")], False, [("overcounted", "a", -2)]),
     ],
 )
-def test_what_only_a_bill_knows(on_rows, pair, lines):
-    assert (
-        on_rows(
-            "ledger/billed_lines",
-            "kind, effective_usd",
-            billed_and_traced=[{"provider": "openai", "model": "m"} | pair],
-        )
-        == lines
+def test_a_gap_goes_to_the_owners_whose_traces_do_not_explain_their_bill(on_rows, billed, traced, is_partial, lines):
+    found = on_rows(
+        "ledger/owned_gaps ledger/billed_lines",
+        "kind, dimensions ->> 'team', effective_usd",
+        owned_charges=[owned(*charge) for charge in billed],
+        traced_items=[owned(*item) | {"has_dollars": True} for item in traced],
+        compared_days=[{"biller": "openai", "is_partial": is_partial}],
     )
+    assert found == lines
 
 
 @pytest.mark.parametrize(
@@ -74,6 +81,8 @@ def test_what_only_a_bill_knows(on_rows, pair, lines):
     [
         ({"usd": 1.5}, {}, 1.5),
         ({"usd": 0.5}, {}, 0.5),
+        ({"usd": 0.49}, {}, None),
+        ({"usd": 4.01}, {}, None),
         ({"usd": 1.5, "is_rounded": True}, {}, 1.5),
         ({"usd": 0.99, "is_rounded": True}, {}, None),
         ({"usd": 1.5, "is_from_two_exports": True}, {}, 1.5),
@@ -87,7 +96,7 @@ def test_which_amounts_give_a_rate(on_rows, item, day, rate):
     names = {"model_key": "m", "snapshot": ""}
     mix = names | MODEL | LIST_RATES | {"biller": "openai", "billed_tier": "", "input_tokens": 10}
     found = on_rows(
-        "bills/billed_rates",
+        "bills/possible_rates bills/billed_rates",
         "input_rate",
         billed_items=[names | {"provider": "openai", "item": "input", "tokens": 1_000_000} | item],
         billed_days=[{"provider": "openai"} | day],
@@ -102,6 +111,7 @@ def test_a_billed_day_is_partial_if_an_export_has_only_part(on_rows, hours, says
         "provider": "openai",
         "export": "cost",
         "start_ns": 0,
+        "account": "",
         "end_ns": hours * DAY_NS // 24,
         "is_partial": says_so,
     }

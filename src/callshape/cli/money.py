@@ -1,8 +1,7 @@
-"""Commands about the bill: spend, changes, bills, reconcile."""
+"""Commands about the bill: spend and changes."""
 
 import logging
 from datetime import date
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -10,7 +9,7 @@ import click
 from callshape.cli.ledger_options import by_option, check_keys, month_option, where_option
 from callshape.cli.options import current_config, json_option, org_options, table_of, window_option
 from callshape.cli.terminal import print_json
-from callshape.pipeline.core.errors import NoEvidenceError, UsageError
+from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
 
 if TYPE_CHECKING:
@@ -18,7 +17,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_DAYS = click.IntRange(1, 36_500)
+DAYS = click.IntRange(1, 36_500)
 
 
 def last_run(org: str, window_days: int | None) -> tuple["Window", int]:
@@ -35,7 +34,7 @@ def last_run(org: str, window_days: int | None) -> tuple["Window", int]:
 
 @click.command()
 @month_option("A calendar month, in place of the last days.")
-@click.option("--days", type=_DAYS, metavar="N", help="How far back.  [default: the window]")
+@click.option("--days", type=DAYS, metavar="N", help="How far back.  [default: the window]")
 @by_option("workload, model, provider, environment, day, month, service.version or a dimension.  [default: workload]")
 @where_option
 @click.option("--all", "shows_all", is_flag=True, help="Print every row, not only the largest.")
@@ -113,65 +112,3 @@ def changes(as_json: bool, window_days: int | None, org: str) -> None:
         print_json(*in_window(found, window), as_list=True)
     else:
         print_changes(in_window(found, window), summary, window.days)
-
-
-@click.group()
-def bills() -> None:
-    """Import providers' bills."""
-
-
-@bills.command("import")
-@click.argument("files", nargs=-1, required=True, metavar="FILE...", type=click.Path(path_type=Path))
-@json_option
-@org_options
-def import_bills(files: tuple[Path, ...], as_json: bool, org: str) -> None:
-    """Import usage and cost exports of OpenAI, Anthropic or OpenRouter, or a CSV of day, model and usd.
-
-    A later file replaces the days that it covers. If any file cannot be read, none is imported.
-
-    \b
-      callshape bills import costs.json usage.json
-    """
-    from callshape.cli.money_view import print_imported
-    from callshape.pipeline import amend
-    from callshape.pipeline.bills.load import bill_totals
-    from callshape.pipeline.bills.read import read_bill
-    from callshape.pipeline.make_job import make_job
-
-    found = [read_bill(file) for file in files]
-    replaced = amend.import_bills(make_job(org=org), org, found)
-    imported = list(map(bill_totals, map(str, files), found, replaced))
-    if found[-1].has_more_pages:
-        log.warning("%s says that it has a further page. Import that too.", files[-1])
-    if as_json:
-        print_json(*imported, as_list=True)
-    else:
-        print_imported(imported)
-
-
-@click.command()
-@click.option("--days", type=_DAYS, metavar="N", help="Only the last N days.  [default: all that are billed]")
-@click.option("--by", type=click.Choice(["model", "day"]), default="model", help="`day` prints each day and model.")
-@json_option
-@org_options
-def reconcile(days: int | None, by: str, as_json: bool, org: str) -> None:
-    """Set the imported bills beside the traces.
-
-    \b
-      callshape reconcile --by day
-    """
-    from callshape.cli.money_view import print_reconciliation
-    from callshape.pipeline.bills import reconcile as reconciling
-    from callshape.pipeline.snapshot import read_snapshot
-
-    first_day = last_run(org, None)[0]._replace(days=days).range.first_date if days else date.min
-    with read_snapshot(find_home()) as db:
-        found = reconciling.reconcile(db, org, first_day)
-    if not found.rows:
-        raise NoEvidenceError(
-            f"org {org} has no bill{' for these days' if days else ''}. Import one: callshape bills import FILE"
-        )
-    if as_json:
-        print_json(found)
-    else:
-        print_reconciliation(found, by_day=by == "day")

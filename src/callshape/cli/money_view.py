@@ -1,4 +1,4 @@
-"""What `spend`, `changes`, `bills import` and `reconcile` print."""
+"""What `spend` and `changes` print."""
 
 from datetime import UTC, datetime
 
@@ -6,10 +6,9 @@ import pyarrow as pa
 
 from callshape.cli.results import write_result
 from callshape.cli.terminal import grid, say
-from callshape.schemas.money import Reconciliation, SpendChange, SpendReport, SpendRow, SpendSummary
-from callshape.schemas.results import ImportedBill
+from callshape.schemas.money import SpendChange, SpendReport, SpendRow, SpendSummary
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
-from callshape.wording import amounts, money, reconciliation
+from callshape.wording import money
 from callshape.wording.amounts import count, rough_dollars, shown_name
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
@@ -108,52 +107,3 @@ def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) 
         say(f"{money.run_rate_sentence(summary.run_rate)}.")
     else:
         say(f"The run rate is not known: {summary.forecast.reason or 'the window is under a week'}.")
-
-
-def print_imported(bills: list[ImportedBill]) -> None:
-    for bill in bills:
-        if not bill.days:
-            say(f"{bill.file}: it shows no usage, so nothing was imported.", hang=2)
-            continue
-        parts = [
-            bill.layout,
-            f"{len(bill.days)} days from {bill.days[0]} to {bill.days[-1]}" if bill.days[1:] else str(bill.days[0]),
-            bill.usd is not None and amounts.dollars(bill.usd),
-            bill.calls and count(bill.calls, "call"),
-            bill.input_tokens and f"{bill.input_tokens:,} input and {bill.output_tokens or 0:,} output tokens",
-        ]
-        replaced = f" It replaces {count(bill.replaced_days, 'day')}." if bill.replaced_days else ""
-        say(f"{bill.file}: {', '.join(str(part) for part in parts if part)}.{replaced}", hang=2)
-    if any(bill.input_tokens for bill in bills):
-        say("Next: `callshape reconcile`. And `callshape run` publishes costs at the billed rates.")
-    else:
-        say("Next: `callshape reconcile`. Billed rates need tokens too: import a usage export, if you have not.")
-
-
-def print_reconciliation(found: Reconciliation, *, by_day: bool) -> None:
-    def dollars(*amounts: float | None) -> list[str]:
-        return ["-" if usd is not None and abs(usd) < 0.0005 else rough_dollars(usd) for usd in amounts]
-
-    say(reconciliation.bill_sentence(found), bold=True)
-    headings = ["model", "billed", "traced", "untraced", "over-counted", "likely cause"]
-    if by_day:
-        grid(
-            ["day", *headings],
-            (
-                [
-                    f"{row.day}{'*' if row.is_partial else ''}",
-                    row.model,
-                    *dollars(row.billed_usd, reconciliation.traced_usd(row), row.untraced_usd, row.overcounted_usd),
-                    row.cause or "",
-                ]
-                for row in found.rows
-            ),
-        )
-    else:
-        grid(headings, ([gap.name, *dollars(*gap[1:-1]), gap.cause] for gap in reconciliation.gaps_by_model(found)))
-    if partial := len({row.day for row in found.rows if row.is_partial}):
-        say(
-            f"{'* ' if by_day else ''}The bill or the traces cover {count(partial, 'day')} only in part, or not at all."
-        )
-    if not by_day:
-        say("`callshape reconcile --by day` shows each day.")

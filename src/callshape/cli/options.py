@@ -69,6 +69,7 @@ def finite(ctx: click.Context, parameter: click.Parameter, value: float | None) 
 
 
 window_option = click.option("--window-days", type=click.IntRange(1), metavar="N", help="The window's length.")
+yes_option = click.option("--yes", is_flag=True, help="Do not ask first.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 pattern_option = click.option(
     "--pattern", metavar="P", callback=known_pattern, help="A pattern. Give this or --workload."

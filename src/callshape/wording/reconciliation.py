@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from callshape.schemas.money import ReconciledRow, Reconciliation
+from callshape.schemas.results import ImportedBill
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
-from callshape.wording.amounts import count, rough_dollars
+from callshape.wording.amounts import count, dollars, rough_dollars
 
 
 class ModelGap(NamedTuple):
@@ -19,6 +20,24 @@ class ModelGap(NamedTuple):
     cause: str  # that of most of its gap
 
 
+def import_sentence(bill: ImportedBill) -> str:
+    if not bill.days:
+        return f"{bill.file}: it shows no usage, so nothing was imported."
+    parts = [
+        bill.layout,
+        f"{len(bill.days)} days from {bill.days[0]} to {bill.days[-1]}" if bill.days[1:] else str(bill.days[0]),
+        bill.usd is not None and dollars(bill.usd),
+        bill.calls and count(bill.calls, "call"),
+        bill.input_tokens and f"{bill.input_tokens:,} input and {bill.output_tokens or 0:,} output tokens",
+    ]
+    replaced = ""
+    if bill.replaced_days:
+        net = f", and so adds {dollars(bill.usd - bill.replaced_usd)}" if bill.usd is not None else ""
+        what = f"{dollars(bill.replaced_usd)} on " if bill.usd is not None else ""
+        replaced = f" It replaces {what}{count(bill.replaced_days, 'day')} of earlier imports{net}."
+    return f"{bill.file} (import {bill.id}): {', '.join(str(part) for part in parts if part)}.{replaced}"
+
+
 def bill_sentence(found: Reconciliation) -> str:
     days = count(len({row.day for row in found.rows}), "day")
     if found.billed_usd is None:
@@ -26,6 +45,7 @@ def bill_sentence(found: Reconciliation) -> str:
     parts = {
         "is in no trace": found.untraced_usd,
         "was traced beyond the bill": found.overcounted_usd,
+        "was credited": -found.credits_usd,
         "of difference is on days that the bill or the traces cover only in part": abs(found.partial_days_usd or 0),
     }
     gaps = [
@@ -35,6 +55,11 @@ def bill_sentence(found: Reconciliation) -> str:
     ]
     totals = f"The bills of {days} come to {rough_dollars(found.billed_usd)}, and their traces to "
     return f"{totals}{rough_dollars(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
+
+
+def alias_lines(found: Reconciliation) -> list[str]:
+    """The lines for [models] that would join names which may be one model."""
+    return sorted({row.alias_line for row in found.rows if row.alias_line})
 
 
 def explained_share(found: Reconciliation) -> float | None:

@@ -1,0 +1,104 @@
+"""Turns a table's rows into a bill's lines, by the layout that its headings show."""
+
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from itertools import pairwise
+
+from callshape.pipeline.bills.cells import BadCellError, Row, Spelling
+from callshape.pipeline.bills.layouts.layout import Layout
+from callshape.pipeline.bills.lines import MAX_LINES, Bill, BillLine, Charge, TooManyLinesError, added_up
+from callshape.pipeline.bills.tables import BillTable, is_idle, layout_of, unknown_layout
+from callshape.pipeline.core.clock import DAY_NS, TimeRange, date_of
+from callshape.pipeline.core.errors import UsageError
+from callshape.schemas.spans import MAX_TEXT
+
+_FOOTERS = re.compile(r"(grand |sub)?(total|sum)s?\b", re.IGNORECASE)
+_PROJECTS = ("projectid", "workspaceid", "project", "workspace")
+_MAX_PERIOD_DAYS = 366
+
+
+def bill_of(table: BillTable, name: str, account: str) -> Bill:
+    """Raises UsageError, naming the file, the place and the remedy."""
+    if is_idle(table.headings):
+        return Bill(name, "", [])
+    if not (layout := layout_of(table.headings)):
+        raise unknown_layout(name, table.headings)
+    spelling = Spelling((cell for _, row in table.rows() for cell in row.values()), writes_points=table.writes_points)
+    ends: dict[int, int] = {}
+
+    def each_line() -> Iterator[BillLine]:
+        for place, cells in table.rows():
+            try:
+                yield from _lines(layout, Row(cells, spelling), account, ends)
+            except BadCellError as error:
+                raise UsageError(f"{name}, {place}: {error}") from None
+
+    try:
+        lines = added_up(each_line())
+    except TooManyLinesError:
+        raise UsageError(f"{name} has over {MAX_LINES:,} different charges. Export fewer days at a time") from None
+    for (_, end_ns), (start_ns, _) in pairwise(sorted({(line.start_ns, line.end_ns) for line in lines})):
+        if start_ns < end_ns:
+            raise UsageError(f"{name} has {date_of(start_ns // DAY_NS)} twice, in buckets of two sizes. Keep one")
+    cut_days = {extreme(ends) for extreme in (min, max)} if layout.is_per_call and ends else set()
+    cut_days |= {max(ends)} if layout.has_any_periods and ends and ends[max(ends)] % DAY_NS else set()
+    whole_until_ns = table.whole_until_ns or 2**63
+    lines = [
+        line._replace(is_partial=True) if line.start_ns // DAY_NS in cut_days or line.end_ns > whole_until_ns else line
+        for line in lines
+    ]
+    return Bill(name, layout.name, lines, table.notes)
+
+
+def _lines(layout: Layout, row: Row, account: str, ends: dict[int, int]) -> Iterator[BillLine]:
+    """Notes in `ends` how far into each day the rows reach."""
+    if any(_FOOTERS.match(text or "") for text in (row.text(*layout.start), row.text("model"), row.text(*row.cells))):
+        return
+    period = _period(layout, row)
+    last_day = (period.end_ns - 1) // DAY_NS
+    ends[last_day] = max(period.end_ns, ends.get(last_day, 0))
+    shared = (
+        (account or row.text("account") or "")[:MAX_TEXT],
+        (row.text(*_PROJECTS) or "")[:MAX_TEXT] or None,
+        layout.is_plain,
+        layout.is_rounded,
+    )
+    provider = layout.provider or (row.text("provider", "vendor") or "other").lower()[:MAX_TEXT]
+    for charge in map(_kept, list(layout.charges(row)) or [Charge()]):
+        for start_ns, end_ns, part in _by_day(charge, period) if layout.has_any_periods else [(*period, charge)]:
+            yield BillLine(provider, layout.export, start_ns, end_ns, part, *shared)
+
+
+def _period(layout: Layout, row: Row) -> TimeRange:
+    if (start_ns := row.time_ns(*layout.start)) is None:
+        raise BadCellError("it has no date. Give one, or remove this row")
+    midnight = start_ns // DAY_NS * DAY_NS
+    if (end_ns := row.time_ns(*layout.end)) is None or (layout.has_any_periods and end_ns == start_ns):
+        return TimeRange(midnight, midnight + DAY_NS)
+    if layout.has_any_periods and not start_ns < end_ns <= midnight + _MAX_PERIOD_DAYS * DAY_NS:
+        end_ns = start_ns + 1 if end_ns > start_ns else end_ns  # a purchase for several years is paid at its start
+    if not start_ns < end_ns or (end_ns > midnight + DAY_NS and not layout.has_any_periods):
+        raise BadCellError("its time does not lie within one day in UTC. Export the bill by day")
+    return TimeRange(start_ns, end_ns)
+
+
+def _kept(charge: Charge) -> Charge:
+    """A negative amount is a credit, whatever it is for."""
+    if charge.usd and charge.usd < 0:
+        charge = Charge(charge.model, "credit", usd=charge.usd)
+    if len(charge.model or "") > MAX_TEXT or charge.descriptions:
+        descriptions = charge.descriptions and tuple(text[:MAX_TEXT] for text in charge.descriptions)
+        charge = charge._replace(model=charge.model and charge.model[:MAX_TEXT], descriptions=descriptions)
+    return charge
+
+
+def _by_day(charge: Charge, period: TimeRange) -> Iterator[tuple[int, int, Charge]]:
+    """Usage is spread evenly over the days of its period. A fee or a credit is on the first."""
+    days = range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)
+    days = days[:1] if charge.item in ("fee", "credit") else days
+    usd, tokens = charge.usd or Decimal(), charge.tokens
+    for number, day in enumerate(days):
+        own_usd = round(usd * (number + 1) / len(days), 12) - round(usd * number / len(days), 12)
+        own_tokens = tokens and tokens * (number + 1) // len(days) - tokens * number // len(days)
+        yield day * DAY_NS, (day + 1) * DAY_NS, charge._replace(usd=own_usd, tokens=own_tokens)
