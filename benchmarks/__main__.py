@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import changes, forecasts, growth, job, service, spend, writer
+from benchmarks import changes, forecasts, growth, job, service, spend, statements, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "days": changes.coverage_over_days,
     "changes": changes.change_detection,
     "spend": spend.forecast_error,
+    "statements": statements.a_year_of_statements,
     "held-out": forecasts.held_out_error,
 }
 

@@ -1,8 +1,9 @@
-"""The short writes that operators ask for: labels, bills and erasure. They need no Prefect."""
+"""The short writes that operators ask for: labels, bills, closing a month, and erasure. They need no Prefect."""
 
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -13,14 +14,18 @@ from callshape.pipeline.admin.labels import Label, store_labels
 from callshape.pipeline.bills.lines import Bill
 from callshape.pipeline.bills.load import list_imports, remove_import, store_bill
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.errors import CallshapeError
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.load_inbox import load_inbox
 from callshape.pipeline.publish.release import served_windows
 from callshape.pipeline.publish.versions import draft
 from callshape.pipeline.review.findings import odd_rates
+from callshape.pipeline.spend.statement import check_can_close, close_month, reopen_month, statement
 from callshape.pipeline.store.database import Database, transaction
 from callshape.pipeline.store.writer import writer_lock
+from callshape.pipeline.transform.build import build_derived
 from callshape.schemas.results import ImportedBill
+from callshape.schemas.statement import Statement
 
 log = logging.getLogger(__name__)
 
@@ -69,12 +74,40 @@ def remove_bill(job: Job, org: str, import_id: int) -> None:
         remove_import(db, org, import_id)
 
 
+def preview_close(job: Job, org: str, month: date, by: list[str]) -> Statement:
+    """What `close` would freeze, the inbox included. The lock is free again while the user decides."""
+    with writer_lock(job.home):
+        _load_inbox(job)
+        with steps.store_of(job) as db:
+            found = statement(db, org, month, by)
+    check_can_close(found, month)
+    return found
+
+
+def close(job: Job, org: str, month: date, shown: Statement) -> None:
+    with _amending(job) as db:
+        build_derived(db, job.config)
+        if statement(db, org, month, shown.by).rows != shown.rows:
+            raise CallshapeError(f"{month:%B %Y} has changed since it was shown, so it was not closed. Run this again")
+        close_month(db, org, month)
+
+
+def reopen(job: Job, org: str, month: date, reason: str) -> None:
+    with _amending(job) as db:
+        build_derived(db, job.config)
+        reopen_month(db, org, month, reason)
+
+
+def _load_inbox(job: Job) -> None:
+    with steps.store_to_change(job) as db:
+        load_inbox(db, job)
+    steps.derive(job)
+
+
 def preview_forget(job: Job, target: Target) -> Erasure:
     """Counts what `forget` would erase, the inbox included. The lock is free again while the user decides."""
     with writer_lock(job.home):
-        with steps.store_to_change(job) as db:
-            load_inbox(db, job)
-        steps.derive(job)
+        _load_inbox(job)
         with steps.store_of(job) as db:
             return count_erasure(db, target)
 

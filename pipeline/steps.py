@@ -27,6 +27,7 @@ from callshape.pipeline.publish.alerts import send_alerts
 from callshape.pipeline.publish.release import refresh_outlooks, release
 from callshape.pipeline.publish.versions import Draft, Published, draft, record_version
 from callshape.pipeline.review.findings import findings, why_empty
+from callshape.pipeline.spend.statement import log_new_adjustments
 from callshape.pipeline.store.applied_config import apply_config
 from callshape.pipeline.store.compaction import compact, is_mostly_free
 from callshape.pipeline.store.database import Database, execute, query
@@ -153,6 +154,7 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     with store_of(job) as db:
         # Without a configured window, `show` shows the one confirmed last. That should be the first one asked for.
         published = [record_version(db, window, drafts[window], job) for window in reversed(drafts)][::-1]
+        log_new_adjustments(db)
         refresh_outlooks(db, job.config, but=drafts)
         release(db, job.home)
     for table, before in published:

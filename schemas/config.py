@@ -290,11 +290,13 @@ class Config(Section):
             raise ValueError(f"dimensions: {min(taken)!r} is built in. Give yours another name")
         return self
 
-    def kept_dimensions(self, org: str) -> set[str]:
-        """Those whose values outlive retention."""
-        named = {key for budget in self.budgets if budget.org == org for key in budget.where}
-        named |= {key for owner in self.owners if owner.org == org for key in owner.set}
-        return {*self.keep_dimensions, *named} & self.dimensions.keys()
+    @property
+    def kept_dimensions(self) -> list[tuple[str | None, str]]:
+        """Those whose values outlive retention, each with its org, or None for all."""
+        named: list[tuple[str | None, str]] = [(None, name) for name in self.keep_dimensions]
+        named += [(budget.org, name) for budget in self.budgets for name in budget.where]
+        named += [(owner.org, name) for owner in self.owners for name in owner.set]
+        return [(org, name) for org, name in named if name in self.dimensions]
 
     @model_validator(mode="after")
     def _known_kept_dimensions(self) -> Self:

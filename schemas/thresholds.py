@@ -97,6 +97,13 @@ SETTLING_HOURS = 6
 STALE_PRICE_DAYS = 90
 """Age of the price data from which `doctor` warns."""
 
+# Statements
+
+SETTLING_DAYS = 7
+"""Days after a month's end in which providers may still correct its bills."""
+MAX_UNALLOCATED_SHARE = 0.02
+"""Share of a statement that may have no owner, before it prints the config that would give it one."""
+
 # Retention
 
 EXPIRY_NOTICE_DAYS = 30

@@ -10,7 +10,6 @@ import polars as pl
 from callshape.pipeline.core.home import DEFAULT_ORG, is_remote
 from callshape.pipeline.store.database import (
     Database,
-    Inputs,
     execute,
     fetch,
     query,
@@ -50,13 +49,10 @@ def expire(db: Database, days: int, config: Config) -> None:
     has_old_spans = value(db, "admin/has_old_spans", days=days)
     if has_old_spans or (config.dimensions and value(db, "admin/has_old_spans", days=days - EXPIRY_NOTICE_DAYS)):
         build_derived(db, config)  # their usage is kept, and must be right
-        orgs = query(db, "ingest/orgs")["org"]
-        rows = [(org, name) for org in orgs for name in config.kept_dimensions(org)]
-        kept = {"kept": pl.DataFrame(rows, {"org": str, "dimension": str}, orient="row")}
-        if _announce_expiries(db, days, kept):
+        if _announce_expiries(db, days):
             return
     with transaction(db):
-        deleted = fetch(db, _Deleted, "admin/expire", kept, days=days) if has_old_spans else []
+        deleted = fetch(db, _Deleted, "admin/expire", days=days) if has_old_spans else []
         execute(db, "admin/expire_the_rest", days=days)
         old = query(db, "admin/old_sources", days=days)["path"]
         if gone := [path for path in old if not is_remote(path) and not Path(path).exists()]:
@@ -81,10 +77,10 @@ def _has_clock_jumped(db: Database, days: int) -> bool:
     return True
 
 
-def _announce_expiries(db: Database, days: int, kept: Inputs) -> bool:
+def _announce_expiries(db: Database, days: int) -> bool:
     """Warns of the dimensions that will soon lose their first values. Returns whether deleting must wait a run."""
     today, must_wait = datetime.now(UTC).date(), False
-    for org, dimension, due_on, announced_for in fetch(db, _FirstExpiry, "admin/list_first_expiries", kept, days=days):
+    for org, dimension, due_on, announced_for in fetch(db, _FirstExpiry, "admin/list_first_expiries", days=days):
         if (due_on - today).days > EXPIRY_NOTICE_DAYS or (announced_for and announced_for <= today):
             continue
         expires_on = max(due_on, today)

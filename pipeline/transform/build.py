@@ -69,7 +69,7 @@ def build_derived(db: Database, config: Config) -> None:
     placing_rules = tables["config_rules"].select(PER_CHUNK_COLUMNS).write_json()
     build_hash = hash_of(sql_hash(), duckdb.__version__, placing_rules, HABITS, config.dimensions)
     settings_hash = hash_of(config_hash(config), LOOKUP_VERSION, price_data(), tables["config_words"].rows())
-    owners_hash = hash_of(config.owners)
+    owners_hash = hash_of(config.owners, config.kept_dimensions)
     build = _Build(db, is_rebuild=read_metadata(db, "derived") != build_hash)
     if build.is_rebuild:
         _reset(db)
@@ -141,6 +141,8 @@ def _update_ledger(build: _Build, config: Config) -> None:
         build.stage(relations.HOURS, days=days)
     if build.is_rebuild or value(build.db, "bills/has_any_bill"):
         build.stage([*relations.BILLS, *relations.LEDGER])
+    if build.is_rebuild or value(build.db, "statements/has_any_closing"):
+        build.stage(relations.STATEMENTS)
 
 
 def _sum_up_units(build: _Build) -> None:

@@ -56,7 +56,8 @@ CONFIG = [
     Relation("config/settings", Kind.TABLE),
 ]
 
-OWNERS = [Relation("config/owners", Kind.TABLE)]  # apart, since no trace depends on it
+# Apart, since no trace depends on these.
+OWNERS = [Relation("config/owners", Kind.TABLE), Relation("config/kept_dimensions", Kind.TABLE)]
 
 # Each rule reads the one before it, and gives the same columns. The first reads calls/ranked_reports.
 MERGE_RULES = [
@@ -161,6 +162,14 @@ LEDGER = [
     Relation("ledger/ledger_lines", Kind.VIEW),
 ]
 
+STATEMENTS = [
+    Relation("statements/closed_months", Kind.VIEW),
+    Relation("statements/month_lines", Kind.VIEW),
+    Relation("statements/adjustments", Kind.TABLE),
+    Relation("statements/open_lines", Kind.VIEW),
+    Relation("statements/statement_lines", Kind.VIEW),
+]
+
 # USAGE and UNITS are each built a batch of units at a time, after this.
 BATCH = [Relation("units/batch_units", Kind.TABLE)]
 
@@ -187,7 +196,7 @@ PUBLIC_VIEWS = [
     for name in (
         *("spans", "calls", "traces", "units", "labels", "sources", "problems"),
         *("versions", "rollbacks", "calibration", "workload_calibration", "workload_health"),
-        *("ledger", "daily_spend", "changes", "bills", "reconciliation"),
+        *("ledger", "daily_spend", "changes", "bills", "reconciliation", "statements", "closings"),
     )
 ]
 
@@ -207,6 +216,7 @@ ALL = [
     *HOURS,
     *BILLS,
     *LEDGER,
+    *STATEMENTS,
     *BATCH,
     *USAGE,
     *USUAL_INPUTS,

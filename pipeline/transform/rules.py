@@ -70,6 +70,7 @@ def config_tables(config: Config) -> dict[str, pl.DataFrame]:
             {"alias": str, "regex": str, "real_model": str},
             orient="row",
         ).with_row_index("entry"),
+        "config_kept": pl.DataFrame(config.kept_dimensions, {"org": str, "dimension": str}, orient="row"),
         "config_owners": _owners(config),
         "config_evaluations": _deciding_evaluations(config),
         "config_settings": pl.DataFrame([settings], schema_overrides=_SETTING_TYPES),

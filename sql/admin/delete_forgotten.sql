@@ -23,6 +23,8 @@ delete from store.expiry_notices as stored where is_forgotten_org(stored.org);
 delete from store.outlooks as stored where is_forgotten_org(stored.org);
 delete from store.bill_lines as stored where is_forgotten_org(stored.org);
 delete from store.bill_imports as stored where is_forgotten_org(stored.org);
+delete from store.closings as stored where is_forgotten_org(stored.org);
+delete from store.closed_lines as stored where is_forgotten_org(stored.org);
 delete from store.bill_files as stored where is_forgotten_org(stored.org);
 delete from store.changes as stored where is_forgotten_org(stored.org);
 delete from store.alerts as stored where is_forgotten_org(stored.org);

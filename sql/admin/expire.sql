@@ -1,4 +1,4 @@
--- Deletes what arrived over $days ago, and returns how much that was for each org. `kept` lists the dimensions that stay.
+-- Deletes what arrived over $days ago, and returns how much that was for each org.
 -- A trace goes whole, with its last span, so that it never seems to have lost its root. Traces that report the same call go
 -- together, or the one that stayed would count it again.
 create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
@@ -33,7 +33,10 @@ select * from old_traces anti join held using (org, trace_id);
 -- Their usage stays in the ledger. The values of other dimensions go, since they may name customers.
 insert into store.expired_usage by name
 with kept_names as (
-    select org, list(dimension order by dimension) as names from kept group by org
+    select own.org, list(distinct dimension order by dimension) as names
+    from (select distinct org from expired) as own
+    join derived.kept_dimensions as kept on coalesce(kept.org = own.org, true)
+    group by own.org
 ),
 
 expired_calls as (

@@ -1,4 +1,4 @@
--- For each org, the dimensions that have values and are not in `kept`, the day on which its oldest spans are due to go,
+-- For each org, the dimensions that have values and are not kept, the day on which its oldest spans are due to go,
 -- and the day that a run has announced, if one has.
 with valued as (
     select distinct org, unnest(json_keys(dimensions)) as dimension
@@ -9,9 +9,9 @@ oldest as (
     select org, (min(arrived_at) + to_days($days::integer))::date as due_on from store.spans group by org
 )
 
-select org, dimension, due_on, expires_on as announced_for
+select valued.org, valued.dimension, due_on, expires_on as announced_for
 from valued
-anti join kept using (org, dimension)
+anti join derived.kept_dimensions as kept on kept.dimension = valued.dimension and coalesce(kept.org = valued.org, true)
 join oldest using (org)
 left join store.expiry_notices using (org, dimension)
 order by org, dimension;

@@ -3,6 +3,7 @@ create macro derived.hex(id) as replace(id::varchar, '-', '');
 create macro derived.span_hex(id) as lpad(lower(to_hex(id)), 16, '0');
 create macro derived.moment(ns) as make_timestamp(ns // 1000);
 create macro derived.date_of(day) as date '1970-01-01' + day;
+create macro derived.month_of(day) as date_trunc('month', derived.date_of(day))::date;
 
 -- Lengths of time, in nanoseconds.
 create macro derived.minutes(number) as number::bigint * 60000000000;

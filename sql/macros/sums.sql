@@ -22,3 +22,6 @@ create macro derived.count_sign(tokens) as case when tokens is null then 0 when 
 
 -- Dollars of sampled calls, for all the calls that they stand for.
 create macro derived.weighted(usd, weight) as case when weight = 1 then usd::decimal(28, 12) else (usd * weight)::decimal(28, 12) end;
+
+-- Dollars to the cent. A half goes up, below zero too, so that adding whole cents before or after gives the same.
+create macro derived.cents(usd) as floor(usd::decimal(30, 12) * 100 + 0.5)::decimal(20, 0) * 0.01;

@@ -108,3 +108,29 @@ select
     false as is_long,
     provider not in ('openai', 'anthropic', 'openrouter') as is_plain
 from store.bill_lines;
+
+-- Each time that a month was closed, and was then perhaps reopened.
+create table store.closings (
+    org varchar not null,
+    month date not null,
+    closed_at timestamp not null,
+    total_usd decimal(18, 2) not null,
+    reopened_at timestamp,
+    reason varchar
+);
+
+-- The statements of the months that are closed, with the columns of statements/open_lines.sql.
+create table store.closed_lines (
+    org varchar not null,
+    month date not null,
+    for_month date not null,
+    kind varchar not null,
+    is_billed boolean not null,
+    workload varchar,
+    environment varchar,
+    provider varchar,
+    model varchar,
+    dimensions varchar,
+    exact_usd decimal(38, 12) not null,
+    usd decimal(18, 2) not null
+);

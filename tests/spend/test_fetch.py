@@ -1,9 +1,8 @@
 """Fetching bills through the providers' SDKs, from mocks on loopback that follow the SDKs' types."""
 
 import json
-import threading
 from datetime import UTC, datetime, timedelta
-from http.server import BaseHTTPRequestHandler, HTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qs, urlparse
 
 import pytest

@@ -1,6 +1,6 @@
 """The options with which commands slice the ledger: --month, --by and --where."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -56,10 +56,10 @@ where_option: Decorator = click.option(
 )
 
 
-def check_keys(flag: str, keys: Iterable[str], config: "Config") -> None:
+def check_keys(flag: str, keys: Iterable[str], config: "Config", without: Collection[str] = ()) -> None:
     from callshape.schemas.config import BUILT_IN_SPLITS
 
-    known = [*BUILT_IN_SPLITS, *config.dimensions]
+    known = [*(name for name in BUILT_IN_SPLITS if name not in without), *config.dimensions]
     for key in keys:
         if key not in known:
             raise UsageError(

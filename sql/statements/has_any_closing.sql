@@ -1,0 +1,1 @@
+select exists (from store.closings);
