@@ -73,7 +73,14 @@ def _open(db: Database, parts: list[Path], scratch: Path) -> bool:
     if is_parquet:
         db.read_parquet(names, union_by_name=True).create_view("export")
     else:
-        options = {"sep": ",", "quotechar": '"', "escapechar": '"', "na_values": ["", "NULL"]}
+        options = {
+            "sep": ",",
+            "quotechar": '"',
+            "escapechar": '"',
+            "comment": "",
+            "skiprows": 0,
+            "na_values": ["", "NULL"],
+        }
         db.read_csv(names, header=True, all_varchar=True, union_by_name=True, **options).create_view("export")  # type: ignore[arg-type]
     return writes_points
 

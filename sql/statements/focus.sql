@@ -25,6 +25,7 @@ select
     first_day as ChargePeriodStart,
     usd as ContractedCost,
     usd as EffectiveCost,
+    null::varchar as InvoiceId,
     issuer as InvoiceIssuerName,
     usd as ListCost,
     case when ChargeCategory in ('Usage', 'Purchase') then 1.0 end as PricingQuantity,

@@ -223,3 +223,9 @@ def test_an_exports_numbered_files_are_one_import_and_models_names_its_rows(app)
     by_model = "select provider, model, sum(usd) from bills group by all order by all"
     assert app.rows(by_model) == [("aws", "Claude Haiku 4.5", 2.25), ("aws", "llama-4", 4), ("aws", "nova-9", 1.5)]
     assert "ada@example.com" not in everything_in(app.home)
+
+
+def test_a_spreadsheets_error_in_a_focus_file_is_no_comment(app):
+    text = FOCUS.select("BilledCost", pl.exclude("BilledCost")).write_csv().replace("\n1.5,", "\n#DIV/0!,")
+    with pytest.raises(UsageError, match="'#DIV/0!' is not a number"):
+        read_bill(app.write(text.encode()))

@@ -12,6 +12,7 @@ from callshape.wording import statement as wording
 from callshape.wording.statement import KIND_NAMES, Line, to_the_cent
 
 _ROWS_SHOWN = 20
+_WIDTH = 160  # amounts and names are never folded to fit less
 
 
 def print_statement(statement: Statement, dimensions: list[str], *, shows_all: bool) -> None:
@@ -34,6 +35,7 @@ def print_statement(statement: Statement, dimensions: list[str], *, shows_all: b
             for line in [*lines, total]
         ),
         indent=2,
+        columns=_WIDTH,
     )
     for days in statement.unbilled_days:
         say(f"{wording.unbilled_sentence(days)}.", hang=2)

@@ -41,9 +41,11 @@ def say(text: str = "", *, indent: int = 0, hang: int = 0, bold: bool = False) -
     echo(click.style(lines, bold=bold or None))
 
 
-def grid(headings: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 0) -> None:
-    """Prints a table whose cells fold to fit the terminal. Nothing is cut."""
-    echo(textwrap.indent(drawn_grid(headings, rows, width() - indent), " " * indent))
+def grid(
+    headings: Sequence[str], rows: Iterable[Sequence[object]], *, indent: int = 0, columns: int | None = None
+) -> None:
+    """Prints a table whose cells fold to fit the terminal, or else so many columns. Nothing is cut."""
+    echo(textwrap.indent(drawn_grid(headings, rows, (columns or width()) - indent), " " * indent))
 
 
 def drawn_grid(headings: Sequence[str], rows: Iterable[Sequence[object]], columns: int) -> str:
