@@ -47,7 +47,7 @@ def nightly_changes(traffic: Traffic, day: int) -> list[WorkloadChange]:
     """What the run at the start of this day finds."""
     end_ns, (units, lines) = (FIRST_DAY + day) * DAY_NS, traffic
     first, end = units.start_ns.searchsorted([end_ns - WINDOW_DAYS * DAY_NS, end_ns])
-    return find_changes(units[first:end], lines, end_ns)
+    return find_changes(Traffic(units[first:end], lines), end_ns)
 
 
 def day_of(change: WorkloadChange) -> int:

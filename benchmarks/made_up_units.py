@@ -8,9 +8,13 @@ from numpy.typing import ArrayLike
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import weigh_evidence
+from callshape.pipeline.calibrate.spread import Spread
 from callshape.pipeline.calibrate.units import ModelLines, Names, Traffic, Units
 from callshape.schemas.table import Figure
 from callshape.schemas.thresholds import FLOOR
+
+_BARS = pa.list_(pa.struct({"value": pa.float64(), "share": pa.float64()}))
+_NO_SPREAD = {"moments": pa.list_(pa.float64()), "turns_histogram": _BARS, "cost_histogram": _BARS}
 
 
 def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:
@@ -18,13 +22,15 @@ def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:
     number = len(np.asarray(turns))
     columns = dict.fromkeys(["turns", "answered", "main_turns", "call_count", "calls"], turns)
     columns |= {"position": np.arange(number), "weight": 1, "success": 1, "is_main": True, "kind": "chat"}
-    columns |= {"own_success": given.get("success", 1), **given}
+    columns |= {"own_success": given.get("success", 1), "count": 1, **given}
+    columns |= {"last_start_ns": columns.get("start_ns", 0), "input_with_cache": columns.get("input_tokens", 0)}
 
     def table(kind: type[Units] | type[ModelLines]) -> pa.Table:
         found = {}
-        for field in fields(kind):
+        for field in (field for field in fields(kind) if field.type is not Spread):
             values = np.broadcast_to(columns.get(field.name, "any" if field.type is Names else 0), number)
             found[field.name] = values.astype(bool) if field.name.startswith(("is_", "assumes")) else values
+        found |= {name: pa.repeat(pa.scalar([], own), number) for name, own in _NO_SPREAD.items()}
         return pa.table(found | dict.fromkeys(["left_out", "unpriced_charge"], pa.nulls(number, pa.string())))
 
     return Traffic(Units.of(table(Units)), ModelLines.of(table(ModelLines)))

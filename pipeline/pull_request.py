@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from callshape.pipeline import steps
 from callshape.pipeline.calibrate.evidence import weigh_evidence
 from callshape.pipeline.calibrate.rows import calibrate
-from callshape.pipeline.calibrate.units import load_traffic
+from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import ChosenConfig
 from callshape.pipeline.core.errors import UsageError

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import weigh_evidence
 from callshape.pipeline.calibrate.missing_data import imputations
-from callshape.pipeline.calibrate.units import Traffic, load_traffic
+from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import nanoseconds
 from callshape.pipeline.pricing.formula import comparison_rates, estimator_cost, mean_output, usage_cost
@@ -44,8 +44,7 @@ def backtest(db: Database, tables: list[Table], days: int, workload: str | None 
 
 def costs_after(db: Database, table: Table, window: Window, rows: list[Row]) -> list[Figure]:
     """For each row, the cost per outcome of those of a window's units that are newer than the table."""
-    units, lines = load_traffic(db, window)
-    evidence = weigh_evidence(Traffic(units[units.start_ns > nanoseconds(table.as_of)], lines), table.floor)
+    evidence = weigh_evidence(load_traffic(db, window, since_ns=nanoseconds(table.as_of)), table.floor)
     costs = []
     for row in rows:
         names = evidence.units.workload if isinstance(row, WorkloadRow) else evidence.units.pattern

@@ -1,167 +1,109 @@
 """Finds where a workload changed: a lasting shift that is large, and too large for its own day-to-day variation.
 
-Each metric becomes a series of daily values. stats/change_points.py finds the steps in such a series.
+Each metric of change_metrics.py is a series of daily values, in which stats/change_points.py finds the steps. Only to
+place a step within its days are units read one by one.
 """
 
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
-from callshape.pipeline.calibrate.units import ModelLines, Units
-from callshape.pipeline.core.clock import DAY_NS, moment_of, start_of
-from callshape.pipeline.pricing.formula import TYPICAL_RATES
-from callshape.pipeline.stats.arrays import Integers, Values
+from callshape.pipeline.calibrate.change_metrics import Metric, ModelSpend, daily_series, metrics, weighted_terms
+from callshape.pipeline.calibrate.units import Traffic, Units
+from callshape.pipeline.core.clock import DAY_NS, TimeRange, moment_of, start_of
+from callshape.pipeline.stats.arrays import Integers
 from callshape.pipeline.stats.change_points import DailySeries, find_steps, has_any_step
-from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES, ChangeCause
+from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
-from callshape.schemas.thresholds import (
-    MIN_CHANGE_RATIO,
-    MIN_FAILURE_GAP,
-    MIN_LABELLED_SHARE,
-    MIN_MODEL_SHARE_GAP,
-    MIN_STEP_UNITS,
-)
+from callshape.schemas.thresholds import MIN_CHANGE_RATIO, MIN_STEP_UNITS
 
-# At typical rates: a change in hits matters by what it does to the price of input, and output weighs more than input.
-CACHE_DISCOUNT = 1 - TYPICAL_RATES.cache_read / TYPICAL_RATES.input
-OUTPUT_PRICE_RATIO = TYPICAL_RATES.output / TYPICAL_RATES.input
-_MODELS_WATCHED = 3  # a workload's costliest
 _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
-_WHILE_YOUNG = ("model", "price")  # what a unit shows rightly before it has ended
+_SWITCH_UNITS = 20_000  # the newest, in whole days, among which a sudden switch is looked for
 _SILENT_DAYS, _HISTORY_DAYS = 2, 7  # to call a workload silent
 
-
-class _Metric(NamedTuple):
-    """A ratio of sums over units. A unit whose `numerator` or `denominator` is NaN does not show it."""
-
-    cause: ChangeCause
-    numerator: Values
-    denominator: Values
-    is_share: bool = False  # from 0 to 1; other metrics are compared as logarithms
-    matters: Callable[[float, float], bool] = lambda a, b: max(a, b) >= MIN_CHANGE_RATIO * min(a, b)
-    shown_as: Callable[[float], float] = lambda level: level
+Zoom = Callable[[TimeRange, float], Traffic | None]  # gives the units of a range one by one, told how many there are
 
 
-def find_changes(units: Units, lines: ModelLines, as_of_ns: int) -> list[WorkloadChange]:
-    """The changes of one workload, oldest first. `units` are those that count or are young, in order of time."""
-    if len(units) < 2 * MIN_STEP_UNITS:
+def find_changes(traffic: Traffic, as_of_ns: int, zoom: Zoom | None = None) -> list[WorkloadChange]:
+    """The changes of one workload, oldest first. `traffic` has its units that count or are young, in order of time."""
+    units = traffic.units
+    if units.number() < 2 * MIN_STEP_UNITS:
         return []
-    spend = _spend_by_model(units, lines)
-    day_numbers, day_of_unit = np.unique(units.start_ns // DAY_NS, return_inverse=True)
-    found = [*_sudden_switch(units, spend)]
-    if len(day_numbers) > 1:
-        metrics = list(_metrics(units, spend))
-        series = [_daily(metric, units, day_numbers, day_of_unit) for metric in metrics]
-        for metric, own, is_suspect in zip(metrics, series, has_any_step(series), strict=True):
-            found += _steps_of(metric, own, units, day_of_unit, spend) if is_suspect else []
+
+    def one_by_one(rows: slice) -> Traffic:
+        own = units[rows]
+        period = TimeRange(int(own.start_ns[0]), int(own.last_start_ns.max()) + 1)
+        found = zoom(period, own.number()) if zoom and own.number() > len(own) else None
+        return found if found and len(found.units) else Traffic(own, traffic.lines)
+
+    spend = ModelSpend(traffic)
+    days, day_of_unit = np.unique(units.start_ns // DAY_NS, return_inverse=True)
+    found: list[WorkloadChange] = []
+    if rows := _rows_of_a_switch(units, spend, day_of_unit):
+        found += _sudden_switch(one_by_one(rows), spend)
+    if len(days) > 1:
+        watched = list(metrics(units, spend))
+        series = [daily_series(metric, traffic, days, day_of_unit) for metric in watched]
+        for metric, own, is_suspect in zip(watched, series, has_any_step(series), strict=True):
+            found += _steps_of(metric, own, traffic, day_of_unit, spend, one_by_one) if is_suspect else []
         found += _volume_changes(units, as_of_ns)
     return _one_for_each_event(found)
 
 
-def _metrics(units: Units, spend: dict[str, Values]) -> Iterator[_Metric]:
-    ones, total = np.ones(len(units)), sum(spend.values(), np.zeros(len(units)))
-    for own in spend.values() if len(spend) > 1 else ():
-        yield _Metric("model", own, total, True, lambda a, b: abs(a - b) >= MIN_MODEL_SHARE_GAP)
-    with_counts = units.input_tokens - units.input_without_cache
-    paid_input = with_counts - CACHE_DISCOUNT * units.cache_reads
-    yield _Metric("cache", paid_input, with_counts, shown_as=lambda level: (1 - level) / CACHE_DISCOUNT)
-    yield _Metric("turns", np.where(units.answered > 0, units.turns, np.nan), ones)
-    yield _Metric("tokens", units.input_tokens + units.output_tokens, units.answered)
-    yield _Metric("tokens", units.input_tokens + OUTPUT_PRICE_RATIO * units.output_tokens, units.answered)
-    # Labels on only some units would look like a change on the day that judging began.
-    success = units.success if units.is_labelled.mean() >= MIN_LABELLED_SHARE else units.own_success
-    yield _Metric(
-        "failures",
-        1 - success,
-        ones,
-        True,
-        lambda a, b: max(a, b) >= max(MIN_CHANGE_RATIO * min(a, b), min(a, b) + MIN_FAILURE_GAP),
-    )
-    weighed_tokens = paid_input + units.input_without_cache + OUTPUT_PRICE_RATIO * units.output_tokens
-    # Without billed rates, or the day on which the imported bills end would look like a change.
-    yield _Metric("price", (units.cost_usd + units.discount_usd) * 1e6, weighed_tokens)
-
-
-def _spend_by_model(units: Units, lines: ModelLines) -> dict[str, Values]:
-    """Each unit's spend on each of the costliest models. Unpriced calls count by their tokens, at the usual rate."""
-    own, unit_of_line = lines.of_units(units)
-    tokens = np.maximum(own.input_tokens + OUTPUT_PRICE_RATIO * own.output_tokens, own.calls)
-    is_priced = own.cost_usd > 0
-    usual_rate = own.cost_usd[is_priced].sum() / tokens[is_priced].sum() if is_priced.any() else 1
-    usd = np.where(is_priced, own.cost_usd, tokens * usual_rate) * own.kind.is_in("chat")
-    totals = np.bincount(own.family.codes, usd * units.weight[unit_of_line])
-    costliest = [code for code in np.argsort(-totals, kind="stable")[:_MODELS_WATCHED] if totals[code] > 0]
-    return {
-        own.family.names[code]: np.bincount(unit_of_line, usd * (own.family.codes == code), len(units)).astype(
-            np.float64
-        )
-        for code in costliest
-    }
-
-
-def _weighted_terms(metric: _Metric, units: Units) -> tuple[Values, Values]:
-    """The weighted numerator and denominator, with 0 for the units that do not show the metric."""
-    shows = np.isfinite(metric.numerator) & (metric.denominator > 0)
-    if metric.cause not in _WHILE_YOUNG:
-        shows &= ~units.is_young
-    return np.where(shows, metric.numerator * units.weight, 0), np.where(shows, metric.denominator * units.weight, 0)
-
-
-def _daily(metric: _Metric, units: Units, day_numbers: Integers, day_of_unit: Integers) -> DailySeries:
-    numerator, denominator = _weighted_terms(metric, units)
-    numerators, denominators, counts, squares = (
-        np.bincount(day_of_unit, v) for v in (numerator, denominator, denominator > 0, denominator**2)
-    )
-    with np.errstate(divide="ignore", invalid="ignore"):
-        level, effective_units = numerators / denominators, denominators**2 / squares
-        if metric.is_share:  # the arcsine gives a share the same variance at any level
-            values, variances = np.arcsin(np.sqrt(np.clip(level, 0, 1))), 0.25 / effective_units
-        else:
-            spread = np.nansum((numerator / level[day_of_unit] - denominator) ** 2) / max(squares.sum(), 1e-300)
-            values, variances = np.log(level), spread / effective_units
-    return DailySeries.of(day_numbers, values, variances, counts, is_share=metric.is_share)
-
-
 def _steps_of(
-    metric: _Metric, series: DailySeries, units: Units, day_of_unit: Integers, spend: dict[str, Values]
+    metric: Metric,
+    series: DailySeries,
+    traffic: Traffic,
+    day_of_unit: Integers,
+    spend: ModelSpend,
+    one_by_one: Callable[[slice], Traffic],
 ) -> Iterator[WorkloadChange]:
-    numerator, denominator = _weighted_terms(metric, units)
+    numerator, denominator = weighted_terms(metric, traffic)
 
-    def first_unit(day: int) -> int:
-        return int(day_of_unit.searchsorted(day))
+    def rows(first_day: int, end_day: int) -> slice:
+        return slice(*day_of_unit.searchsorted([first_day, end_day]).tolist())
 
     def level(first_day: int, end_day: int) -> float:
-        chosen = slice(first_unit(first_day), first_unit(end_day))
-        return float(numerator[chosen].sum() / denominator[chosen].sum())
+        return float(numerator[rows(first_day, end_day)].sum() / denominator[rows(first_day, end_day)].sum())
 
     for start, day, end in find_steps(series, lambda s, k, e: metric.matters(level(s, k), level(k, e))):
         before, after = level(start, day), level(day, end)
         # The change came on that day or the one before: at the unit that best parts the two levels.
-        near = slice(first_unit(day - 1), first_unit(day + 1))
-        leaning = np.sign(after - before) * (numerator[near] - (before + after) / 2 * denominator[near])
-        split = near.start + int(np.argmin(np.concatenate([[0], leaning.cumsum()[:-1]])))
-        since = start_of(int(units.start_ns[split]))
+        near = one_by_one(rows(day - 1, day + 1))
+        above, below = weighted_terms(metric, near)
+        leaning = np.sign(after - before) * (above - (before + after) / 2 * below)
+        since = start_of(int(near.units.start_ns[np.argmin(np.concatenate([[0], leaning.cumsum()[:-1]]))]))
         if metric.cause == "model":
-            old, new = _loser_and_gainer(spend, slice(first_unit(start), split), slice(split, first_unit(end)))
+            usd = spend.of(traffic) * traffic.units.count
+            earlier, later = (usd[:, side].sum(axis=1) for side in (rows(start, day), rows(day, end)))
+            gain = later / (later.sum() or 1) - earlier / (earlier.sum() or 1)
+            old, new = spend.models[gain.argmin()], spend.models[gain.argmax()]
             yield WorkloadChange(since=since, cause="model", before=old, after=new)
         else:
             levels = [round(metric.shown_as(value), 4) + 0.0 for value in (before, after)]
             yield WorkloadChange(since=since, cause=metric.cause, before=levels[0], after=levels[1])
 
 
-def _loser_and_gainer(spend: dict[str, Values], before: slice, after: slice) -> tuple[str, str]:
-    totals = [sum(usd[side].sum() for usd in spend.values()) or 1 for side in (before, after)]
-    gain = {model: usd[after].sum() / totals[1] - usd[before].sum() / totals[0] for model, usd in spend.items()}
-    return min(gain, key=gain.__getitem__), max(gain, key=gain.__getitem__)
+def _rows_of_a_switch(units: Units, spend: ModelSpend, day_of_unit: Integers) -> slice | None:
+    """The newest days, if there are several models, and those days' newest units may have another than their first."""
+    if len(spend.models) < 2:
+        return None
+    from_each_day = np.bincount(day_of_unit, units.count)[::-1].cumsum()[::-1]
+    first_day = max(0, min(int((from_each_day > _SWITCH_UNITS).sum()), len(from_each_day) - 2))
+    rows = slice(int(day_of_unit.searchsorted(first_day)), len(units))
+    if from_each_day[first_day] <= _SWITCH_UNITS:
+        return rows
+    own = units[rows]
+    first_starts = [own.start_ns[places].min() for name, places in own.main_family.groups() if name]
+    last_starts = [own.last_start_ns[places].max() for name, places in own.main_family.groups() if name]
+    pause_ns = MIN_STEP_UNITS * (own.last_start_ns.max() - own.start_ns[0]) / own.number()
+    return rows if first_starts and max(np.ptp(first_starts), np.ptp(last_starts)) > pause_ns else None
 
 
-def _sudden_switch(units: Units, spend: dict[str, Values]) -> Iterator[WorkloadChange]:
+def _sudden_switch(traffic: Traffic, spend: ModelSpend) -> Iterator[WorkloadChange]:
     """A switch of the costliest model, which shows within a few units, long before two days have passed."""
-    if len(spend) < 2:
-        return
-    models, amounts = list(spend), np.stack(list(spend.values()))
+    units, models, amounts = traffic.units, spend.models, spend.of(traffic)
     spending = np.flatnonzero(amounts.any(axis=0))
     leader = amounts[:, spending].argmax(axis=0)
     if len(leader) < 2 * MIN_STEP_UNITS:
@@ -184,19 +126,18 @@ def _volume_changes(units: Units, as_of_ns: int) -> Iterator[WorkloadChange]:
     """Changes in units a day, over whole days only; and the end of all traffic."""
     day_of_unit = units.start_ns // DAY_NS - units.start_ns[0] // DAY_NS
     whole_days = int(as_of_ns // DAY_NS - units.start_ns[0] // DAY_NS)
-    volumes, counts = (
-        np.bincount(day_of_unit, w, whole_days)[1:whole_days] for w in (units.weight, np.ones(len(units)))
-    )
+    volumes, counts = (np.bincount(day_of_unit, w, whole_days)[1:whole_days] for w in (units.weight, units.count))
     days = units.start_ns[0] // DAY_NS + 1 + np.arange(len(volumes))
     active = int(day_of_unit[-1])  # of these days, those up to the last that has a unit
-    longest_pause_ns = np.diff(units.start_ns).max()
-    silence_ns = as_of_ns - max(units.start_ns[-1], min(units.end_ns.max(), as_of_ns))
-    was_steady = active >= _HISTORY_DAYS and len(units) / active * silence_ns / DAY_NS >= MIN_STEP_UNITS
+    last_starts = np.maximum.accumulate(units.last_start_ns)
+    longest_pause_ns = (units.start_ns[1:] - last_starts[:-1]).max()
+    silence_ns = as_of_ns - max(last_starts[-1], min(units.end_ns.max(), as_of_ns))
+    was_steady = active >= _HISTORY_DAYS and units.number() / active * silence_ns / DAY_NS >= MIN_STEP_UNITS
     if was_steady and silence_ns > max(_SILENT_DAYS * DAY_NS, 2 * longest_pause_ns):
         usual = round(float(volumes[:active][-_HISTORY_DAYS:].mean()), 1)
-        yield WorkloadChange(since=moment_of(int(units.start_ns[-1])), cause="silent", before=usual, after=0)
+        yield WorkloadChange(since=moment_of(int(last_starts[-1])), cause="silent", before=usual, after=0)
         days, volumes, counts = days[: active - 1], volumes[: active - 1], counts[: active - 1]
-    unit_weight = units.weight.mean()
+    unit_weight = units.weight.sum() / units.number()
     series = DailySeries.of(days, np.log(volumes + unit_weight / 2), 1 / (counts + 0.5), counts + 1)
 
     def matters(start: int, day: int, end: int) -> bool:

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from callshape.pipeline.calibrate.changes import find_changes
 from callshape.pipeline.calibrate.label_sample import judge_by_labels
-from callshape.pipeline.calibrate.units import ModelLines, Selection, Traffic, Units, by_workload, load_traffic
+from callshape.pipeline.calibrate.summaries import load_traffic, load_units
+from callshape.pipeline.calibrate.units import ModelLines, Selection, Traffic, Units, by_workload
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import nanoseconds
+from callshape.pipeline.core.clock import TimeRange, nanoseconds
 from callshape.pipeline.stats.arrays import Mask, Values
 from callshape.pipeline.store.database import Database, fetch, value
 from callshape.schemas.causes import STARTS_A_PERIOD, LeftOut, left_out_by
@@ -72,28 +74,44 @@ def load_evidence_and_changes(db: Database, window: Window, floor: int) -> tuple
     """A window's units, with those from before each workload's last change left out; and the changes of all the days
     that were searched, which may be more than the window's.
     """
-    units, lines = traffic = load_traffic(db, window._replace(days=max(window.days, MIN_LOOKBACK_DAYS)))
-    changes = changes_by_workload(traffic, window.range.end_ns)
+    lookback = window._replace(days=max(window.days, MIN_LOOKBACK_DAYS))
+    changes = changes_by_workload(db, lookback, traffic := load_traffic(db, lookback))
     recent = {name: [c for c in found if window.range.holds(c.since)] for name, found in changes.items()}
-    in_window = units.start_ns >= window.range.start_ns
-    evidence = weigh_evidence(Traffic(units if in_window.all() else units[in_window], lines), floor, recent)
+    cuts = {name: nanoseconds(last.since) for name, found in recent.items() if (last := _start_of_period(found))}
+    if cuts or window != lookback:
+        traffic = load_traffic(db, window, cuts)
+    evidence = weigh_evidence(traffic, floor, recent)
     if value(db, "bills/has_bills", org=window.org):
         for found in fetch(db, _Contradiction, "calibration/list_contradictions", **window.parameters):
             evidence.doubts.setdefault(found.workload, []).append(_doubt_from_bill(found))
     return evidence, changes
 
 
-def changes_by_workload(traffic: Traffic, as_of_ns: int) -> Changes:
-    """A workload is judged on its units that count. One that counts in no table still costs, and is judged on all."""
+def changes_by_workload(db: Database, window: Window, traffic: Traffic) -> Changes:
+    def one_by_one(name: str, is_in_tables: bool, period: TimeRange, number: float) -> Traffic | None:
+        found = load_units(db, window, name, period, number)
+        return found and _judged(found, is_in_tables)
+
     changes = {}
     for name, places in traffic.units.workload.groups():
-        if len(traffic.units.start_ns[places]) >= 2 * MIN_STEP_UNITS:
-            own = traffic.units[places]
-            counts = own.is_counted | (own.is_pending & own.is_young)
-            judged = np.flatnonzero(counts if own.is_counted.any() else own.left_out.is_in(*_ONLY_SPEND))
-            in_order = judged[np.argsort(own.start_ns[judged], kind="stable")]
-            changes[name] = find_changes(own[in_order], traffic.lines, as_of_ns)
+        if traffic.units.count[places].sum() >= 2 * MIN_STEP_UNITS:
+            own = Traffic(traffic.units[places], traffic.lines)
+            is_in_tables = bool(own.units.is_counted.any())
+            zoom = partial(one_by_one, name, is_in_tables)
+            changes[name] = find_changes(_judged(own, is_in_tables), window.range.end_ns, zoom)
     return changes
+
+
+def _judged(traffic: Traffic, is_in_tables: bool) -> Traffic:
+    """A workload is judged on its units that count. One that counts in no table still costs, and is judged on all."""
+    units = traffic.units
+    counts = units.is_counted | (units.is_pending & units.is_young)
+    chosen = np.flatnonzero(counts if is_in_tables else units.left_out.is_in(*_ONLY_SPEND))
+    return Traffic(units[chosen[np.argsort(units.start_ns[chosen], kind="stable")]], traffic.lines)
+
+
+def _start_of_period(changes: list[WorkloadChange]) -> WorkloadChange | None:
+    return next((change for change in reversed(changes) if change.cause in STARTS_A_PERIOD), None)
 
 
 def _doubt_from_bill(found: _Contradiction) -> Doubt:
@@ -119,14 +137,14 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
         by_workload(units, units.is_labelled | units.is_fragment | ~units.unpriced_charge.is_in(None)) > 0
     )
     for name, places in units.workload.groups():
-        last = next((c for c in reversed(changes.get(name, [])) if c.cause in STARTS_A_PERIOD), None)
+        last = _start_of_period(changes.get(name, []))
         if not last and not has_more_to_decide[places].any():
             continue
         own = units[places]
         is_counted = own.is_counted
         if last:
             is_before = (own.start_ns < nanoseconds(last.since)) & (is_counted | own.is_lost | own.is_pending)
-            periods[name] = period = Period(**dict(last), units=int((is_counted & ~is_before).sum()))
+            periods[name] = period = Period(**dict(last), units=own.number(is_counted & ~is_before))
             weight[places] = _period_weights(own, is_before, floor)
             if period.units >= floor:
                 is_earlier[left_out_by(last.cause)][places], is_counted = is_before, is_counted & ~is_before
@@ -136,7 +154,7 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
         success[places], noise[places], is_estimated[places] = judged.success, judged.noise, judged.is_estimated
         if judged.doubt:
             doubts[name].append(Doubt(*judged.doubt, OUTCOME_FIGURES))
-        if own.is_fragment[is_counted].sum() > (1 - MIN_COVERAGE) * is_counted.sum():
+        if own.number(own.is_fragment & is_counted) > (1 - MIN_COVERAGE) * own.number(is_counted):
             reason = (
                 "its conversations are fragments, as their traces are sampled: keep them whole, and set whole_units"
             )
@@ -170,7 +188,7 @@ def _period_weights(units: Units, is_before: Mask, floor: int) -> Values:
     While that has under `floor` units, the earlier ones together make up the difference.
     """
     is_counted = units.is_counted
-    new, old = int((is_counted & ~is_before).sum()), int((is_counted & is_before).sum())
+    new, old = units.number(is_counted & ~is_before), units.number(is_counted & is_before)
     weight = units.weight * np.where(is_before, min(1, max(0, floor - new) / max(old, 1)), 1)
     scaled: Values = weight * units.weight[is_counted].sum() / weight[is_counted].sum() if is_counted.any() else weight
     return scaled

@@ -18,6 +18,7 @@ class Definition(NamedTuple):
     lack: str  # what a unit that cannot show it lacks, and the remedy
     without_support: str = ""  # why the denominator can be 0
     needs_usage: bool = False  # a unit without an answered call shows it trivially
+    varying: tuple[str, ...] = ()  # the columns of its numerator and denominator, if a summary's units differ in them
 
 
 def _turns(evidence: Evidence) -> Terms:
@@ -30,8 +31,8 @@ def _turns(evidence: Evidence) -> Terms:
 def _context_growth(evidence: Evidence) -> Terms:
     units = evidence.units
     grows = (units.main_turns >= 2) & (units.reruns == 0)
-    growth = np.where(grows, (units.last_input - units.first_input) / np.maximum(units.main_turns - 1, 1), 0)
-    shows = np.isfinite(units.turns) & ((units.main_turns == 0) | np.isfinite(units.first_input + units.last_input))
+    growth = np.where(grows, units.growth, 0)
+    shows = np.isfinite(units.turns) & ((units.main_turns == 0) | np.isfinite(units.growth))
     return np.where(shows, growth, np.nan), grows.astype(np.float64)
 
 
@@ -45,7 +46,7 @@ def _retries(evidence: Evidence) -> Terms:
 
 def _cache_hits(evidence: Evidence) -> Terms:
     units = evidence.units
-    return np.where(evidence.shows_cache, units.cache_reads, np.nan), units.input_tokens - units.input_without_cache
+    return np.where(evidence.shows_cache, units.cache_reads, np.nan), units.input_with_cache
 
 
 def _cost(evidence: Evidence) -> Terms:
@@ -56,22 +57,27 @@ _NO_OUTCOME = "have no outcome: export their root spans, or set callshape.outcom
 
 DEFINITIONS = {
     "turns_per_outcome": Definition(
-        _turns, "count", "do not show their calls: instrument the model client, and flush spans before exit"
+        _turns,
+        "count",
+        "do not show their calls: instrument the model client, and flush spans before exit",
+        varying=("turns",),
     ),
     "context_growth_per_turn": Definition(
         _context_growth,
         "signed",
         "lack input tokens on their first or last turn: see callshape doctor",
         "no unit has a second turn without a rerun",
+        varying=("growth",),
         needs_usage=True,
     ),
     "failure_rate": Definition(_failures, "proportion", _NO_OUTCOME),
-    "retries_per_failure": Definition(_retries, "count", _NO_OUTCOME, "nothing failed"),
+    "retries_per_failure": Definition(_retries, "count", _NO_OUTCOME, "nothing failed", varying=("retries",)),
     "cache_hit_rate": Definition(
         _cache_hits,
         "share",
         'have calls that report no cache tokens: see callshape doctor, or set cache = "none" if you use no caching',
         "no turn had any input",
+        varying=("cache_reads", "input_with_cache"),
         needs_usage=True,
     ),
     "cost_per_outcome_usd": Definition(
@@ -79,6 +85,7 @@ DEFINITIONS = {
         "amount",
         "lack an outcome, a price, or a count that the price needs: see callshape doctor",
         "nothing succeeded",
+        varying=("priced_usd",),
         needs_usage=True,
     ),
 }

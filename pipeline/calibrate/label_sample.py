@@ -29,20 +29,20 @@ def judge_by_labels(units: Units, is_counted: Mask, weight: Values, floor: int) 
     uncrashed = is_counted & (units.own_success == 1)
     labelled = uncrashed & units.is_labelled & np.isfinite(units.success)
     as_given = Judged(units.success, np.zeros(len(units)), np.zeros(len(units), bool), None)
-    if not labelled.any() or labelled.sum() == uncrashed.sum():
+    if not labelled.any() or (labelled == uncrashed).all():
         return as_given
     is_nearly_all = weight[uncrashed & ~labelled].sum() <= (1 - MIN_LABELLED_SHARE) * weight[is_counted].sum() * (
         1 + 1e-9
     )
     random = labelled & units.is_in_label_sample
-    is_random = random.sum() >= floor and not is_nearly_all
+    is_random = units.number(random) >= floor and not is_nearly_all
     sample = random if is_random else labelled
     if not (is_nearly_all or is_random):
         if not units.success[labelled].any():
             reason = "its labels only name failures, so more may have failed: label a random sample, with --sample"
             return as_given._replace(doubt=("lower bound", reason))
-        if labelled.sum() < floor:
-            wanted = count(floor - labelled.sum(), "more label")
+        if units.number(labelled) < floor:
+            wanted = count(floor - units.number(labelled), "more label")
             reason = f"too few labels to judge the rest, so more may have failed: {wanted}"
             return as_given._replace(doubt=("lower bound", reason))
 
@@ -65,5 +65,7 @@ def judge_by_labels(units: Units, is_counted: Mask, weight: Values, floor: int) 
 
 def _share_beyond(units: Units, sample: Mask, weight: Values) -> float:
     """A sample is random only for the days that it was drawn from."""
-    first_ns, last_ns = units.start_ns[sample].min() - DAY_NS, units.start_ns[sample].max() + DAY_NS
-    return float(weight[(units.start_ns < first_ns) | (units.start_ns > last_ns)].sum() / weight.sum())
+    first_ns, last_ns = units.start_ns[sample].min() - DAY_NS, units.last_start_ns[sample].max() + DAY_NS
+    # A summary's units are taken to be spread evenly over its time.
+    inside = np.minimum(units.last_start_ns, last_ns) - np.maximum(units.start_ns, first_ns) + 1
+    return 1 - float(np.average(np.maximum(inside, 0) / (units.last_start_ns - units.start_ns + 1), weights=weight))

@@ -40,14 +40,14 @@ def sample_for(evidence: Evidence, name: str, definition: Definition, floor: int
     is_counted = units.is_counted
     can_show = is_counted & np.isfinite(numerator + denominator)
     # Units with an inferred pattern stay out once the declared ones suffice.
-    declared_n = int((can_show & ~units.is_inferred).sum())
+    declared_n = units.number(can_show & ~units.is_inferred)
     considered = ~units.is_inferred if declared_n >= floor else np.ones(len(units), bool)
     has_value, candidates = can_show & considered, (is_counted | units.is_lost) & considered
     total = evidence.weight[candidates].sum()
     coverage = rounded(evidence.weight[has_value].sum() / total) if total else None
     is_thin = coverage is not None and coverage < MIN_COVERAGE
     # Units without usage show such a figure trivially. They must not carry it while the others are hidden.
-    n = int((has_value & (units.answered > 0) if is_thin and definition.needs_usage else has_value).sum())
+    n = units.number(has_value & (units.answered > 0) if is_thin and definition.needs_usage else has_value)
     reasons = ["needs " + count(floor - n, "more unit")] if n < floor else []
     if declared_n < floor and (has_value & units.is_inferred).any():
         reasons.append("the pattern is inferred: declare it (callshape workloads prints the config)")
@@ -86,17 +86,17 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
                 "calibrated",
                 [f"{which} list prices: import the provider's bill, or set callshape.cost_usd"],
             )
-    starts = units.start_ns[sample.has_value]
+    starts, last_starts = units.start_ns[sample.has_value], units.last_start_ns[sample.has_value]
     applies: dict[Flag, bool] = {
         "low support": bool(sample.n) and support < MIN_SUPPORT,
         "heavy tail": bool(interval and interval.is_heavy_tailed),
-        "short burst": basis != "heuristic" and starts.max() - starts.min() < DAY_NS,
+        "short burst": basis != "heuristic" and last_starts.max() - starts.min() < DAY_NS,
     }
     prior = getattr(PRIORS[pattern], name, None)
     return Figure(
         value=prior if basis == "heuristic" else observed,
         basis=basis,
-        n=int((sample.has_value & ~evidence.is_estimated).sum()) if name == "failure_rate" else sample.n,
+        n=units.number(sample.has_value & ~evidence.is_estimated) if name == "failure_rate" else sample.n,
         coverage=sample.coverage,
         support=support,
         observed=observed,
@@ -119,18 +119,26 @@ class Observation(NamedTuple):
 def observe(evidence: Evidence, definition: Definition, sample: Sample, *, by_labels: bool) -> Observation:
     """`by_labels` says that the terms depend on `success`, which a sample of labels may have estimated."""
     numerator, denominator = _with_value(definition.terms(evidence), sample)
-    if not (support := int(np.count_nonzero(denominator))):
+    counts = evidence.units.count[sample.has_value]
+    if not (support := int(counts[denominator != 0].sum())):
         return Observation(None, 0, None)
     value = rounded((sample.weight * numerator).sum() / (sample.weight * denominator).sum())
     judged = None
     if by_labels and (is_estimated := evidence.is_estimated[sample.has_value]).any():
-        support, judged = int(np.count_nonzero(denominator[~is_estimated])), int((~is_estimated).sum())
+        support, judged = int(counts[(denominator != 0) & ~is_estimated].sum()), int(counts[~is_estimated].sum())
         noisy = replace(evidence.units, success=evidence.units.success + evidence.label_noise)
         numerator, denominator = _with_value(definition.terms(replace(evidence, units=noisy)), sample)
     if support < MIN_SUPPORT or (sample.weight * denominator).sum() <= 0:
         return Observation(value, support, None)
     days = evidence.units.start_ns[sample.has_value] // DAY_NS
-    found = ratio_interval(numerator, denominator, sample.weight, definition.scale, days, judged)
+    # Terms that are both set to 0 do not vary, though their columns may.
+    spread, varies = evidence.units.spread[sample.has_value], (numerator != 0) | (denominator != 0)
+
+    def moments(ratio: float) -> tuple[Values, Values]:
+        residual = dict(zip(definition.varying, (1, -ratio), strict=False))
+        return spread.covariance(residual, residual) * varies, spread.third_moment(residual) * varies
+
+    found = ratio_interval(numerator, denominator, sample.weight, definition.scale, days, judged, counts, moments)
     return Observation(value, support, found._replace(low=min(found.low, value), high=max(found.high, value)))
 
 
@@ -144,7 +152,8 @@ def _at_traffic_shares(evidence: Evidence, counted: Mask, has_value: Mask) -> Va
     if (counted == has_value).all():
         return weight[has_value]
     traffic, seen, number = (
-        by_workload(units, values)[has_value] for values in (weight * counted, weight * has_value, has_value)
+        by_workload(units, values)[has_value]
+        for values in (weight * counted, weight * has_value, units.count * has_value)
     )
     return weight[has_value] * np.where(number >= MIN_SUPPORT, traffic / seen, 1)
 
@@ -156,7 +165,7 @@ def _add_doubts(
     if not evidence.doubts:
         return []
     workloads = evidence.units.workload[has_value]
-    present = workloads.tally()
+    present = workloads.tally(evidence.units.count[has_value])
     doubts = [(w, doubt) for w in present for doubt in evidence.doubts.get(w, []) if name in doubt.figures]
     is_doubted = workloads.is_in(*(workload for workload, _ in doubts))
     if not any(part[is_doubted].sum() > (1 - MIN_COVERAGE) * part.sum() for part in (weight, weight * amounts)):
@@ -167,9 +176,9 @@ def _add_doubts(
 
 
 def _gaps(evidence: Evidence, candidates: Mask, has_value: Mask, lack: str) -> list[str]:
-    causes = evidence.units.left_out[candidates & ~has_value]
-    missing = [(int(causes.is_in(cause).sum()), remedy) for cause, remedy in [(None, lack), *LOST_UNITS.items()]]
-    return [f"{number:,} of {candidates.sum():,} {remedy}" for number, remedy in missing if number]
+    units, remedies = evidence.units, [(None, lack), *LOST_UNITS.items()]
+    missing = [(units.number(candidates & ~has_value & units.left_out.is_in(cause)), fix) for cause, fix in remedies]
+    return [f"{number:,} of {units.number(candidates):,} {remedy}" for number, remedy in missing if number]
 
 
 def _value_in(scenario: Evidence, definition: Definition, sample: Sample) -> float:

@@ -20,19 +20,19 @@ def notes(evidence: Evidence, figures: dict[str, Figure], window: Window) -> lis
 
 
 def is_sampled(evidence: Evidence) -> bool:
-    return bool((evidence.units.weight[evidence.units.is_counted] != 1).any())
+    return bool(((evidence.units.weight != evidence.units.count)[evidence.units.is_counted]).any())
 
 
 def _of_row(evidence: Evidence, figures: dict[str, Figure]) -> Iterator[str]:
     units, is_counted = evidence.units, evidence.units.is_counted
-    inferred = int(units.is_inferred[is_counted].sum())
+    inferred = units.number(units.is_inferred & is_counted)
     if inferred and any(figure.basis == "measured" for figure in figures.values()):
         yield f"Measured figures leave out {count(inferred, 'unit')} with an inferred pattern."
     if units.assumes_cache[is_counted].any():
         yield 'The cache hit rate and the cost rest on cache = "none".'
     if (is_counted & evidence.shows_cache & (units.input_without_cache > 0)).any():
         yield "Some input has no cache counts. It is priced as uncached, and the intervals allow for any count."
-    if estimated := int(evidence.is_estimated[is_counted].sum()):
+    if estimated := units.number(evidence.is_estimated & is_counted):
         yield f"The outcomes of {count(estimated, 'unlabelled unit')} are estimated from the labelled ones."
     if is_sampled(evidence):
         yield "Units are weighted by their sampling rates; n counts real ones."
@@ -45,8 +45,8 @@ def _of_row(evidence: Evidence, figures: dict[str, Figure]) -> Iterator[str]:
 
 def _of_workloads(evidence: Evidence, figures: dict[str, Figure], window: Window) -> Iterator[str]:
     is_counted = evidence.units.is_counted
-    workload, starts = evidence.units.workload[is_counted], evidence.units.start_ns[is_counted]
-    sizes = workload.tally()
+    workload, starts = evidence.units.workload[is_counted], evidence.units.last_start_ns[is_counted]
+    sizes = workload.tally(evidence.units.count[is_counted])
     largest = sorted(sizes, key=lambda name: -sizes[name])
     for name in [name for name in largest if name in evidence.periods][:_WORKLOADS_NAMED]:
         period = evidence.periods[name]

@@ -7,6 +7,7 @@ import numpy as np
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import Evidence
 from callshape.pipeline.calibrate.figures import DEFINITIONS
+from callshape.pipeline.calibrate.spread import Spread
 from callshape.pipeline.calibrate.units import Names, Units
 from callshape.schemas.priors import Pattern
 from callshape.schemas.table import Figure
@@ -21,7 +22,7 @@ def pooled_figure(name: str, pattern: Pattern, own: Figure, lenders: list[Eviden
         shows = np.isfinite(np.add(*DEFINITIONS[name].terms(evidence)))
         if (chosen := units.pattern.is_in(pattern) & units.is_counted & ~units.is_inferred & shows).any():
             lent.append(evidence[chosen])
-    if len(lent) < MIN_POOLED_ORGS or sum(len(evidence.units) for evidence in lent) < floor:
+    if len(lent) < MIN_POOLED_ORGS or sum(evidence.units.number() for evidence in lent) < floor:
         return None
     found = ladder.calibrated_figure(_anonymously_joined(lent), None, name, pattern, floor)
     reason = f"pooled from other orgs; of your own: {own.reason}"
@@ -41,7 +42,7 @@ def _anonymously_joined(lent: list[Evidence]) -> Evidence:
         columns = [getattr(holder, name) for holder in holders]
         if isinstance(columns[0], Names):
             return Names(np.zeros(sum(len(column.codes) for column in columns), int), [None])
-        return np.concatenate(columns)
+        return Spread.joined(columns) if isinstance(columns[0], Spread) else np.concatenate(columns)
 
     units = Units(**{field.name: joined([e.units for e in lent], field.name) for field in fields(Units)})  # type: ignore[arg-type]
     arrays = {name: joined(lent, name) for name in ("weight", "shows_cache", "label_noise", "is_estimated")}

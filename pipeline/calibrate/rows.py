@@ -46,7 +46,7 @@ def calibrate(db: Database, window: Window, evidence: Evidence, config: Config) 
     by_pattern = {pattern: evidence[places.get(pattern, slice(0))] for pattern in PATTERNS}
     shares = {pattern: _traffic_shares(own) for pattern, own in by_pattern.items()}
 
-    sizes = evidence.units.workload[evidence.units.is_counted].tally()
+    sizes = evidence.units.workload.tally(evidence.units.count * evidence.units.is_counted)
     named = {name for own in shares.values() for name in list(own)[:MAX_NAMED]}
     wanted = named | {name for name, size in sizes.items() if size >= config.floor}
     patterns = dict(query(db, "calibration/list_workload_patterns", org=window.org).iter_rows())
@@ -95,7 +95,7 @@ def _pattern_row(
     setting: _Setting,
 ) -> Row:
     row = _row(pattern, evidence, setting)
-    sizes = evidence.units.workload[evidence.units.is_counted].tally()
+    sizes = evidence.units.workload.tally(evidence.units.count * evidence.units.is_counted)
     named = [
         WorkloadShare(name=name, share=share, traces=sizes[name], observed=_observed(workloads[name]))
         for name, share in list(shares.items())[:MAX_NAMED]
@@ -122,14 +122,17 @@ def _row(pattern: Pattern, evidence: Evidence, setting: _Setting) -> Row:
     figures = {name: ladder.figure(evidence, imputed, name, pattern, sample) for name, sample in samples.items()}
     turns, used = samples["turns_per_outcome"], usage(evidence, setting.rate_card, setting.floor)
     calls, errors = ((evidence.weight * column)[is_counted].sum() for column in (units.call_count, units.errored_calls))
+    turns_seen = units.spread[turns.has_value].distribution(
+        "turns_histogram", units.turns[turns.has_value], turns.weight
+    )
     return Row(
         pattern=pattern,
         basis=weakest(*(figures[name].basis for name in SHAPE_FIGURES)),
-        traces=int(is_counted.sum()),
-        p95_turns=int(quantile(units.turns[turns.has_value], turns.weight, 0.95)) if turns.n else None,
+        traces=units.number(is_counted),
+        p95_turns=round(quantile(*turns_seen, 0.95)) if turns.n else None,
         figures=figures,
-        outcome_sources=units.outcome_source[is_counted].tally(),
-        left_out=units.left_out.tally(),
+        outcome_sources=units.outcome_source.tally(units.count * is_counted),
+        left_out=units.left_out.tally(units.count),
         models=model_shares(evidence),
         call_error_rate=rounded(errors / calls) if calls else None,
         spend=spend(evidence, samples[COST_FIGURE]) if samples[COST_FIGURE].n else None,

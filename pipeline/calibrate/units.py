@@ -1,20 +1,18 @@
-"""A window's units as NumPy arrays. A table has a row for every workload, and NumPy is quick on many small groups."""
+"""A window's summaries of units as NumPy arrays. NumPy is quick on many small groups, such as workloads."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.calibrate.spread import Spread
 from callshape.pipeline.stats.arrays import Integers, Mask, Values
-from callshape.pipeline.store.database import Database, execute, free_memory
 from callshape.schemas.causes import LOST_UNITS, LeftOut
-
-LARGE_WINDOW_UNITS = 500_000  # their arrays need the memory that DuckDB holds on to
 
 Selection = Mask | Integers | slice
 
@@ -40,11 +38,12 @@ class Names:
         names = self.names if name in self.names else [*self.names, name]
         return Names(np.where(where, names.index(name), self.codes), names)
 
-    def tally(self) -> dict[str, int]:
-        """How often each value occurs, by name. Nulls are left out."""
-        codes, counts = np.unique(self.codes, return_counts=True)
+    def tally(self, times: Values | None = None) -> dict[str, int]:
+        """How often each value occurs, by name, where each row counts so many `times`. Nulls are left out."""
+        codes, places = np.unique(self.codes, return_inverse=True)
+        counts = np.bincount(places, times).astype(np.int64)
         found = ((self.names[code], count) for code, count in zip(codes.tolist(), counts.tolist(), strict=True))
-        return dict(sorted((name, count) for name, count in found if name is not None))
+        return dict(sorted((name, count) for name, count in found if name is not None and count))
 
     def groups(self) -> Iterator[tuple[Any, Integers | slice]]:
         """Each value, and where it is. A slice where possible, since that copies nothing."""
@@ -60,7 +59,7 @@ class Columns:
 
     @classmethod
     def of(cls, table: pa.Table) -> Self:
-        return cls(**{field.name: _column(table[field.name], field.type) for field in fields(cls)})
+        return cls(**{field.name: _column(table, field.name, field.type) for field in fields(cls)})
 
     def __getitem__(self, selection: Selection) -> Self:
         return type(self)(**{name: column[selection] for name, column in vars(self).items()})
@@ -68,7 +67,7 @@ class Columns:
 
 @dataclass(frozen=True)
 class Units(Columns):
-    """The rows of sql/calibration/list_units.sql: see sql/units/units.sql for what they mean."""
+    """Each row stands for `count` units, and has their means: see summarise.py, and sql/units/units.sql."""
 
     position: Integers  # in the order of loading, by which ModelLines refer to a unit
     workload: Names
@@ -79,10 +78,13 @@ class Units(Columns):
     main_family: Names
     main_model: Names
     unpriced_charge: Names
-    start_ns: Integers
+    count: Values
+    spread: Spread
+    start_ns: Integers  # of the first of them
+    last_start_ns: Integers
     end_ns: Integers
     is_young: Mask  # a keyed unit that may still grow
-    weight: Values  # how many units it stands for, under sampling
+    weight: Values  # how many units they stand for together, under sampling
     is_inferred: Mask
     success: Values  # 1 or 0; or, for an unjudged unit beside a sample of labels, its chance
     own_success: Values  # without any label
@@ -95,14 +97,17 @@ class Units(Columns):
     reruns: Values
     retries: Values
     call_count: Values
+    served_calls: Values
     errored_calls: Values
     first_input: Values
-    last_input: Values
+    growth: Values  # of the input from one turn of the main model to the next
+    depth: Values  # the turns that came before each turn, added up
     max_input: Values
     input_tokens: Values
     output_tokens: Values
     cache_reads: Values  # on the input that has cache counts
     cache_writes: Values
+    input_with_cache: Values
     input_without_cache: Values
     cost_usd: Values
     embedding_usd: Values
@@ -118,6 +123,10 @@ class Units(Columns):
 
     def __len__(self) -> int:
         return len(self.weight)
+
+    def number(self, where: Mask | slice = slice(None)) -> int:
+        """How many real units these rows are of."""
+        return int(self.count[where].sum())
 
     @property
     def is_counted(self) -> Mask:
@@ -135,7 +144,7 @@ class Units(Columns):
 
 @dataclass(frozen=True)
 class ModelLines(Columns):
-    """The rows of sql/calibration/list_unit_models.sql: what each unit used of each model, in order of position."""
+    """What the mean unit of each summary used of each model, in order of position."""
 
     position: Integers
     kind: Names
@@ -164,15 +173,20 @@ class Traffic(NamedTuple):
     units: Units
     lines: ModelLines
 
-
-def load_traffic(db: Database, window: Window) -> Traffic:
-    listed = execute(db, "calibration/list_units", **window.parameters)
-    listed = listed.append_column("position", pa.array(np.arange(listed.num_rows)))
-    keys = {"listed": listed.select(["unit_id", "position", "main_family"])}
-    lines = execute(db, "calibration/list_unit_models", keys, org=window.org)
-    if listed.num_rows > LARGE_WINDOW_UNITS:
-        free_memory(db)
-    return Traffic(Units.of(listed), ModelLines.of(lines))
+    @classmethod
+    def of(cls, summaries: pl.DataFrame) -> "Traffic":
+        """From the rows that summarise.py makes, as a window sees them."""
+        table = (
+            summaries.sort("pattern", "workload", "start_ns", maintain_order=True)
+            .with_row_index("position")
+            .with_columns(
+                weight=pl.col("count") * pl.col("unit_weight"), is_inferred=pl.col("pattern_source") == "inferred"
+            )
+        )
+        lines = (
+            table.select("position", "lines").filter(pl.col("lines").list.len() > 0).explode("lines").unnest("lines")
+        )
+        return cls(Units.of(table.drop("lines").to_arrow()), ModelLines.of(lines.to_arrow()))
 
 
 def by_workload(units: Units, values: Values | Mask) -> Values:
@@ -182,7 +196,10 @@ def by_workload(units: Units, values: Values | Mask) -> Values:
     return sums
 
 
-def _column(column: pa.ChunkedArray, kind: object) -> Names | NDArray[Any]:
+def _column(table: pa.Table, name: str, kind: object) -> Names | Spread | NDArray[Any]:
+    if kind is Spread:
+        return Spread.of(table)
+    column = table[name]
     if kind is Names:
         return Names.of(column)
     if kind is Mask:

@@ -1,13 +1,11 @@
 """What one success consumes. Cost is linear in these amounts, so they keep the spread that mean turns lose."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
 from callshape.pipeline.calibrate.figures import Definition, Terms, quantile
 from callshape.pipeline.calibrate.ladder import Sample, observe, sample_for
-from callshape.pipeline.calibrate.units import ModelLines, Units
+from callshape.pipeline.calibrate.units import ModelLines
 from callshape.pipeline.pricing.price_table import RateCard
 from callshape.pipeline.stats.arrays import Integers, Values, rounded
 from callshape.schemas.priors import COST_FIGURE
@@ -18,16 +16,16 @@ MAX_MODEL_LINES = 40  # in a row's usage; smaller ones are added up
 OTHER_MODELS = "(other models)"
 
 
-def _per_success(amount: Callable[[Units], Values]) -> Definition:
+def _per_success(column: str) -> Definition:
     def terms(evidence: Evidence) -> Terms:
         units = evidence.units
         is_known = np.isfinite(units.turns + units.input_tokens + units.output_tokens)
-        return np.where(is_known, amount(units), np.nan), units.success
+        return np.where(is_known, getattr(units, column), np.nan), units.success
 
-    return Definition(terms, "amount", "lack an outcome or token counts", needs_usage=True)
+    return Definition(terms, "amount", "lack an outcome or token counts", needs_usage=True, varying=(column,))
 
 
-_CALLS, _INPUT, _OUTPUT = map(_per_success, (lambda u: u.answered, lambda u: u.input_tokens, lambda u: u.output_tokens))
+_CALLS, _INPUT, _OUTPUT = map(_per_success, ("answered", "input_tokens", "output_tokens"))
 
 
 def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
@@ -44,7 +42,7 @@ def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
     first = ratio(units.first_input, np.sign(units.main_turns))
     if calls is None or inputs is None or outputs is None or first is None:
         return None
-    with_counts = np.where(evidence.shows_cache, units.input_tokens - units.input_without_cache, np.nan)
+    with_counts = np.where(evidence.shows_cache, units.input_with_cache, np.nan)
     by_model = _by_model(evidence, weight / np.nansum(weight * units.success), rate_card)
     main = max(by_model, key=lambda line: (line.is_main, line.above_tokens == 0, line.input_tokens))
     return Usage(
@@ -55,7 +53,7 @@ def usage(evidence: Evidence, rate_card: RateCard, floor: int) -> Usage | None:
         output_tokens=outputs,
         first_input_tokens=first,
         carried_tokens=round(inputs.value - calls.value * first, 3) + 0.0,
-        mean_depth=ratio(units.answered * (units.answered - 1) / 2, units.answered) or 0,
+        mean_depth=ratio(units.depth, units.answered) or 0,
         max_input_tokens=int(np.nanmax(units.max_input[sample.has_value])),
         success_rate=ratio(units.success, np.ones(len(units))) or 0,
         cache_read_share=ratio(units.cache_reads, with_counts),
@@ -73,12 +71,13 @@ def spend(evidence: Evidence, sample: Sample) -> Spend:
     cost, weight, success = (
         c[sample.has_value] for c in (evidence.units.cost_usd, evidence.units.weight, evidence.units.success)
     )
+    costs = evidence.units.spread[sample.has_value].distribution("cost_histogram", cost, weight)
     return Spend(
-        p50_usd=quantile(cost, weight, 0.5),
-        p95_usd=quantile(cost, weight, 0.95),
+        p50_usd=rounded(quantile(*costs, 0.5)),
+        p95_usd=rounded(quantile(*costs, 0.95)),
         total_usd=rounded((weight * cost).sum()),
         failures_usd=rounded((weight * cost * (1 - success)).sum()),
-        units=len(cost),
+        units=evidence.units.number(sample.has_value),
         discount_usd=rounded((weight * evidence.units.discount_usd[sample.has_value]).sum()),
     )
 

@@ -8,7 +8,8 @@ import numpy as np
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import Doubt, Evidence, load_evidence, weigh_evidence
 from callshape.pipeline.calibrate.missing_data import imputations
-from callshape.pipeline.calibrate.units import Traffic, Units, by_workload, load_traffic
+from callshape.pipeline.calibrate.summaries import load_traffic
+from callshape.pipeline.calibrate.units import Traffic, Units, by_workload
 from callshape.pipeline.calibrate.window import window_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.review.gates import check, doubt_about
@@ -33,7 +34,9 @@ def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate
         chosen = [_units_of(name, units) for name in names]
         in_common = np.ones(len(units), bool)
         if not any(are_workloads):
-            in_common = np.all([by_workload(units, side & units.is_counted) >= MIN_SUPPORT for side in chosen], axis=0)
+            in_common = np.all(
+                [by_workload(units, units.count * (side & units.is_counted)) >= MIN_SUPPORT for side in chosen], axis=0
+            )
             if not (shared := list(units.workload[in_common].tally())):
                 why = "they share no workload, so each was given different work"
                 return Comparison(sides=[], shared_workloads=[], winner=None, is_resolved=False, why=why)

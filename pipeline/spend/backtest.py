@@ -3,9 +3,9 @@
 from datetime import timedelta
 
 from callshape.pipeline.calibrate.evidence import changes_by_workload
-from callshape.pipeline.calibrate.units import load_traffic
+from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import TimeRange, nanoseconds
+from callshape.pipeline.core.clock import TimeRange
 from callshape.pipeline.spend.forecast import forecast
 from callshape.pipeline.spend.outlook import present_model
 from callshape.pipeline.spend.totals import total_usd
@@ -22,7 +22,7 @@ def backtest_spend(db: Database, window: Window, days: int) -> list[ForecastTria
     trials = []
     for as_of in (latest - timedelta(weeks=weeks) for weeks in range(_SPEND_TRIALS)):
         then = window._replace(as_of=as_of).change_lookback
-        model, _ = present_model(db, then, changes_by_workload(load_traffic(db, then), nanoseconds(as_of)))
+        model, _ = present_model(db, then, changes_by_workload(db, then, load_traffic(db, then)))
         actual = total_usd(db, window.org, TimeRange.before(as_of + timedelta(days=days), days))
         if len(model.daily.days) < MIN_FORECAST_DAYS:
             break

@@ -1,6 +1,7 @@
 """95% intervals for a ratio of sums. They allow for chance in the units, and in the days."""
 
 import math
+from collections.abc import Callable
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -32,34 +33,41 @@ def ratio_interval(
     scale: Scale,
     days: Integers | None = None,
     judged: int | None = None,
+    counts: Values | None = None,
+    moments: Callable[[float], tuple[Values, Values]] | None = None,
 ) -> Interval:
     """The wider, at each end, of the interval by unit and that by day.
 
     `days` numbers each unit's day. `judged` is how many units were really observed, where others are estimated.
+    A row may be the mean of `counts` units, with their weight together. For a ratio, `moments` then gives the second
+    and the third central moment of each row's numerators less that ratio times its denominators.
     """
     total = float((weight * denominator).sum())
     value = float((weight * numerator).sum()) / total
-    residuals = weight * (numerator - value * denominator) / total
-    support = min(int(np.count_nonzero(denominator)), judged or len(numerator))
+    counts = np.ones(len(weight)) if counts is None else counts
+    number, off, each = int(counts.sum()), numerator - value * denominator, weight / counts / total
+    second, third = moments(value) if moments else (0 * off, 0 * off)
+    residuals = weight * off / total
+    variance = float((counts * each**2 * (off**2 + np.maximum(second, 0))).sum())
+    cubes = float((counts * each**2 * each * (off * (off**2 + 3 * second) + third)).sum())  # numpy is slow at cubes
+    support = min(int(counts[denominator != 0].sum()), judged or number)
     # Kish: unequal weights tell less than their number suggests.
-    effective = min(float(weight.sum() ** 2 / (weight**2).sum()), judged or len(numerator))
-    low, high, skew = _by_unit(value, residuals, effective, support, scale)
+    effective = min(float(weight.sum() ** 2 / (weight**2 / counts).sum()), judged or number)
+    low, high, skew = _by_unit(value, variance, cubes, effective, support, scale)
     if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(denominator), days, scale)):
         low, high = min(low, by_day[0]), max(high, by_day[1])
     width = (high - low) / 2
-    more = max(0, math.ceil(len(numerator) * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
+    more = max(0, math.ceil(number * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
     return Interval(min(low, value), max(high, value), scale not in _BOUNDED and skew > _HEAVY_SKEW, more)
 
 
 def _by_unit(
-    value: float, residuals: Values, effective: float, support: int, scale: Scale
+    value: float, variance: float, cubes: float, effective: float, support: int, scale: Scale
 ) -> tuple[float, float, float]:
-    """The ends of the interval, and the skewness of the estimate."""
-    squares = residuals**2
-    variance = float(squares.sum())
+    """The ends of the interval, and the estimate's skewness, from the sums of the residuals' squares and cubes."""
     error = math.sqrt(variance * support / (support - 1))
     varies = _is_spread(error, value)
-    skew = float((squares * residuals).sum()) / variance**1.5 if varies else 0  # numpy is slow at cubes
+    skew = cubes / variance**1.5 if varies else 0
     if scale == "proportion":
         # A sampler that keeps errors ties weight to outcome, which Kish does not see: take the wider.
         spread = value * (1 - value)

@@ -77,13 +77,6 @@ def transaction(db: Database) -> Iterator[None]:
     db.commit()
 
 
-def free_memory(db: Database) -> None:
-    """Has DuckDB give back its cache and what earlier queries used, as it does when its limit is lowered."""
-    [(limit,)] = db.sql("select current_setting('memory_limit')").fetchall()
-    db.execute("set memory_limit = '64MB'")
-    db.execute("set memory_limit = ?", [limit])
-
-
 def read_metadata(db: Database, key: str) -> str | None:
     found: str | None = value(db, "store/read_metadata", key=key)
     return found

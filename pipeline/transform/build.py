@@ -151,7 +151,10 @@ def _sum_up_units(build: _Build) -> None:
     batches = _plan_batches(build.db)
     _stage_by_batch(build, relations.USAGE, batches)
     build.stage(relations.USUAL_INPUTS)
+    if not build.is_rebuild:
+        execute(build.db, "changed/mark_unit_days")
     _stage_by_batch(build, relations.UNITS, batches if build.changed().units == units else _plan_batches(build.db))
+    execute(build.db, "changed/mark_unit_days")
     build.stage(relations.AFTER_INFERENCE, {"inferred_patterns": _inferred_patterns(build.db)})
 
 

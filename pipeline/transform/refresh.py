@@ -13,7 +13,7 @@ _ROWS_TO_REPLACE = {
 
 
 def create(db: Database, relation: Relation, inputs: Inputs, days: list[int]) -> None:
-    form = "table" if relation.kind in _ROWS_TO_REPLACE else "view"
+    form = "table" if relation.kind in (*_ROWS_TO_REPLACE, Kind.FILLED) else "view"
     _run(db, f"create or replace {form} {relation.name} as\n{script(relation.script)}", inputs, days)
 
 

@@ -11,6 +11,7 @@ class Kind(Enum):
     BY_DAY = auto()  # a table in `derived`. Its SELECT gives the rows of the days in $days, which replace the old ones
     BY_TRACE = auto()  # likewise, for the traces in derived.changed_traces
     BY_UNIT = auto()  # likewise, for the units in derived.batch_units. $days are those of their calls
+    FILLED = auto()  # a table in `derived` that starts empty, and that Python fills
     TABLE = auto()  # a small table in `derived`, written anew
     VIEW = auto()  # a view in `derived`
     PUBLIC_VIEW = auto()  # a view for users, in `main`
@@ -45,6 +46,7 @@ MACROS = [
     "macros/at_list_prices",
     "macros/at_billed_rates",
     "macros/usage_by_hour",
+    "macros/with_patterns",
 ]
 
 CONFIG = [
@@ -188,6 +190,8 @@ UNITS = [
 AFTER_INFERENCE = [
     Relation("units/workloads", Kind.TABLE),
     Relation("units/patterned_units", Kind.VIEW),
+    Relation("summaries/unit_measures", Kind.VIEW),
+    Relation("summaries/unit_summaries", Kind.FILLED),
     Relation("publish/last_runs", Kind.VIEW),
 ]
 

@@ -1,5 +1,5 @@
--- The units of a window, each with the cause, if any, for which it does not count there.
-create macro derived.window_units(the_org, from_ns, as_of_ns) as table
+-- Gives units, or summaries of them, their patterns and the cause, if any, for which they do not count in a window.
+create macro derived.as_in_window(source, the_org, from_ns, as_of_ns) as table
 with thresholds as (
     select
         derived.minutes(60) as root_wait_ns,  -- how long after its last span a trace may still get its root
@@ -21,12 +21,11 @@ started as (
             when unit.is_prompt and unit.end_ns > as_of_ns - (select prompt_wait_ns from thresholds) then cause.pending()
         end) as left_out),
         -- A keyed unit may go on for days, so one that began more recently than most last may not be whole yet.
-        unit.is_keyed and coalesce(unit.start_ns > as_of_ns - usual_length_ns, false) as is_young,
+        unit.is_keyed and coalesce(unit.last_start_ns > as_of_ns - usual_length_ns, false) as is_young,
         unit.left_out = cause.no_root() and unit.end_ns > as_of_ns - (select root_wait_ns from thresholds) as awaits_root
-    from derived.patterned_units as unit
+    from derived.with_patterns(source) as unit
     left join derived.rules using (rule)
     left join keyed_lengths using (workload)
-    where unit.org = the_org and derived.in_range(unit.start_ns, from_ns, as_of_ns)
 ),
 
 service_patterns as (
@@ -50,3 +49,11 @@ select
 from started
 left join service_patterns
     on service_patterns.service = case when started.left_out = cause.no_root() and started.pattern is null then started.service end;
+
+-- The units of a window.
+create macro derived.window_units(the_org, from_ns, as_of_ns) as table
+with in_range as (
+    select *, start_ns as last_start_ns from derived.units where org = the_org and derived.in_range(start_ns, from_ns, as_of_ns)
+)
+
+from derived.as_in_window(in_range, the_org, from_ns, as_of_ns);

@@ -1,5 +1,9 @@
 -- For the report: how many units take each number of turns, and the mean input at each turn of the main model.
-with in_window as (
+with thresholds as (
+    select 20000 as max_units  -- of a pattern, whose calls are read
+),
+
+in_window as (
     from derived.window_units($org, $start_ns::bigint, $end_ns::bigint)
 ),
 
@@ -11,10 +15,14 @@ spread as (
     select pattern, turns as turn, count(*) as units from counted where turns is not null group by pattern, turns
 ),
 
+sampled as (
+    from counted qualify row_number() over (partition by pattern order by unit_id) <= (select max_units from thresholds)
+),
+
 numbered as (
     select pattern, input_tokens, row_number() over (partition by unit_id order by start_ns, span_id) as turn
     from derived.call_usage as call
-    join counted using (org, unit_id)
+    join sampled using (org, unit_id)
     left join derived.known_models on known_models.endpoint = call.endpoint and known_models.model = call.model
     where family is not distinct from main_family and kind = 'chat' and not is_refused and not is_aggregate
 ),

@@ -12,3 +12,4 @@ create table derived.changed_days (org varchar, day integer);
 create table derived.changed_units (org varchar, unit_id uuid);
 
 insert into store.stale_traces select distinct org, trace_id from store.spans;
+create table derived.unsummarised_days (org varchar, day integer);

@@ -1,21 +1,8 @@
--- Units with their patterns. One that lost its root or its calls may have lost its declaration too, so it takes its workload's.
+-- Units with their patterns.
 --
 -- Grain: one row for each unit, or thing that is left out
 -- Key: org, unit_id
--- Inputs: derived.units, derived.workloads
-select
-    unit.* exclude (declared_pattern, pattern_source),
-    case
-        when unit.declared_pattern is not null then unit.declared_pattern
-        when unit.left_out = cause.no_root() then null
-        when unit.has_root and unit.call_count > 0 then workloads.inferred_pattern
-        else workloads.pattern
-    end as pattern,
-    case
-        when unit.declared_pattern is not null then unit.pattern_source
-        when unit.left_out = cause.no_root() then null
-        when unit.has_root and unit.call_count > 0 then 'inferred'
-        else workloads.pattern_source
-    end as pattern_source
-from derived.units as unit
-left join derived.workloads using (org, workload);
+-- Inputs: derived.units
+with all_units as (from derived.units)
+
+from derived.with_patterns(all_units);

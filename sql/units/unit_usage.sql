@@ -18,6 +18,8 @@ with lines as (
 select
     org,
     unit_id,
+    min(day) as first_call_day,
+    max(day) as last_call_day,
     min(main_family) as main_family,
     min(main_model) as main_model,
     sum(calls + refused_calls)::integer as call_count,

@@ -28,6 +28,8 @@ select
     coalesce(errored_calls, 0) as errored_calls,
     coalesce(answered, 0) as answered,
     coalesce(main_turns, 0) as main_turns,
+    first_call_day,
+    last_call_day,
     main_family,
     main_model,
     case when calls_visible then greatest(coalesce(answered, 0), (chat_calls > 0)::integer) end as turns,

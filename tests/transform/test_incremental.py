@@ -13,7 +13,6 @@ from relations import uuid
 from stored import change_store
 
 from callshape.flows.order import Tasks, run_steps
-from callshape.pipeline.calibrate import units
 from callshape.pipeline.cluster import decoding, waves
 from callshape.pipeline.core.clock import DAY_NS
 from callshape.pipeline.core.home import Home
@@ -87,7 +86,6 @@ def test_small_batches_of_units_give_what_one_does(new_app, monkeypatch):
     loads = [[request for requests in side for request in requests] for side in zip(*ripples(), strict=True)]
     whole, planned = everything(new_app()), []
     monkeypatch.setattr(build, "BATCH_UNITS", 7)
-    monkeypatch.setattr(units, "LARGE_WINDOW_UNITS", 7)
     monkeypatch.setattr(build, "_plan_batches", partial(_noting_batches, build._plan_batches, planned))
     assert everything(new_app()) == whole
     assert min(planned) > 3
