@@ -1,6 +1,7 @@
 """Turns a batch's attributes into columns named "@key", and reads the names of emitters.toml from those."""
 
 import re
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -86,3 +87,14 @@ def first_of(names: list[str]) -> pl.Expr:
 
 def present_names(names: list[str], columns: frozenset[str]) -> list[str]:
     return [name for name in names if f"@{parse_name(name).attribute}" in columns]
+
+
+def for_distinct(text: pl.Expr, convert: Callable[[str], object], kind: type[pl.DataType]) -> pl.Expr:
+    """Applies a Python function once to each distinct text of a batch."""
+
+    def converted(column: pl.Series) -> pl.Series:
+        distinct = column.drop_nulls().unique()
+        results = pl.Series(list(map(convert, distinct.to_list())), dtype=kind)
+        return column.replace_strict(distinct, results, default=None, return_dtype=kind)
+
+    return text.map_batches(converted, return_dtype=kind)

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from callshape.pipeline.ingest.attribute_columns import present_names, value_of
+from callshape.pipeline.ingest.attribute_columns import for_distinct, present_names, value_of
 from callshape.pipeline.ingest.counts import is_positive
 from callshape.pipeline.ingest.extraction import EVENT, UNREAD, Extraction, parse_name
 from callshape.schemas.emitters import OTHER_USAGE, UNPRICED_CHARGES, UNREAD_USAGE, USAGE_DOCUMENTS, WORDS, is_harmless
@@ -52,13 +52,7 @@ def _unread_usage(present: frozenset[str], extraction: Extraction) -> Iterator[p
     for document in present_names(USAGE_DOCUMENTS, present):
         # With every number over 0 made 1, a batch has few distinct documents.
         shape = pl.col(f"@{document}").str.head(_MAX_DOCUMENT).str.replace_all(r":\s*[0.]*[1-9][\d.e+-]*", ":1")
-        yield shape.map_batches(partial(_unread_keys, read), return_dtype=pl.String)
-
-
-def _unread_keys(read: set[str], shapes: pl.Series) -> pl.Series:
-    distinct = shapes.drop_nulls().unique()
-    keys = pl.Series([_first_unread_key(read, shape) for shape in distinct], dtype=pl.String)
-    return shapes.replace_strict(distinct, keys, default=None, return_dtype=pl.String)
+        yield for_distinct(shape, partial(_first_unread_key, read), pl.String)
 
 
 def _first_unread_key(read: set[str], shape: str) -> str | None:

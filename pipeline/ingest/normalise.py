@@ -3,6 +3,7 @@
 While it works, the column "@key" holds the attribute `key` as text, and "=field" a field parsed as a number.
 """
 
+import re
 from functools import lru_cache
 
 import polars as pl
@@ -10,6 +11,7 @@ import polars as pl
 from callshape.pipeline.ingest.attribute_columns import (
     IS_CALL,
     first_of,
+    for_distinct,
     present_names,
     value_of,
     with_attribute_columns,
@@ -26,8 +28,10 @@ _TEXTS = (
     *("agent", "tool", "route", "pattern", "outcome"),
 )
 _NOT_READ_HERE = ("scope", "scope_version", "role", "free_usage")  # other fields depend on the first three
-_HOST = r"^(?:\w+://)?(?:[^/@]*@)?((?:[\w-]+\.)+[a-z][a-z-]+)(?:[:/?#]|$)"  # a name; no address, user, port or path
-_WINDOW_SUFFIX = r"\[\w+\]$"  # as in claude-opus-5[1m]
+_HOST = re.compile(
+    r"(?:\w+://)?(?:[^/@]*@)?((?:[\w-]+\.)+[a-z][a-z-]+)(?:[:/?#]|$)"
+)  # a name; no address, user, port or path
+_WINDOW_SUFFIX = r"\[[0-9a-z]+\]$"  # as in claude-opus-5[1m]
 _YEAR_2200_NS = 7_258_118_400 * 10**9
 _REMOTE_PARENT = 0x300
 _STATUS_OK, _STATUS_ERROR = 1, 2
@@ -57,6 +61,12 @@ def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr
         *_span_columns(set(found)),
         *(pl.col(field).str.head(MAX_TEXT) for field in _TEXTS if field in found),
         *(_hashed(pl.col(field)) for field in (*HASHED_FIELDS, "process") if field in found),
+        *([_model_name(pl.col("response_model"))] if "response_model" in found else []),
+        *(
+            [for_distinct(pl.when(pl.col("role").is_null() | IS_CALL).then("host"), _host_name, pl.String)]
+            if "host" in found
+            else []
+        ),
         *count_columns(set(found)),
         *charge_columns(set(found), present, extraction),
         *unread_counts(names, present),
@@ -119,7 +129,6 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
     )
     unnamed_call = pl.when(field("request_model").is_null() & IS_CALL).then("name")
     named_model = [unnamed_call.str.extract(NAMED_ROLES[role]) for role in ("chat", "embedding")]
-    host = pl.when(IS_CALL | field("request_model").is_not_null()).then(field("host"))
     errors = [field("error_type"), field("exception")]
     raised = {kind: [error.str.contains(WORDS[kind]) for error in errors] for kind in ("pauses", "cancellations")}
     threshold = pl.col("trace_state").str.extract(r"(?:^|,)\s*ot=(?:[^,]*;)?th:([0-9a-f]{1,14})(?:[;,\s]|$)")
@@ -142,8 +151,6 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
         (pl.col("dropped").fill_null(0) > 0).alias("dropped_attributes"),
         (2.0**56 / (2**56 - rejected)).alias("weight"),
         _model_name(pl.coalesce(field("request_model"), *named_model)).alias("request_model"),
-        _model_name(field("response_model")).alias("response_model"),
-        host.str.to_lowercase().str.extract(_HOST).str.head(MAX_TEXT).alias("host"),
     ]
 
 
@@ -160,9 +167,8 @@ def _config_attributes(extraction: Extraction, present: frozenset[str]) -> list[
 
 
 def _hashed(text: pl.Expr) -> pl.Expr:
-    def hash_distinct(column: pl.Series) -> pl.Series:
-        distinct = column.drop_nulls().unique()
-        hashes = pl.Series([hash_key(value) for value in distinct.to_list()], dtype=pl.UInt64)
-        return column.replace_strict(distinct, hashes, default=None, return_dtype=pl.UInt64)
+    return for_distinct(text, hash_key, pl.UInt64)
 
-    return text.map_batches(hash_distinct, return_dtype=pl.UInt64)
+
+def _host_name(address: str) -> str | None:
+    return match[1][:MAX_TEXT] if (match := _HOST.match(address[: 2 * MAX_TEXT].lower())) else None

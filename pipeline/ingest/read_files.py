@@ -107,7 +107,7 @@ def read_rest(mark: Bookmark) -> Iterator[RawBatch]:
 
 def decode_batch(batch: RawBatch, extraction: Extraction) -> SpanBatch:
     if byte_range := batch.byte_range:
-        for record in split_records(Cursor(iter([_read_range(byte_range)]), byte_range.start)):
+        for record in split_records(Cursor(_read_range(byte_range), byte_range.start)):
             batch.add(byte_range.mark, record)
     frames, problems, evaluations = [], list(batch.problems), []
     for encoding, records in batch.records.items():
@@ -140,14 +140,16 @@ def _byte_ranges(mark: Bookmark, stream: BinaryIO, finders: list[_RunFinder]) ->
             return
 
 
-def _read_range(byte_range: ByteRange) -> bytes:
+def _read_range(byte_range: ByteRange) -> Iterator[bytes]:
+    """In small pieces, which a cursor copies far more cheaply than one large one."""
     mark, head, start, end = byte_range
     with open_file(mark.path) as stream:
         stream.seek(start)
-        data = stream.read(end - start)
-        if len(data) < end - start or checksums(stream, _HEAD_BYTES)[0] != head:
+        while start < end and (piece := stream.read(min(CHUNK_BYTES, end - start))):
+            start += len(piece)
+            yield piece
+        if start < end or checksums(stream, _HEAD_BYTES)[0] != head:
             raise OSError(f"{mark.path} was rotated while it was being read")
-    return data
 
 
 def _fill(batch: RawBatch, mark: Bookmark, stream: BinaryIO) -> Iterator[RawBatch]:
