@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "days": changes.coverage_over_days,
     "changes": changes.change_detection,
     "spend": spend.forecast_error,
+    "series": spend.on_real_series,
     "statements": statements.a_year_of_statements,
     "held-out": forecasts.held_out_error,
 }
@@ -32,11 +33,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"by default all of: {', '.join(BENCHMARKS)}")
     parser.add_argument("--runs", help="a folder of real agent runs, for `intervals` and `held-out`")
+    parser.add_argument("--series", help="a CSV of real daily series, for `series`")
     arguments = parser.parse_args()
     if unknown := set(arguments.names) - set(BENCHMARKS):
         parser.error(f"no such benchmark: {', '.join(unknown)}")
     if arguments.runs:
         os.environ[forecasts.RUNS_VARIABLE] = arguments.runs
+    if arguments.series:
+        os.environ[spend.SERIES_VARIABLE] = arguments.series
     for name in arguments.names or BENCHMARKS:
         with TemporaryDirectory() as scratch:
             for line in BENCHMARKS[name](Path(scratch)):

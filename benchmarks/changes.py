@@ -1,6 +1,7 @@
 """How often a change is found where there is none, how soon a real one is, and whether intervals allow for days."""
 
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,12 +19,17 @@ DAY_NOISE = 0.1
 _YEARS, _DOUBLINGS, _MONTHS = 8, 100, 1000
 
 
-def agent_days(rng: np.random.Generator, days: int, volume: int, doubled: str = "", since: int = 0) -> Traffic:
+def agent_days(
+    rng: np.random.Generator, days: int, volume: int, doubled: str = "", since: int = 0, correlation: float = 0
+) -> Traffic:
     """An agent whose volume, turns, sizes and failures each differ by 10% a day. Weekends have half the units."""
 
     def level(name: str) -> np.ndarray:
         doubling = np.where((np.arange(days) >= since) & (name == doubled), 2, 1)
-        return doubling * rng.lognormal(-(DAY_NOISE**2) / 2, DAY_NOISE, days)
+        noise = rng.normal(0, DAY_NOISE, days)
+        for day in range(1, days if correlation else 0):
+            noise[day] = correlation * noise[day - 1] + (1 - correlation**2) ** 0.5 * noise[day]
+        return doubling * np.exp(noise - DAY_NOISE**2 / 2)
 
     is_weekend = (FIRST_DAY + np.arange(days) + 3) % 7 >= 5
     day = np.arange(days).repeat(rng.poisson(volume * np.where(is_weekend, 0.5, 1) * level("volume")))
@@ -84,9 +90,11 @@ def change_detection(scratch: Path) -> Iterator[str]:
 def coverage_over_days(scratch: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
     truth = figure_of(agent_days(rng, 60_000, 20), COST_FIGURE).observed or 0
-    for volume in WEEKDAY_UNITS:
+    for correlation, volume in product((0, 0.6), WEEKDAY_UNITS):
         shares = []
         for days in (3, 7, 30):
-            found = (figure_of(agent_days(rng, days, volume), COST_FIGURE) for _ in range(_MONTHS))
+            found = (
+                figure_of(agent_days(rng, days, volume, correlation=correlation), COST_FIGURE) for _ in range(_MONTHS)
+            )
             shares.append(f"{np.mean([(f.low or 0) <= truth <= (f.high or 0) for f in found]):.1%} over {days} days")
-        yield f"cost at {volume} units a weekday: {', '.join(shares)}"
+        yield f"cost at {volume} units a weekday, days correlated by {correlation}: {', '.join(shares)}"

@@ -1,5 +1,8 @@
-"""How near the forecast of 30 days' spend comes, and how often its range holds."""
+"""How near the forecast of 30 days' spend comes, and how often its range holds: on real daily series, and simulated
+ones.
+"""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,16 +10,29 @@ import numpy as np
 import polars as pl
 
 from benchmarks.changes import FIRST_DAY, WEEKDAY_UNITS, WINDOW_DAYS, agent_days, nightly_changes
+from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.units import Traffic
-from callshape.pipeline.core.clock import DAY_NS, nanoseconds
+from callshape.pipeline.core.clock import DAY_NS, MONTH_DAYS, nanoseconds
 from callshape.pipeline.spend.daily import cost_changes, daily_of
-from callshape.pipeline.spend.forecast import MONTH_DAYS, fit_model, forecast
+from callshape.pipeline.spend.forecast import fit_model, forecast
 
+SERIES_VARIABLE = "CALLSHAPE_BENCHMARK_SERIES"
 _COMPANIES = 400
+_FIRST_ORIGIN_DAYS = 28
+
+Trial = tuple[float, float, float, float]  # a forecast's low end, value and high end, and the actual spend
 
 
-def forecast_and_actual(rng: np.random.Generator, *, with_change: bool) -> tuple[float, float, float, float]:
-    """The low end, the value and the high end of the forecast of a company of three workloads, and its actual spend."""
+def _forecast(rows: pl.DataFrame, days: range, changes: Changes) -> tuple[float, float, float]:
+    """`rows` have the workload, day, period, units and list_usd of sql/spend/list_workload_days.sql."""
+    rows = rows.with_columns(calls="units", unpriced_calls=0, effective_usd="list_usd", confirmed_usd=0.0)
+    daily = daily_of(rows, days.stop * DAY_NS, days, days.stop - WINDOW_DAYS, changes)
+    made = forecast(daily, fit_model(daily))
+    return made.low or 0, made.value or 0, made.high or 0
+
+
+def forecast_and_actual(rng: np.random.Generator, *, with_change: bool) -> Trial:
+    """Of a simulated company of three workloads."""
     as_of_ns, frames, changes, actual = (FIRST_DAY + WINDOW_DAYS) * DAY_NS, [], {}, 0.0
     for number, volume in enumerate(rng.choice(WEEKDAY_UNITS, 3)):
         cause = str(rng.choice(["turns", "tokens", "volume"])) if with_change and not number else ""
@@ -25,33 +41,47 @@ def forecast_and_actual(rng: np.random.Generator, *, with_change: bool) -> tuple
         starts = [nanoseconds(change.since) for change in cost_changes(found)]
         frames.append(_unit_days(traffic, starts, as_of_ns).with_columns(workload=pl.lit(str(number))))
         actual += traffic.units.cost_usd[traffic.units.start_ns >= as_of_ns].sum()
-    periods = 1 + max(map(len, changes.values()))
-    made = forecast(
-        fit_model(daily_of(pl.concat(frames), as_of_ns, range(FIRST_DAY, FIRST_DAY + WINDOW_DAYS), periods), changes)
-    )
-    return made.low or 0, made.value or 0, made.high or 0, actual
+    return *_forecast(pl.concat(frames), range(FIRST_DAY, FIRST_DAY + WINDOW_DAYS), changes), actual
 
 
 def _unit_days(traffic: Traffic, starts: list[int], as_of_ns: int) -> pl.DataFrame:
-    """As sql/spend/list_workload_days.sql."""
     time = traffic.units.start_ns
     units = pl.DataFrame({"ns": time, "usd": traffic.units.cost_usd, "period": np.searchsorted(starts, time, "right")})
-    return (
-        units.filter(pl.col("ns") < as_of_ns)
-        .group_by("period", day=pl.col("ns") // DAY_NS)
-        .agg(units=pl.len(), list_usd=pl.sum("usd"))
-        .with_columns(calls="units", unpriced_calls=0, effective_usd="list_usd", confirmed_usd=0.0)
-    )
+    by_day = units.filter(pl.col("ns") < as_of_ns).group_by("period", day=pl.col("ns") // DAY_NS)
+    return by_day.agg(units=pl.len(), list_usd=pl.sum("usd"))
+
+
+def _summary(trials: list[Trial]) -> str:
+    low, value, high, actual = np.array(trials).T
+    error, holds = np.median(abs(value / actual - 1)), np.mean((low <= actual) & (actual <= high))
+    reach = np.median(np.sqrt(high[low > 0] / low[low > 0]))
+    ranges = f"the range holds {holds:.1%}, and is {reach:.2f} times each way"
+    return f"{len(trials)} forecasts: median error {error:.1%}; {ranges}"
 
 
 def forecast_error(scratch: Path) -> Iterator[str]:
     rng = np.random.default_rng(0)
     for with_change in (False, True):
-        low, value, high, actual = np.array(
-            [forecast_and_actual(rng, with_change=with_change) for _ in range(_COMPANIES)]
-        ).T
-        error, holds = np.median(abs(value / actual - 1)), np.mean((low <= actual) & (actual <= high))
-        yield (
-            f"{'one workload has doubled' if with_change else 'steady'}: median error {error:.1%}; "
-            f"the range holds {holds:.1%}, and reaches {np.median(high / value - 1):.0%} each way"
+        trials = [forecast_and_actual(rng, with_change=with_change) for _ in range(_COMPANIES)]
+        yield f"{'one workload has doubled' if with_change else 'steady'}: {_summary(trials)}"
+
+
+def on_real_series(scratch: Path) -> Iterator[str]:
+    """From each day that has four weeks before it and 30 days after, beside the last week repeated."""
+    if not (path := os.environ.get(SERIES_VARIABLE)):
+        yield "give --series FILE, a CSV of series, day and value"
+        return
+    ours, plain = [], []
+    for series in pl.read_csv(path, try_parse_dates=True, schema_overrides={"value": pl.Float64}).partition_by(
+        "series"
+    ):
+        rows = series.sort("day").select(
+            pl.col("day").cast(pl.Int64), workload="series", period=0, units="value", list_usd="value"
         )
+        days, values = rows["day"].to_list(), rows["list_usd"].to_numpy()
+        for today in range(_FIRST_ORIGIN_DAYS, len(days) - MONTH_DAYS + 1):
+            actual, repeated = values[today : today + MONTH_DAYS].sum(), values[today - 7 : today].mean() * MONTH_DAYS
+            ours.append((*_forecast(rows[:today], range(days[0], days[today]), {}), actual))
+            plain.append((repeated / 1.5, repeated, repeated * 1.5, actual))
+    yield f"the forecast, {_summary(ours)}"
+    yield f"the last week repeated, times or over 1.5, {_summary(plain)}"

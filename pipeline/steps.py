@@ -12,7 +12,6 @@ from callshape.pipeline.admin.retention import expire
 from callshape.pipeline.admin.tokens import read_tokens
 from callshape.pipeline.bills.lines import Bill
 from callshape.pipeline.bills.load import Fetched
-from callshape.pipeline.calibrate.summaries import refresh_summaries
 from callshape.pipeline.calibrate.window import Window, resolve_as_of
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import DEFAULT_ORG
@@ -137,7 +136,6 @@ def derive(job: Job) -> None:
 
 def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
     """An org's rows for each of the job's windows. Logs what its owner should know of them."""
-    refresh_summaries(db, org)
     as_of = resolve_as_of(db, org, job.as_of)
     windows = [Window(org, as_of, days) for days in job.windows]
     drafts = {window: draft(db, window, job.config) for window in windows}

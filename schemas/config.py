@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from datetime import date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
 
@@ -58,19 +59,21 @@ PatternName = Annotated[Pattern, BeforeValidator(_known_pattern)]
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Days = Annotated[int, Field(ge=1, le=MAX_DAYS)]
+Day = Annotated[date, Field(strict=False)]
 Rate = Annotated[float, Field(ge=0, le=1e6)]
 Probability = Annotated[float, Field(ge=1e-9, le=1)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, serialize_by_alias=True)
 
     @model_validator(mode="before")
     @classmethod
     def _name_misspelt_keys(cls, values: Any) -> Any:
+        known = [field.alias or name for name, field in cls.model_fields.items()]
         for key in values if isinstance(values, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(unknown_name("key", key, cls.model_fields))
+            if key not in known:
+                raise ValueError(unknown_name("key", key, known))
         return values
 
 
@@ -207,7 +210,30 @@ class Budget(Section):
     where: Annotated[dict[str, Text], BeforeValidator(_flat_keys)] = Field(
         default={}, description="Matches `workload`, `model`, `provider`, `environment` or a dimension."
     )
+    covers: Literal["traced", "bill"] = Field(
+        default="traced", description="With `bill`, also the untraced usage, fees and credits of your bills."
+    )
     org: Text = Field(default="default", description="Whose budget it is.")
+
+
+class Plan(Section):
+    name: Text = Field(description="What the forecast calls it.")
+    since: Day = Field(alias="from", description="Its first day.")
+    until: Day | None = Field(default=None, description="Its last day.")
+    usd_per_month: float | None = Field(
+        default=None, ge=-1e12, le=1e12, description="What it adds to each calendar month, or takes off."
+    )
+    factor: float | None = Field(default=None, ge=0, le=1e6, description="Or a factor on the traced spend.")
+    workload: Text | None = Field(default=None, description="The workload that it is of. By default, all.")
+    org: Text = Field(default="default", description="Whose plan it is.")
+
+    @model_validator(mode="after")
+    def _amount_or_factor(self) -> Self:
+        if (self.usd_per_month is None) == (self.factor is None):
+            raise ValueError("give either usd_per_month or a factor")
+        if self.until and self.until < self.since:
+            raise ValueError(f"it ends on {self.until}, before it starts. Correct `from` or `until`")
+        return self
 
 
 class Schedule(Section):
@@ -257,6 +283,7 @@ class Config(Section):
         default=[], description="Dimensions whose values stay when traces expire, as do those of budgets and owners."
     )
     budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
+    plans: list[Plan] = Field(default=[], description="What you know is coming, for the forecast to add.")
     bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
     models: Annotated[dict[Text, Text], BeforeValidator(_flat_keys)] = Field(
         default={}, description="A bill's or a span's name for a model, and the model that it is."

@@ -1,23 +1,25 @@
-"""What `spend`, `changes` and `reconcile` print with --json. Fields may be added, and are never removed."""
+"""What `spend`, `forecast`, `changes` and `reconcile` print with --json. Fields may be added, and are never removed."""
 
 from datetime import date, datetime
 from typing import Literal
 
 from pydantic import Field
 
-from callshape.schemas.causes import ChangeCause
+from callshape.schemas.causes import SpendCause
 from callshape.schemas.priors import Basis
 from callshape.schemas.table import Contract
 
 BudgetState = Literal["within", "forecast to pass", "passed", "no matching spend", "unknown"]
+BillPart = Literal["traced", "untraced", "fees", "credits", "plans"]
+ALL_WORKLOADS = "(all)"
 
 
 class Forecast(Contract):
-    """The coming days' spend, if nothing changes. It is never `measured`."""
+    """The coming days' spend. It is never `measured`."""
 
     days: int
     value: float | None = Field(description="Null without a whole day of priced traffic.")
-    low: float | None = Field(default=None, description="The range is for the days' actual spend, at 95%.")
+    low: float | None = Field(default=None, description="The range is for the days' actual spend, nine times in ten.")
     high: float | None = None
     basis: Basis
     reason: str | None = Field(default=None, description="Why it is a guess, or what it leaves out.")
@@ -28,6 +30,7 @@ class BudgetStatus(Contract):
     month: date = Field(description="Its first day.")
     monthly_usd: float
     where: dict[str, str] = Field(default={}, description="As in the config.")
+    covers: Literal["traced", "bill"] = Field(default="traced", description="As in the config.")
     spent_usd: float = Field(description="So far, by the calls that have a price.")
     unpriced_calls: int
     projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
@@ -37,17 +40,26 @@ class BudgetStatus(Contract):
 class SpendChange(Contract):
     """From `changes`."""
 
-    workload: str
+    workload: str = Field(description="For a dip, which is of most workloads, (all).")
     since: date
     changed_at: datetime
-    cause: ChangeCause
-    before: float | str = Field(description="A model's name, or the level of what changed.")
+    cause: SpendCause
+    before: float | str = Field(
+        description="A model's name, or the level of what changed. It is 1 for a dip, a burst and a week's growth."
+    )
     after: float | str
     usd_per_month: float | None = Field(description="What it adds to 30 days' spend; null where that is unpriced.")
+    until: date | None = Field(default=None, description="The last day of a dip, a burst or a gradual change.")
+    usd_so_far: float | None = Field(default=None, description="What it has added in all; null where that is unknown.")
     release: str | None = Field(description="The `service.version` that came with it, if one did.")
     is_billed_rate: bool = Field(
         default=False, description="Only the bills show this change of price. Its levels are shares of list prices."
     )
+
+    @property
+    def direction(self) -> str | bool:
+        """The new model, or whether the level rose."""
+        return self.after if isinstance(self.after, str) else self.after > float(self.before)
 
 
 class RunRate(Contract):
@@ -112,6 +124,32 @@ class ForecastTrial(Contract):
     as_of: datetime
     forecast: Forecast
     actual_usd: float
+
+
+class ForecastRow(Contract):
+    keys: dict[str, str | None] = Field(description="Its value for each name in `--by`.")
+    value: float
+
+
+class BillPeriod(Forecast):
+    """The whole bill of a calendar month, or of the next 30 days."""
+
+    month: str | None = Field(default=None, description="YYYY-MM.")
+    spent_usd: float = Field(description="The part of `value` that the ledger has already.")
+    parts: dict[BillPart, float] = Field(description="They sum to `value`. Untraced is net of what was overcounted.")
+    rows: list[ForecastRow] = Field(default=[], description="With `--by`. They sum to `value`.")
+
+
+class BillForecast(Contract):
+    """From `forecast`."""
+
+    as_of: datetime
+    by: list[str]
+    next_30_days: BillPeriod
+    months: list[BillPeriod] = Field(description="From the current one.")
+    notes: list[str]
+    earlier: list[ForecastTrial] = Field(description="Earlier forecasts of 30 days, a week apart, the oldest first.")
+    is_replayed: bool = Field(description="None was kept for long enough, so `earlier` replays the traced part.")
 
 
 class ReconciledRow(Contract):

@@ -17,6 +17,16 @@ class Cost(Amount):
         return Cost(value=self.value * units, low=low, high=high, basis=self.basis)
 
 
+class NewWorkload(Contract):
+    """What a success may cost in a workload that is not among those seen: from the cheapest of those to the dearest."""
+
+    low: float | None = Field(description="Null with fewer than two workloads.")
+    high: float | None
+    workloads: int = Field(description="Those of the pattern that have enough units to be priced.")
+    chance: float = Field(description="That a new workload lies in the range, if it is of a kind with those.")
+    basis: Basis
+
+
 class Estimate(Contract):
     """From `estimate`."""
 
@@ -27,7 +37,9 @@ class Estimate(Contract):
     version: int
     input_tokens: float
     output_tokens: float
+    new_workload: NewWorkload | None = Field(default=None, description="For a pattern.")
     cost_per_outcome_usd: Cost
+    current_cost_per_outcome_usd: Cost | None = Field(default=None, description="As it runs, if the question differs.")
     cost_per_month_usd: Cost | None
     rubric_cost_per_outcome_usd: Cost
     inputs: dict[str, Basis]

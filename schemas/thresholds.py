@@ -52,13 +52,47 @@ MAX_LOOKBACK_DAYS = 120
 # Spend and its forecast
 
 MIN_PRICED_SHARE = 0.9
-"""Share of calls that must have a whole price, for a total, a forecast or a budget to be more than a guess."""
+"""Share of calls that must have a price, for a total, a forecast or a budget to be more than a guess."""
 DAY_EDGE_MINUTES = 60
 """Traces that reach this near to midnight cover their first or last day."""
 MIN_FORECAST_DAYS = 7
 """Whole days of traces that a forecast needs, to have seen each weekday."""
 MAX_IDLE_DAYS = 3
 """Days without any trace, after which evidence is old and the forecast is a guess. It is longer than a weekend."""
+HISTORY_DAYS = 189
+"""Days of the ledger that a forecast reads."""
+MAX_DIP_RATIO = 0.7
+"""Share of its usual spend under which a day is part of a dip, if most workloads fell so far together."""
+MAX_DIP_DAYS = 14
+"""Days from which a dip is no holiday, but the new level."""
+MIN_BURST_RATIO = 3
+"""Between a day and the median of its week, for the excess to be left out of the pace."""
+GROWTH_WEEKS = 8
+"""Weekly steps whose median is the growth."""
+GROWTH_DAMPING = 0.9
+"""Share of the growth that each week ahead keeps of the week before."""
+MIN_GROWTH = 0.015
+"""Growth a week, up or down, from which `changes` tells it."""
+MIN_GROWTH_SIGNIFICANCE = 5
+"""Its t statistic must be this too."""
+RANGE_WEEKS = 26
+"""Weekly steps on which the forecast's range rests."""
+ASSUMED_STEP = 0.1
+"""The size of a week's step that is assumed, until the ledger shows its own."""
+ASSUMED_STEPS = 2
+"""How many weeks' worth that assumption counts."""
+MAX_BILL_AGE_DAYS = 62
+"""Days after a provider's last bill for which its untraced usage and its fees are taken to go on."""
+MAX_GUESSED_SHARE = 0.1
+"""Share of a forecast that may rest on under a week of days, before all of it is a guess."""
+ASSUMED_DAY_CORRELATION = 0.6
+"""Between what one day adds to a figure and what the next does. It is assumed until the days show their own."""
+ASSUMED_CORRELATION_DAYS = 15
+"""How many days' worth that assumption counts."""
+MAX_ROLLOUT_GAP_DAYS = 10
+"""Days between like changes of a workload, up to which they are one gradual change."""
+MIN_WORKLOADS_SEEN = 9
+"""Workloads of a pattern from which the range for a new one is more than a guess: it then holds four in five."""
 NEGLIGIBLE_SHARE = 0.005
 """A gap under this share of the amount beside it is not mentioned."""
 

@@ -66,7 +66,7 @@ def config_sections(model=Config, path=""):
                 if field.default in (None, {}, [])
                 else f"`{json.dumps(field.default)}`"
             )
-            rows.append([f"`{name}`", default, field.description])
+            rows.append([f"`{field.alias or name}`", default, field.description])
     return [table(["key", "default", ""], rows), *sections]
 
 

@@ -1,67 +1,84 @@
-"""Cost per successful outcome of a pattern or a workload, as it runs or on another model, from a published table."""
+"""Cost per successful outcome of a pattern or a workload, as it runs or otherwise, from a published table."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from contextlib import suppress
 
+from callshape.pipeline.calibrate.what_if import Question, WhatIf, mean_output, observed_cost, prices_for
 from callshape.pipeline.core.errors import UsageError
-from callshape.pipeline.pricing.formula import estimator_cost, line_cost, model_lines
-from callshape.pipeline.pricing.lookup import PriceRow, price_rows, rates_at
+from callshape.pipeline.pricing.formula import estimator_cost, model_lines
+from callshape.pipeline.pricing.lookup import rates_at
 from callshape.schemas.config import Price
-from callshape.schemas.priors import COST_FIGURE, PRIORS, Basis, weakest
-from callshape.schemas.results import Cost, Estimate
-from callshape.schemas.table import ModelUsage, Rates, Row, Table, Usage, WorkloadRow
+from callshape.schemas.priors import PRIORS, Basis, Shape, weakest
+from callshape.schemas.results import Cost, Estimate, NewWorkload
+from callshape.schemas.table import Row, Table, WorkloadRow
+from callshape.schemas.thresholds import MIN_WORKLOADS_SEEN
+
+_TAIL_SHARE = 0.05  # of many workloads, those that the range for a new one leaves out at each end
 
 
-class _Question(NamedTuple):
-    table: Table
-    row: Row
-    tiers: list[PriceRow]  # of the model that replaces the main one; empty for the row as it runs
-    first_input: float  # of the main model's first turn
-    output: float  # of each of its turns
+def estimate(table: Table, row: Row, asked: WhatIf, prices: Sequence[Price], units: int | None = None) -> Estimate:
+    """`units` is the successes in a month."""
+    found = _estimate(table, row, asked, prices)
+    more: dict[str, object] = {"cost_per_month_usd": None if units is None else found.cost_per_outcome_usd.times(units)}
+    if not isinstance(row, WorkloadRow):
+        more["new_workload"] = _new_workload(table, row, asked, prices)
+    if asked != WhatIf():
+        with suppress(UsageError):
+            more["current_cost_per_outcome_usd"] = _estimate(table, row, WhatIf(), prices).cost_per_outcome_usd
+    return found.model_copy(update=more)
 
 
-def estimate(
-    table: Table,
-    row: Row,
-    model: str | None,
-    prices: Sequence[Price],
-    *,
-    input_tokens: float | None = None,
-    output_tokens: float | None = None,
-    units: int | None = None,
-) -> Estimate:
-    """`model` replaces the main model, and the token counts are that model's. `units` is the successes in a month."""
-    usage = row.usage
+def _new_workload(table: Table, pattern: Row, asked: WhatIf, prices: Sequence[Price]) -> NewWorkload:
+    """Whatever their spread, one more lies between the least and the greatest of n with chance (n - 1) / (n + 1)."""
+    costs = []
+    for row in (row for row in table.workloads if row.pattern == pattern.pattern and row.usage):
+        with suppress(UsageError):
+            if (cost := _estimate(table, row, asked, prices).cost_per_outcome_usd).basis != "heuristic":
+                costs.append(cost)
+    if (number := len(costs)) < 2:
+        return NewWorkload(low=None, high=None, workloads=number, chance=0, basis="heuristic")
+    rank = max(1, int(_TAIL_SHARE * (number + 1)))
+    return NewWorkload(
+        low=sorted(cost.low or cost.value for cost in costs)[rank - 1],
+        high=sorted(cost.high or cost.value for cost in costs)[-rank],
+        workloads=number,
+        chance=round(1 - 2 * rank / (number + 1), 3),
+        basis="calibrated" if number >= MIN_WORKLOADS_SEEN else "heuristic",
+    )
+
+
+def _estimate(table: Table, row: Row, asked: WhatIf, prices: Sequence[Price]) -> Estimate:
+    usage, input_tokens, output_tokens = row.usage, asked.input_tokens, asked.output_tokens
     main = [line for line in model_lines(usage) if line.is_main] if usage else []
     if usage:
         input_tokens = usage.first_input_tokens if input_tokens is None else input_tokens
-        output_tokens = _mean_output(main) if output_tokens is None else output_tokens
+        output_tokens = mean_output(main) if output_tokens is None else output_tokens
     if input_tokens is None or output_tokens is None:
         raise UsageError(f"no token counts were observed for {row.title}: give --input-tokens and --output-tokens")
-    tiers = price_rows("", model, prices, workload=row.name if isinstance(row, WorkloadRow) else "") if model else []
-    if model and not tiers:
-        raise UsageError(f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config")
-    rates = rates_at(tiers, table.as_of, input_tokens) if model else usage and usage.rates
-    if not rates or (not model and any(line.cost_usd is None for line in main)):
+    question = Question(table.as_of, row, asked, prices, input_tokens, output_tokens)
+    rates = usage.rates if usage else None
+    if other_prices := prices_for(question, max(main, key=lambda line: line.input_tokens, default=None)):
+        rates = rates_at(other_prices, table.as_of, input_tokens)
+    if not rates or (not asked.model and any(line.cost_usd is None for line in main)):
         raise UsageError(f"{row.title} runs on no model with a known price: give --model, or add it under [[prices]]")
 
-    on_priors = Cost(
-        value=estimator_cost(PRIORS[row.pattern], input_tokens, output_tokens, rates),
-        low=None,
-        high=None,
-        basis="heuristic",
-    )
+    def by_formula(shape: Shape, basis: Basis) -> Cost:
+        given = {"turns_per_outcome": asked.turns, "cache_hit_rate": asked.cache_rate}
+        shape = shape._replace(**{name: value for name, value in given.items() if value is not None})
+        return Cost(value=estimator_cost(shape, input_tokens, output_tokens, rates), low=None, high=None, basis=basis)
+
+    on_priors = by_formula(PRIORS[row.pattern], "heuristic")
     inputs: dict[str, Basis] = {"call shape": usage.basis if usage else "heuristic"}
     if usage and usage.basis != "heuristic":
-        inputs["cache hit rate"] = row.figures["cache_hit_rate"].basis
+        if asked.cache_rate is None:
+            inputs["cache hit rate"] = row.figures["cache_hit_rate"].basis
+        if (asked.turns or 0) > 1:
+            inputs["context growth"] = row.figures["context_growth_per_turn"].basis
         # The ladder ranks any cost at list prices as calibrated.
-        question = _Question(table, row, tiers, input_tokens, output_tokens)
-        cost, notes = _observed_cost(question, usage, weakest("calibrated", *inputs.values()))
+        cost, notes = observed_cost(question, usage, weakest("calibrated", *inputs.values()))
     elif row.basis != "heuristic" and any("pooled" in figure.flags for figure in row.figures.values()):
         inputs["call shape"] = row.basis
-        cost = Cost(
-            value=estimator_cost(row.shape, input_tokens, output_tokens, rates), low=None, high=None, basis="calibrated"
-        )
+        cost = by_formula(row.shape, "calibrated")
         notes = ["This is the estimator's formula on figures pooled from other orgs."]
     else:
         cost = on_priors
@@ -72,77 +89,14 @@ def estimate(
     return Estimate(
         pattern=row.pattern,
         workload=row.name if isinstance(row, WorkloadRow) else None,
-        model=model or ", ".join(dict.fromkeys(line.model for line in main)),
+        model=asked.model or ", ".join(dict.fromkeys(line.model for line in main)),
         price_entry=rates.entry,
         version=table.version,
         input_tokens=input_tokens,
         output_tokens=output_tokens,
         cost_per_outcome_usd=cost,
-        cost_per_month_usd=None if units is None else cost.times(units),
+        cost_per_month_usd=None,
         rubric_cost_per_outcome_usd=on_priors,
         inputs=inputs | {"price": "benchmark"},
         notes=notes,
     )
-
-
-def _mean_output(lines: list[ModelUsage]) -> float:
-    return sum(line.output_tokens for line in lines) / (sum(line.calls for line in lines) or 1)
-
-
-def _observed_cost(question: _Question, usage: Usage, basis: Basis) -> tuple[Cost, list[str]]:
-    row, lines = question.row, model_lines(usage)
-    main, side = [line for line in lines if line.is_main], [line for line in lines if not line.is_main]
-    asked = [_as_asked(line, question, usage, _mean_output(main)) for line in main]
-    side_usd = sum(line.cost_usd or 0 for line in side)
-    value = sum(usd for usd, _ in asked) + side_usd + (usage.embedding_usd or 0)
-    unpriced = sorted({line.model for line in side if line.cost_usd is None})
-    figure, notes = row.figures[COST_FIGURE], []
-    if row.figures["cache_hit_rate"].basis == "heuristic":
-        notes.append("The cache hit rate is the prior, so this is a guess.")
-    if usage.embedding_usd is None:
-        notes.append("Embedding calls are unpriced, and are not in this figure.")
-    if unpriced:
-        notes.append(f"Side calls to {', '.join(unpriced)} are unpriced, and are not in this figure.")
-    if side_usd:
-        models = ", ".join(dict.fromkeys(line.model for line in side))
-        notes.append(f"Side calls to {models} stay at their own prices: {side_usd / value:.0%} of this cost.")
-    if any(adds_writes for _, adds_writes in asked):
-        notes.append(
-            "This provider bills cache writes, so input that is not read from the cache is priced as written to it."
-        )
-    if question.tiers and row.spend and row.spend.discount_usd:
-        notes.append("This is at list prices, while the observed cost is at your billed rates.")
-    if {*figure.flags} - {"heavy tail", "short burst", "low support"}:
-        notes.append(f"The observed cost is in doubt: {figure.reason}.")
-    notes += row.notes
-    # The interval is the observed cost's, in proportion. Around a guess, one would look like a measurement.
-    low, middle, high = figure.low, figure.observed, figure.high
-    if figure.basis == "heuristic":
-        low, middle, high = usage.input_tokens.low, usage.input_tokens.value, usage.input_tokens.high
-    if basis == "heuristic" or unpriced or low is None or high is None or not middle:
-        return Cost(value=value, low=None, high=None, basis=basis), notes
-    return Cost(value=value, low=value * low / middle, high=value * high / middle, basis=basis), notes
-
-
-def _as_asked(line: ModelUsage, question: _Question, usage: Usage, mean_output: float) -> tuple[float, bool]:
-    """What one of the main model's lines costs at the asked sizes and prices, and whether cache writes were added."""
-    inputs = max(0, line.input_tokens + line.calls * (question.first_input - usage.first_input_tokens))
-    outputs = line.output_tokens * question.output / mean_output if mean_output else line.calls * question.output
-    cache = question.row.figures["cache_hit_rate"]
-    read, write = (tokens / (line.input_tokens or 1) for tokens in (line.cache_read_tokens, line.cache_write_tokens))
-    if cache.basis == "heuristic" or usage.cache_read_share is None:
-        read, write = cache.value or 0, 0
-    rates: Rates | None = (
-        rates_at(question.tiers, question.table.as_of, inputs / line.calls) if question.tiers else line.rates
-    )
-    if not rates:  # billed, but without a list price
-        return (line.cost_usd or 0) * (inputs + outputs) / (line.input_tokens + line.output_tokens or 1), False
-    had_free_writes = not line.rates or line.rates.cache_write <= line.rates.input
-    adds_writes = bool(question.tiers and read and not write and had_free_writes and rates.cache_write > rates.input)
-    sizes = {"input_tokens": inputs, "output_tokens": outputs, "cache_read_tokens": read * inputs}
-    asked = line.model_copy(update=sizes | {"cache_write_tokens": (1 - read if adds_writes else write) * inputs})
-    # As it runs, it keeps the ratio of what was billed to the list price.
-    factor = (
-        line.cost_usd / listed if not question.tiers and line.cost_usd and (listed := line_cost(line, rates)) else 1
-    )
-    return factor * line_cost(asked, rates), adds_writes

@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 DAY_NS = 86_400 * 10**9
+HOUR_NS = DAY_NS // 24
+MONTH_DAYS = 30  # of "dollars a month"
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -36,8 +38,15 @@ class TimeRange(NamedTuple):
     def whole_days(self) -> range:
         return range(-(-self.start_ns // DAY_NS), self.end_ns // DAY_NS)
 
+    @property
+    def days(self) -> float:
+        return (self.end_ns - self.start_ns) / DAY_NS
+
     def holds(self, moment: datetime) -> bool:
         return self.start_ns <= nanoseconds(moment) < self.end_ns
+
+    def since(self, start_ns: int) -> "TimeRange":
+        return self._replace(start_ns=min(max(self.start_ns, start_ns), self.end_ns))
 
     def until(self, end_ns: int) -> "TimeRange":
         return self._replace(end_ns=min(self.end_ns, end_ns))
@@ -45,6 +54,10 @@ class TimeRange(NamedTuple):
 
 def date_of(day: int) -> date:
     return EPOCH.date() + timedelta(days=day)
+
+
+def day_of(moment: date) -> int:
+    return moment.toordinal() - EPOCH.toordinal()
 
 
 def nanoseconds(moment: datetime) -> int:

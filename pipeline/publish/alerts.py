@@ -43,10 +43,11 @@ def _alerts(db: Database, window: Window, outlook: Outlook) -> Iterator[tuple[Ev
             alert = BudgetAlert(**dict(budget), org=window.org, text=for_chat(prefix + budget_sentence(budget)))
             yield alert, f"{budget.state} {budget.monthly_usd} {budget.name}", budget.month
     for change in in_window(outlook.changes, window):
-        direction = change.after if isinstance(change.after, str) else change.after > float(change.before)
         text = for_chat(prefix + change_sentence(change))
         yield (
             ChangeAlert(**dict(change), org=window.org, text=text),
-            f"{change.cause} {direction} {change.workload}",
-            change.since,
+            f"{change.cause} {change.direction} {change.workload}",
+            change.since.replace(month=1, day=1)
+            if change.cause == "growth"
+            else change.since,  # its day moves with the window
         )

@@ -8,6 +8,7 @@ import polars as pl
 
 from callshape.pipeline.calibrate.evidence import load_evidence_and_changes
 from callshape.pipeline.calibrate.rows import Rows, calibrate
+from callshape.pipeline.calibrate.summaries import refresh_summaries
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.config import config_hash
 from callshape.pipeline.core.job import Job
@@ -40,6 +41,7 @@ class Published(NamedTuple):
 
 
 def draft(db: Database, window: Window, config: Config) -> Draft:
+    refresh_summaries(db, window.org)
     evidence, changes = load_evidence_and_changes(db, window, config.floor)
     return Draft(calibrate(db, window, evidence, config), outlook(db, window, changes, config))
 
@@ -63,7 +65,7 @@ def record_version(db: Database, window: Window, drafted: Draft, job: Job) -> Pu
             is_configured=window.days in job.config.windows,
             is_asked_for=window.days == job.window_days,
         )
-        store_outlook(db, window.org, table.version, drafted.outlook)
+        store_outlook(db, window, table.version, drafted.outlook)
     return Published(table, before)
 
 

@@ -6,26 +6,28 @@ from callshape.pipeline.calibrate.evidence import changes_by_workload
 from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import TimeRange
-from callshape.pipeline.spend.forecast import forecast
-from callshape.pipeline.spend.outlook import present_model
+from callshape.pipeline.spend.daily import load_daily
+from callshape.pipeline.spend.forecast import fit_model, forecast
 from callshape.pipeline.spend.totals import total_usd
 from callshape.pipeline.store.database import Database
 from callshape.schemas.money import ForecastTrial
 from callshape.schemas.thresholds import MIN_FORECAST_DAYS
 
-_SPEND_TRIALS = 8
+TRIAL_WEEKS = 8
 
 
 def backtest_spend(db: Database, window: Window, days: int) -> list[ForecastTrial]:
     """Forecasts `days` of spend as of earlier midnights, a week apart, from only what was known then."""
     latest = window.as_of.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days)
     trials = []
-    for as_of in (latest - timedelta(weeks=weeks) for weeks in range(_SPEND_TRIALS)):
+    for as_of in (latest - timedelta(weeks=weeks) for weeks in range(TRIAL_WEEKS)):
         then = window._replace(as_of=as_of).change_lookback
-        model, _ = present_model(db, then, changes_by_workload(db, then, load_traffic(db, then)))
+        daily = load_daily(db, then, changes_by_workload(db, then, load_traffic(db, then)))
         actual = total_usd(db, window.org, TimeRange.before(as_of + timedelta(days=days), days))
-        if len(model.daily.days) < MIN_FORECAST_DAYS:
+        if len(daily.days) < MIN_FORECAST_DAYS:
             break
         if actual is not None:
-            trials.append(ForecastTrial(as_of=as_of, forecast=forecast(model, days), actual_usd=actual))
+            trials.append(
+                ForecastTrial(as_of=as_of, forecast=forecast(daily, fit_model(daily), days), actual_usd=actual)
+            )
     return trials[::-1]

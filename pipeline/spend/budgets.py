@@ -1,41 +1,44 @@
 """Holds a month's spend, and its forecast, against the config's budgets."""
 
-from collections import Counter, defaultdict
 from datetime import timedelta
 
-from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import DAY_NS, TimeRange
-from callshape.pipeline.spend.daily import cost_changes
-from callshape.pipeline.spend.forecast import ForecastModel
+from callshape.pipeline.core.clock import TimeRange
+from callshape.pipeline.spend.projection import Coming, Projection
+from callshape.pipeline.spend.shares import recent_shares
 from callshape.pipeline.spend.totals import Total, totals
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database
 from callshape.schemas.config import Budget
-from callshape.schemas.money import BudgetState, BudgetStatus
+from callshape.schemas.money import BudgetState, BudgetStatus, SpendChange
 from callshape.schemas.thresholds import MIN_PRICED_SHARE
-
-_RECENT_DAYS = 14  # that show which part of a workload's coming spend is a budget's
 
 
 def budget_statuses(
-    db: Database, budgets: list[Budget], window: Window, model: ForecastModel | None, changes: Changes
+    db: Database, budgets: list[Budget], window: Window, projection: Projection | None, changes: list[SpendChange]
 ) -> tuple[list[BudgetStatus], list[BudgetStatus]]:
-    """Of the window's last month, and of the month before. Without a `model`, nothing is projected."""
-    if not budgets:
-        return [], []
+    """Of the window's last month, and of the month before. Without a `projection`, nothing is projected."""
     month = TimeRange.month_of(window.range.last_date)
     month_before = TimeRange.month_of(month.first_date - timedelta(days=1))
-    days_left = (month.end_ns - window.range.end_ns) / DAY_NS
-    coming = _coming_usd(db, budgets, window, model, changes, days_left) if model else None
-    return (
-        _statuses(db, budgets, month.until(window.range.end_ns), coming),
-        _statuses(db, budgets, month_before, None),
-    )
+    coming: list[Coming] | None = None
+    if projection:
+        coming = projection.months[0].coming if month.end_ns > window.range.end_ns else []
+    now, before = list[BudgetStatus](), list[BudgetStatus]()
+    for covers in {budget.covers for budget in budgets}:
+        alike, added = [budget for budget in budgets if budget.covers == covers], None
+        if coming is not None:
+            shares = recent_shares(db, window, changes, [], [budget.where for budget in alike])
+            split = shares.split(own for own in coming if covers == "bill" or own.kind in ("traced", "plan"))
+            added = [split.get((number, ()), 0) for number in range(len(alike))]
+        now += _statuses(db, alike, month.until(window.range.end_ns), added)
+        before += _statuses(db, alike, month_before, None)
+    places = {budget.name: place for place, budget in enumerate(budgets)}
+    return sorted(now, key=lambda own: places[own.name]), sorted(before, key=lambda own: places[own.name])
 
 
 def _statuses(db: Database, budgets: list[Budget], period: TimeRange, coming: list[float] | None) -> list[BudgetStatus]:
-    spent = {row.selection: row for row in totals(db, budgets[0].org, period, [], [b.where for b in budgets])}
+    rows = totals(db, budgets[0].org, period, [], [b.where for b in budgets], is_whole_bill=budgets[0].covers == "bill")
+    spent = {row.selection: row for row in rows}
     statuses = []
     for number, budget in enumerate(budgets):
         own = spent.get(number)
@@ -47,6 +50,7 @@ def _statuses(db: Database, budgets: list[Budget], period: TimeRange, coming: li
                 month=period.first_date,
                 monthly_usd=budget.monthly_usd,
                 where=budget.where,
+                covers=budget.covers,
                 spent_usd=usd,
                 unpriced_calls=round(own.unpriced_calls) if own else 0,
                 projected_usd=projected,
@@ -54,27 +58,6 @@ def _statuses(db: Database, budgets: list[Budget], period: TimeRange, coming: li
             )
         )
     return statuses
-
-
-def _coming_usd(
-    db: Database, budgets: list[Budget], window: Window, model: ForecastModel, changes: Changes, days: float
-) -> list[float]:
-    """For each budget, its part of each workload's forecast: the share that it has had since that last changed."""
-    selections = [*(budget.where for budget in budgets), {}]
-    last_changes = {name: found[-1].since.date() for name, own in changes.items() if (found := cost_changes(own))}
-    last_date = window.range.last_date
-    # A change's own day is part old and part new, so it counts only where there is no later one.
-    first_dates = {name: str(min(day + timedelta(days=1), last_date)) for name, day in last_changes.items()}
-    recent_usd: defaultdict[int, Counter[str]] = defaultdict(Counter)
-    for row in totals(db, window.org, window._replace(days=_RECENT_DAYS).range, ["workload", "day"], selections):
-        workload, day = map(str, row.keys)
-        if row.usd and day >= first_dates.get(workload, ""):
-            recent_usd[row.selection].update({workload: row.usd})
-    of_all, coming = recent_usd[len(budgets)], dict(zip(model.daily.workloads, model.coming_usd(days), strict=True))
-    return [
-        sum(coming.get(name, 0) * usd / of_all[name] for name, usd in recent_usd[number].items())
-        for number in range(len(budgets))
-    ]
 
 
 def _state(budget: Budget, matched: Total | None, spent: float, projected: float | None) -> BudgetState:

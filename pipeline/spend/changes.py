@@ -1,14 +1,16 @@
 """Puts dollars a month, and a release, on each change. They add up to the move in the run rate."""
 
+from datetime import date, datetime
+
 import numpy as np
 import polars as pl
 
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import DAY_NS, moment_of, nanoseconds
+from callshape.pipeline.core.clock import DAY_NS, MONTH_DAYS, moment_of, nanoseconds
 from callshape.pipeline.spend.billed_ratios import BilledRatio
 from callshape.pipeline.spend.daily import Daily
-from callshape.pipeline.spend.forecast import MONTH_DAYS, ForecastModel
+from callshape.pipeline.spend.levels import Levels
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
@@ -43,22 +45,30 @@ def with_new_workloads(db: Database, org: str, daily: Daily, changes: Changes) -
     return found
 
 
-def priced_changes(db: Database, org: str, model: ForecastModel, changes: Changes) -> list[SpendChange]:
-    """Each change is priced on top of those before it. The bills' own changes are added."""
+def priced_changes(
+    db: Database, org: str, levels: Levels, changes: Changes, all_silent_from: datetime
+) -> list[SpendChange]:
+    """Each change is priced on top of those before it. The bills' own changes are added.
+
+    Where every workload fell silent, the traces more likely stopped than the spend, so what that saves is unknown.
+    """
     found: list[tuple[str, WorkloadChange, float | None]] = []
-    factors = model.weekday_weighted_days(MONTH_DAYS)
-    for row, (name, billed) in enumerate(zip(model.daily.workloads, model.daily.billed, strict=True)):
+    factors = levels.weekday_weighted_days(MONTH_DAYS)
+    for row, (name, billed) in enumerate(zip(levels.daily.workloads, levels.daily.billed, strict=True)):
         segment, period, ratio = 0, 0, billed.before
         for change in sorted([*changes.get(name, []), *_change_in_bill(billed)], key=lambda change: change.since):
-            before = ratio * _daily_usd(model, row, segment, period)
+            before = ratio * _daily_usd(levels, row, segment, period)
             if isinstance(change, _BilledRateChange):
                 ratio = billed.now
             elif change.cause in TRAFFIC_CAUSES:
                 segment += 1
             else:
                 period += 1
-            usd = (ratio * _daily_usd(model, row, segment, period) - before) * factors[row]
-            found.append((name, change, rounded(usd) if np.isfinite(usd) and len(model.daily.days) else None))
+            after = 0 if change.cause == "silent" else ratio * _daily_usd(levels, row, segment, period)
+            usd = (after - before) * factors[row]
+            if change.cause == "silent" and (not usd or change.since >= all_silent_from):
+                usd = np.nan
+            found.append((name, change, rounded(usd) if np.isfinite(usd) and len(levels.daily.days) else None))
     if not found:
         return []
     times = [(number, name, nanoseconds(change.since)) for number, (name, change, _) in enumerate(found)]
@@ -82,23 +92,34 @@ def priced_changes(db: Database, org: str, model: ForecastModel, changes: Change
 
 def in_window(changes: list[SpendChange], window: Window) -> list[SpendChange]:
     """The costliest first, whether they add or save."""
-    recent = (change for change in changes if window.range.holds(change.changed_at))
-    return sorted(recent, key=lambda change: (-abs(change.usd_per_month or 0), change.changed_at, change.workload))
+    recent = (
+        change
+        for change in changes
+        if window.range.holds(change.changed_at) or (change.until or date.min) >= window.range.first_date
+    )
+    return sorted(
+        recent,
+        key=lambda change: (-abs(change.usd_per_month or change.usd_so_far or 0), change.changed_at, change.workload),
+    )
 
 
-def run_rate(model: ForecastModel, window: Window, changes: list[SpendChange]) -> RunRate | None:
+def run_rate(levels: Levels, window: Window, changes: list[SpendChange]) -> RunRate | None:
     """From the window's first week to now. A workload that changed starts from its pace before its changes."""
-    daily = model.daily
+    daily = levels.daily
     first_week = np.flatnonzero(daily.days >= window.range.whole_days.start)[:MIN_FORECAST_DAYS]
     if len(first_week) < MIN_FORECAST_DAYS:
         return None
-    now = model.coming_usd(MONTH_DAYS)
+    now = levels.run_rate_usd(MONTH_DAYS)
     moved = np.zeros(len(now))
     rows = {name: row for row, name in enumerate(daily.workloads)}
     for change in in_window(changes, window):
-        moved[rows[change.workload]] += change.usd_per_month or 0
-    weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / model.weekdays.sum(axis=1).clip(1e-9)
-    before = np.where(moved != 0, now - moved, weekly * model.weekday_weighted_days(MONTH_DAYS) * daily.billed_ratio)
+        if change.usd_per_month:
+            moved[rows[change.workload]] += change.usd_per_month
+            now[rows[change.workload]] += (
+                change.usd_per_month / 2 * (change.cause == "growth")
+            )  # a level is the days' mean
+    weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / levels.weekdays.sum(axis=1).clip(1e-9)
+    before = np.where(moved != 0, now - moved, weekly * levels.weekday_weighted_days(MONTH_DAYS) * daily.billed_ratio)
     before_usd, now_usd, changes_usd = (rounded(amounts.sum()) for amounts in (before, now, moved))
     unexplained = round(now_usd - before_usd - changes_usd, 9) + 0.0
     return RunRate(before_usd=before_usd, now_usd=now_usd, changes_usd=changes_usd, unexplained_usd=unexplained)
@@ -111,8 +132,8 @@ def _change_in_bill(billed: BilledRatio) -> list[WorkloadChange]:
     return [_BilledRateChange(since=since, cause="price", before=round(billed.before, 4), after=round(billed.now, 4))]
 
 
-def _daily_usd(model: ForecastModel, row: int, segment: int, period: int) -> float:
+def _daily_usd(levels: Levels, row: int, segment: int, period: int) -> float:
     """NaN where too much of the period is unpriced."""
-    is_priced = model.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
-    level = model.units_per_day[row, min(segment, model.last_segment[row])]
-    return float(level * model.daily.unit_usd[row, period]) if is_priced else np.nan
+    is_priced = levels.daily.unpriced_share[row, period] <= 1 - MIN_PRICED_SHARE
+    level = levels.units_per_day[row, min(segment, levels.last_segment[row])]
+    return float(level * levels.daily.unit_usd[row, period]) if is_priced else np.nan

@@ -1,4 +1,4 @@
-"""Each workload's recent days from the ledger, as matrices of [workload, day], cut at its changes."""
+"""Each workload's days from the ledger, as matrices of [workload, day], cut at its changes."""
 
 from dataclasses import dataclass, replace
 
@@ -14,6 +14,7 @@ from callshape.pipeline.stats.arrays import Integers, Values
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import HISTORY_DAYS
 
 
 @dataclass(frozen=True)
@@ -24,18 +25,32 @@ class Daily:
     workloads: list[str]
     days: Integers  # the whole days of traffic, counted from 1970
     units: Values  # [workload, day]: its calls, divided by its usual calls to a unit
-    period_units: Values  # [workload, day, period]. A period ends at any change in what a unit costs
-    period_usd: Values  # likewise
-    unit_usd: Values  # [workload, period]; NaN where it has no units
-    period_days: Values  # [workload, period]: its units, in days' worth
+    period_usd: Values  # [workload, day, period]. A period ends at any change in what a unit costs
+    unit_usd: Values  # [workload, period]; NaN where it has no units among the recent days
     unpriced_share: Values  # [workload, period]: of its calls
     billed: list[BilledRatio]  # [workload]
+    last_period: Integers  # [workload]
+    today_usd: Values  # [workload]: since the last whole day
+    recent_unpriced_share: float  # of the last week's calls, whose cost is unknown
     idle_days: float = 0  # from the newest call to `as_of_ns`
 
     @property
     def billed_ratio(self) -> Values:
         """By workload, what it is billed now for a dollar at list prices."""
         return np.array([ratio.now for ratio in self.billed], float)
+
+    @property
+    def at_todays_costs(self) -> Values:
+        """As [workload, day], what each day would cost with today's cost of a unit, at today's billed rates."""
+        now = self.unit_usd[np.arange(len(self.workloads)), self.last_period][:, None]
+        with np.errstate(divide="ignore", invalid="ignore"):
+            factors = np.nan_to_num(now / self.unit_usd, nan=1, posinf=1)
+        scaled: Values = (self.period_usd * factors[:, None, :]).sum(axis=2) * self.billed_ratio[:, None]
+        return scaled
+
+    def during(self, days: range) -> "Daily":
+        chosen = (self.days >= days.start) & (self.days < days.stop)
+        return replace(self, days=self.days[chosen], units=self.units[:, chosen], period_usd=self.period_usd[:, chosen])
 
 
 def cost_changes(changes: list[WorkloadChange]) -> list[WorkloadChange]:
@@ -49,19 +64,21 @@ def load_daily(db: Database, window: Window, changes: Changes) -> Daily:
         for period, change in enumerate(cost_changes(own), start=1)
     ]
     periods = pl.DataFrame(starts, {"workload": str, "since_ns": int, "period": int}, orient="row")
-    lookback = window.change_lookback
-    rows = query(db, "spend/list_workload_days", {"periods": periods}, **lookback.parameters)
-    extent, as_of_ns = traced_extent(db, window.org, lookback.range), lookback.range.end_ns
-    daily = daily_of(rows, as_of_ns, whole_days(extent, lookback.range), 1 + max((s[2] for s in starts), default=0))
-    return replace(daily, idle_days=(as_of_ns - (extent.last_ns if extent else 0)) / DAY_NS)
+    history, recent = window._replace(days=HISTORY_DAYS).range, window.change_lookback.range
+    given = {"periods": periods}
+    rows = query(db, "spend/list_workload_days", given, org=window.org, **history._asdict(), recent_ns=recent.start_ns)
+    extent = traced_extent(db, window.org, history)
+    daily = daily_of(rows, history.end_ns, whole_days(extent, history), recent.start_ns // DAY_NS, changes)
+    return replace(daily, idle_days=(history.end_ns - (extent.last_ns if extent else 0)) / DAY_NS)
 
 
-def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, periods: int) -> Daily:
+def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, first_recent_day: int, changes: Changes) -> Daily:
     """`rows` are those of spend/list_workload_days.sql, and `whole` the days that they cover from start to end."""
     names, workload = np.unique(rows["workload"].to_numpy(), return_inverse=True)
     day, period = rows["day"].to_numpy(), rows["period"].to_numpy()
     days = np.arange(whole.start, whole.stop)
-    is_whole = np.isin(day, days)
+    last_period = np.array([len(cost_changes(changes.get(name, []))) for name in names.tolist()], int)
+    periods, is_whole = 1 + last_period.max(initial=0), np.isin(day, days)
 
     def by_day(column: str) -> Values:
         sums = np.zeros((len(names), len(days), periods))
@@ -70,20 +87,22 @@ def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, periods: int) -> D
 
     def by_period(column: str) -> Values:
         sums = np.zeros((len(names), periods))
-        np.add.at(sums, (workload, period), rows[column].to_numpy())
+        np.add.at(sums, (workload, period), rows[column].to_numpy() * (day >= first_recent_day))
         return sums
 
-    period_units, ratios = by_day("units"), billed_ratios(rows)
+    last_week = rows.filter(pl.col("day") > day.max(initial=0) - 7, period == last_period[workload])
+    ratios = billed_ratios(rows.filter(pl.col("day") >= first_recent_day))
     with np.errstate(divide="ignore", invalid="ignore"):
         return Daily(
             as_of_ns=as_of_ns,
             workloads=names.tolist(),
             days=days,
-            units=period_units.sum(axis=2),
-            period_units=period_units,
+            units=by_day("units").sum(axis=2),
             period_usd=by_day("list_usd"),
             unit_usd=by_period("list_usd") / by_period("units"),
-            period_days=by_period("units") / (period_units.sum(axis=(1, 2)) / len(days))[:, None],
             unpriced_share=by_period("unpriced_calls") / by_period("calls"),
             billed=[ratios.get(name, BilledRatio()) for name in names.tolist()],
+            last_period=last_period,
+            today_usd=np.bincount(workload, rows["list_usd"].to_numpy() * (day >= whole.stop)).astype(np.float64),
+            recent_unpriced_share=float(last_week["unpriced_calls"].sum()) / (float(last_week["calls"].sum()) or 1),
         )

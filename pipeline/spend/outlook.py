@@ -6,55 +6,63 @@ Each write works it out, and stored.py keeps it. Readers only put it into words.
 from datetime import timedelta
 from typing import NamedTuple
 
+import numpy as np
+
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import TimeRange
 from callshape.pipeline.spend.budgets import budget_statuses
 from callshape.pipeline.spend.changes import priced_changes, run_rate, with_new_workloads
-from callshape.pipeline.spend.daily import load_daily
+from callshape.pipeline.spend.daily import Daily, load_daily
 from callshape.pipeline.spend.forecast import ForecastModel, fit_model, forecast
+from callshape.pipeline.spend.levels import fit_levels
+from callshape.pipeline.spend.projection import Projection, project
 from callshape.pipeline.spend.totals import total_usd
+from callshape.pipeline.spend.trends import Trends, as_rollouts, find_trends
 from callshape.pipeline.store.database import Database
 from callshape.schemas.config import Config
-from callshape.schemas.money import SpendChange, SpendSummary
+from callshape.schemas.money import RunRate, SpendChange, SpendSummary
 from callshape.schemas.thresholds import MAX_IDLE_DAYS
+
+_MIN_SILENT_DAYS = 2
 
 
 class Outlook(NamedTuple):
     summary: SpendSummary
-    changes: list[SpendChange]  # of all the days that were searched
-
-
-def present_model(db: Database, window: Window, found: Changes) -> tuple[ForecastModel, Changes]:
-    """The forecast's model; and the changes that were found in units, with the starts of new workloads added."""
-    daily = load_daily(db, window, found)
-    changes = with_new_workloads(db, window.org, daily, found)
-    if daily.idle_days <= MAX_IDLE_DAYS:
-        return fit_model(daily, changes), changes
-    # All is silent, so the traces more likely stopped than the spend. What fell silent before that stays so.
-    last_days = window.as_of - timedelta(days=daily.idle_days + MAX_IDLE_DAYS)
-    without_silence = {
-        name: [change for change in own if change.cause != "silent" or change.since < last_days]
-        for name, own in changes.items()
-    }
-    return fit_model(daily, without_silence), changes
+    changes: list[SpendChange]  # as they are told, of all the days that were searched
+    projection: Projection
+    unit_changes: Changes  # as they were found
 
 
 def outlook(db: Database, window: Window, found: Changes, config: Config) -> Outlook:
-    model, changes = present_model(db, window, found)
-    priced, coming = priced_changes(db, window.org, model, changes), forecast(model)
-    can_project = coming.basis != "heuristic"
+    daily = load_daily(db, window, found)
+    model = fit_model(daily)
+    traced = forecast(daily, model)
+    changes, rate = _changes(db, window, daily, model, found)
+    projection = project(db, window, model, traced, [plan for plan in config.plans if plan.org == window.org])
+    can_project = traced.basis != "heuristic"
     budgets = [budget for budget in config.budgets if budget.org == window.org]
-    month = TimeRange.month_of(
-        window.range.last_date
-    )  # a window that ends at midnight on the 1st is of the month before
-    this_month, last_month = budget_statuses(db, budgets, window, model if can_project else None, changes)
+    this_month, last_month = budget_statuses(db, budgets, window, projection if can_project else None, changes)
+    month = TimeRange.month_of(window.range.last_date)  # at midnight on the 1st, that is the month before
     summary = SpendSummary(
         as_of=window.as_of,
         month_to_date_usd=total_usd(db, window.org, month.until(window.range.end_ns)),
-        forecast=coming,
-        run_rate=run_rate(model, window, priced) if can_project else None,
+        forecast=traced,
+        run_rate=rate if can_project else None,
         budgets=this_month,
         last_month_budgets=last_month,
     )
-    return Outlook(summary, priced)
+    return Outlook(summary, changes, projection, found)
+
+
+def _changes(
+    db: Database, window: Window, daily: Daily, model: ForecastModel | None, found: Changes
+) -> tuple[list[SpendChange], RunRate | None]:
+    trends = find_trends(model, window, found) if model else Trends(found, [], np.zeros(daily.units.shape, bool))
+    recent = daily.during(window.change_lookback.range.whole_days)
+    steps = with_new_workloads(db, window.org, recent, trends.steps)
+    levels = fit_levels(recent, steps, trends.is_odd[:, np.isin(daily.days, recent.days)])
+    silent_days = daily.idle_days + MAX_IDLE_DAYS if daily.idle_days >= _MIN_SILENT_DAYS else 0
+    priced = priced_changes(db, window.org, levels, steps, window.as_of - timedelta(days=silent_days))
+    changes = [*as_rollouts(priced), *trends.told]
+    return changes, run_rate(levels, window, changes)

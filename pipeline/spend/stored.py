@@ -1,110 +1,94 @@
 """Keeps each version's outlook in the store, and reads it back."""
 
 from collections import defaultdict
-from datetime import datetime
-from typing import Literal, NamedTuple
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
 
 import polars as pl
+from pydantic import BaseModel
 
+from callshape.pipeline.calibrate.summaries import refresh_summaries
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.spend.forecast import MONTH_DAYS
+from callshape.pipeline.core.clock import MONTH_DAYS
 from callshape.pipeline.spend.outlook import Outlook, outlook
-from callshape.pipeline.store.database import Database, execute, fetch, transaction, value
-from callshape.schemas.causes import ChangeCause
+from callshape.pipeline.store.database import Database, execute, query, transaction, value
 from callshape.schemas.config import Config
 from callshape.schemas.money import Forecast, SpendChange, SpendSummary
 from callshape.schemas.table import WorkloadChange
+from callshape.schemas.thresholds import MAX_IDLE_DAYS
 
+Result = TypeVar("Result", bound=BaseModel)
 
-class _StoredChange(NamedTuple):
-    """A row of store.changes."""
-
-    workload: str
-    changed_at: datetime
-    cause: ChangeCause
-    level_before: float | None
-    level_after: float | None
-    model_before: str | None
-    model_after: str | None
-    usd_per_month: float | None
-    release: str | None
-    found_in: Literal["units", "ledger", "bills"]
-
-    @property
-    def levels(self) -> tuple[float | str, float | str]:
-        if self.cause == "model":
-            return self.model_before or "", self.model_after or ""
-        return self.level_before or 0.0, self.level_after or 0.0
-
-
-_TYPES = pl.Schema(
-    dict.fromkeys(_StoredChange._fields, pl.String())
-    | dict.fromkeys(("level_before", "level_after", "usd_per_month"), pl.Float64())
+_FOUND = pl.Schema(
+    dict.fromkeys(("workload", "cause", "model_before", "model_after"), pl.String())
+    | dict.fromkeys(("level_before", "level_after"), pl.Float64())
     | {"changed_at": pl.Datetime("us", "UTC")}
+)
+_TOLD = pl.Schema(
+    {**_FOUND, "release": pl.String(), "is_billed_rate": pl.Boolean(), "until": pl.Date()}
+    | dict.fromkeys(("usd_per_month", "usd_so_far"), pl.Float64())
 )
 
 
-def store_outlook(db: Database, org: str, version: int, found: Outlook) -> None:
-    changes = pl.DataFrame(list(map(_to_store, found.changes)), _TYPES, orient="row")
-    summary = found.summary.model_dump_json()
-    execute(db, "spend/store_outlook", {"found": changes}, org=org, version=version, summary=summary)
+def store_outlook(db: Database, window: Window, version: int, made: Outlook) -> None:
+    found = [
+        _columns(change) | {"workload": name, "changed_at": change.since}
+        for name, own in made.unit_changes.items()
+        for change in own
+    ]
+    frames = {"told": pl.DataFrame(list(map(_columns, made.changes)), _TOLD), "found": pl.DataFrame(found, _FOUND)}
+    execute(db, "spend/store_outlook", frames, org=window.org, version=version, summary=made.summary.model_dump_json())
+    store_result(db, window, made.projection)
+    coming = Forecast(**made.projection.next_30_days.total.model_dump(include=set(Forecast.model_fields)))
+    is_ahead = coming.value is not None and datetime.now(UTC) - window.as_of < timedelta(days=MAX_IDLE_DAYS)
+    execute(db, "spend/keep_forecast", **window._asdict(), forecast=coming.model_dump_json(), is_ahead=is_ahead)
 
 
 def refresh_outlook(db: Database, window: Window, version: int, config: Config) -> None:
     """Works it out anew from today's ledger. Only a run looks for changes in units, so those stay as found."""
-    changes = defaultdict(list)
-    for row in _stored_changes(db, window.org, version):
-        if row.found_in == "units":
-            before, after = row.levels
-            changes[row.workload].append(
-                WorkloadChange(since=row.changed_at, cause=row.cause, before=before, after=after)
-            )
-    found = outlook(db, window, changes, config)
+    refresh_summaries(db, window.org)
+    found = defaultdict(list)
+    for row in query(db, "spend/list_unit_changes", org=window.org, version=version).to_dicts():
+        found[row["workload"]].append(WorkloadChange(since=row["changed_at"], cause=row["cause"], **_levels(row)))
+    made = outlook(db, window, found, config)
     with transaction(db):
-        store_outlook(db, window.org, version, found)
+        store_outlook(db, window, version, made)
 
 
-def read_outlook(db: Database, window: Window, version: int) -> Outlook:
+def read_outlook(db: Database, window: Window, version: int) -> tuple[SpendSummary, list[SpendChange]]:
     if document := value(db, "spend/read_outlook", org=window.org, version=version):
         summary = SpendSummary.model_validate_json(document)
     else:
         reason = "the release that made this version kept no forecast with it"
         unknown = Forecast(days=MONTH_DAYS, value=None, basis="heuristic", reason=reason)
         summary = SpendSummary(as_of=window.as_of, month_to_date_usd=None, forecast=unknown, run_rate=None, budgets=[])
-    return Outlook(summary, list(map(_to_show, _stored_changes(db, window.org, version))))
+    rows = query(db, "spend/list_changes", org=window.org, version=version).to_dicts()
+    return summary, [
+        SpendChange(
+            since=row["changed_at"].date(),
+            **{name: row[name] for name in SpendChange.model_fields if name in row},
+            **_levels(row),
+        )
+        for row in rows
+    ]
 
 
-def _stored_changes(db: Database, org: str, version: int) -> list[_StoredChange]:
-    return fetch(db, _StoredChange, "spend/list_changes", org=org, version=version)
+def store_result(db: Database, window: Window, result: BaseModel) -> None:
+    """Keeps it under the name of its class, in place of the window's last."""
+    execute(db, "spend/store_result", **window._asdict(), name=type(result).__name__, document=result.model_dump_json())
 
 
-def _to_store(change: SpendChange) -> _StoredChange:
-    before, after = change.before, change.after
-    is_start = (change.cause, before) == ("volume", 0)
-    return _StoredChange(
-        workload=change.workload,
-        changed_at=change.changed_at,
-        cause=change.cause,
-        level_before=None if isinstance(before, str) else before,
-        level_after=None if isinstance(after, str) else after,
-        model_before=before if isinstance(before, str) else None,
-        model_after=after if isinstance(after, str) else None,
-        usd_per_month=change.usd_per_month,
-        release=change.release,
-        found_in="bills" if change.is_billed_rate else "ledger" if is_start else "units",
-    )
+def read_result(db: Database, window: Window, kind: type[Result]) -> Result | None:
+    """None if an earlier release wrote last."""
+    document = value(db, "spend/read_result", **window._asdict(), name=kind.__name__)
+    return kind.model_validate_json(document) if document else None
 
 
-def _to_show(row: _StoredChange) -> SpendChange:
-    before, after = row.levels
-    return SpendChange(
-        workload=row.workload,
-        since=row.changed_at.date(),
-        changed_at=row.changed_at,
-        cause=row.cause,
-        before=before,
-        after=after,
-        usd_per_month=row.usd_per_month,
-        release=row.release,
-        is_billed_rate=row.found_in == "bills",
-    )
+def _columns(change: SpendChange | WorkloadChange) -> dict[str, Any]:
+    kind = "model" if change.cause == "model" else "level"
+    return dict(change) | {f"{kind}_before": change.before, f"{kind}_after": change.after}
+
+
+def _levels(row: dict[str, Any]) -> dict[str, Any]:
+    kind = "model" if row["cause"] == "model" else "level"
+    return {side: row[f"{kind}_{side}"] for side in ("before", "after")}

@@ -1,4 +1,4 @@
-"""Sums of the ledger's traced dollars: over a range of time, by any keys, and under a filter."""
+"""Sums of the ledger's dollars: over a range of time, by any keys, and under a filter."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,6 +10,7 @@ from callshape.pipeline.core.globs import value_regex
 from callshape.pipeline.store.database import Database, fetch
 
 Where = Mapping[str, str]  # a glob for each key, all of which must match
+KIND, SOURCE = "(kind)", "(source)"  # keys of a line that the forecast splits by, and users do not
 
 
 class Total(NamedTuple):
@@ -34,21 +35,32 @@ class Extent(NamedTuple):
 
 
 def totals(
-    db: Database, org: str, period: TimeRange, by: Sequence[str] = (), selections: Sequence[Where] = ({},)
+    db: Database,
+    org: str,
+    period: TimeRange,
+    by: Sequence[str] = (),
+    selections: Sequence[Where] = ({},),
+    *,
+    is_whole_bill: bool = False,
 ) -> list[Total]:
-    """The rows of each selection, which is known by its place in `selections`. One pass serves them all."""
+    """The rows of each selection, which is known by its place in `selections`. One pass serves them all.
+
+    Without `is_whole_bill`, only traced dollars count.
+    """
     conditions = [
         (number, key, value_regex(key, glob))
         for number, where in enumerate(selections)
         for key, glob in (where or {"workload": "*"}).items()
     ]
     given = {"conditions": pl.DataFrame(conditions, ["selection", "key", "regex"], orient="row")}
-    return fetch(db, Total, "spend/totals", given, org=org, by=list(by), **period._asdict())
+    return fetch(
+        db, Total, "spend/totals", given, org=org, by=list(by), is_whole_bill=is_whole_bill, **period._asdict()
+    )
 
 
-def total_usd(db: Database, org: str, period: TimeRange) -> float | None:
+def total_usd(db: Database, org: str, period: TimeRange, *, is_whole_bill: bool = False) -> float | None:
     """None if there are calls, and none has a price."""
-    found = totals(db, org, period)
+    found = totals(db, org, period, is_whole_bill=is_whole_bill)
     return found[0].usd if found else 0
 
 

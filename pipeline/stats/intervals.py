@@ -7,12 +7,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from callshape.pipeline.stats.arrays import Integers, Values
+from callshape.schemas.thresholds import ASSUMED_CORRELATION_DAYS, ASSUMED_DAY_CORRELATION
 
 # A proportion is 0 or 1 for each unit; a share is anywhere between; a count is whole; a signed may be negative.
 Scale = Literal["proportion", "share", "count", "amount", "signed"]
 
 Z_95 = 1.959963984540054
 MIN_DAYS = 3  # to judge how much days differ
+_MAX_CORRELATION = 0.9
 _BOUNDED = ("proportion", "share")
 _TARGET = 0.1  # the share of the value, each way, for which `more_units` is given
 # The skewness of the estimate itself. Past this a few units carry it, and their like may not have been seen.
@@ -54,7 +56,7 @@ def ratio_interval(
     # Kish: unequal weights tell less than their number suggests.
     effective = min(float(weight.sum() ** 2 / (weight**2 / counts).sum()), judged or number)
     low, high, skew = _by_unit(value, variance, cubes, effective, support, scale)
-    if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(denominator), days, scale)):
+    if days is not None and (by_day := _by_day(value, residuals, weight * np.abs(denominator), days, scale, variance)):
         low, high = min(low, by_day[0]), max(high, by_day[1])
     width = (high - low) / 2
     more = max(0, math.ceil(number * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
@@ -79,17 +81,38 @@ def _by_unit(
     return *_never_varied(value, min(effective, support), scale), skew
 
 
-def _by_day(value: float, residuals: Values, sizes: Values, days: Integers, scale: Scale) -> tuple[float, float] | None:
-    """The interval with whole days as what is sampled, with the usual correction for few. None without enough days."""
+def _by_day(
+    value: float, residuals: Values, sizes: Values, days: Integers, scale: Scale, of_units: float
+) -> tuple[float, float] | None:
+    """The interval with whole days as what is sampled, with the usual correction for few. None without enough days.
+
+    What the days vary by beyond `of_units`, the variance from chance in the units, is taken to last from day to day.
+    """
     days = days - days.min()
     shares = np.bincount(days, sizes) / sizes.sum()
     effective_days = 1 / float((shares**2).sum())
     if effective_days <= MIN_DAYS - 1 + 1e-9:
         return None
-    error = math.sqrt(float((np.bincount(days, residuals) ** 2 / (1 - shares)).sum()))
+    by_day = np.bincount(days, residuals).astype(np.float64)
+    variance = float((by_day**2 / (1 - shares)).sum())
+    lasting = max(0, variance - of_units)
+    inflation = _inflation(by_day, effective_days, lasting / variance) if lasting else 1
+    error = math.sqrt(variance + lasting * (inflation - 1))
     if not _is_spread(error, value):
         return None
     return _skew_corrected(value, error, 0, max(effective_days, MIN_DAYS) - 1, "share" if scale in _BOUNDED else scale)
+
+
+def _inflation(residuals: Values, days: float, lasting_share: float) -> float:
+    """By how much the variance of a mean of correlated days exceeds its usual estimate, for an AR(1) process."""
+    seen = float(residuals[1:] @ residuals[:-1] / (residuals @ residuals))
+    seen = min(max((seen + (1 + 4 * seen) / days) / lasting_share, 0), _MAX_CORRELATION)  # few days show too little
+    # The days say as much of the correlation as they are free of the units' chance.
+    weight, assumed = days * lasting_share**2, ASSUMED_CORRELATION_DAYS
+    correlation = (seen * weight + ASSUMED_DAY_CORRELATION * assumed) / (weight + assumed)
+    lags = np.arange(1, math.ceil(days))
+    factor = 1 + 2 * float((1 - lags / days) @ correlation**lags)
+    return factor * (days - 1) / (days - factor)
 
 
 def _is_spread(error: float, value: float) -> bool:

@@ -27,6 +27,9 @@ delete from store.closings as stored where is_forgotten_org(stored.org);
 delete from store.closed_lines as stored where is_forgotten_org(stored.org);
 delete from store.bill_files as stored where is_forgotten_org(stored.org);
 delete from store.changes as stored where is_forgotten_org(stored.org);
+delete from store.unit_changes as stored where is_forgotten_org(stored.org);
+delete from store.results as stored where is_forgotten_org(stored.org);
+delete from store.past_forecasts as stored where is_forgotten_org(stored.org);
 delete from store.alerts as stored where is_forgotten_org(stored.org);
 delete from store.stale_traces;
 

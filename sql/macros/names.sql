@@ -63,3 +63,10 @@ create macro derived.is_log(scope) as ends_with(scope, '.logs');
 
 -- Matches a pattern from pipeline/core/globs.py. Unlike a regex, it is not compiled anew for each row.
 create macro derived.is_like(name, pattern) as like_escape(name, pattern, '\');
+
+-- What a line of the ledger is forecast with: its workload, its provider's bill, or its fee.
+create macro derived.source_of(kind, workload, biller, model) as case kind
+    when 'traced' then workload
+    when 'fee' then concat_ws(' ', biller, model)
+    else biller
+end;

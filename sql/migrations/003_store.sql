@@ -71,16 +71,29 @@ create table store.outlooks (org varchar not null, version integer not null, sum
 insert into store.outlooks select org, version, spend_summary from store.confirmations where spend_summary is not null;
 alter table store.confirmations drop column spend_summary;
 
--- A change's levels are numbers, or models' names. `found_in` is 'units', 'ledger' or 'bills'.
+-- The changes that are told. Their levels are numbers, or models' names.
 create or replace table store.changes as
 select
-    * exclude (before, after, is_billed_rate),
+    * exclude (before, after),
     case when cause <> 'model' then before::double end as level_before,
     case when cause <> 'model' then after::double end as level_after,
     case when cause = 'model' then before end as model_before,
     case when cause = 'model' then after end as model_after,
-    case when is_billed_rate then 'bills' when cause = 'volume' and level_before = 0 then 'ledger' else 'units' end as found_in
+    null::date as until,
+    null::double as usd_so_far
 from store.changes;
+
+-- The changes as a run found them in units. A write that is no run works those that are told out of these again.
+create table store.unit_changes as
+select org, version, workload, changed_at, cause, level_before, level_after, model_before, model_after
+from store.changes
+where not is_billed_rate and (cause, level_before) is distinct from ('volume', 0);
+
+-- Larger results of the last write, as JSON. Only the newest is kept.
+create table store.results (org varchar not null, window_days integer not null, name varchar not null, document varchar not null);
+
+-- The forecast of the whole bill's next 30 days, as it stood on each day: a Forecast of schemas/money.py, as JSON.
+create table store.past_forecasts (org varchar not null, as_of timestamp not null, forecast varchar not null);
 
 -- More of what a span says: see schemas/spans.py.
 alter table store.descriptions add column host varchar;

@@ -1,4 +1,4 @@
--- The changes that were found with a version, oldest first.
+-- The changes that are told with a version, oldest first.
 select * exclude (org, version) replace (changed_at::timestamptz as changed_at)
 from store.changes
 where org = $org and version = $version

@@ -13,22 +13,29 @@ with days as (
     group by line.workload, day, coalesce(period, 0)
 ),
 
+recent as (
+    from derived.unit_summaries where org = $org and call_count > 0 and derived.in_range(start_ns, $recent_ns, $end_ns)
+),
+
+-- A summary that spans a change is of neither period.
+sized as (
+    select summary.workload, coalesce(first.period, 0) as period, is_young, count * unit_weight as units, served_calls * units as calls
+    from derived.as_in_window(recent, $org, $recent_ns::bigint, $end_ns::bigint) as summary
+    asof left join periods as first on first.workload = summary.workload and first.since_ns <= summary.start_ns
+    asof left join periods as last on last.workload = summary.workload and last.since_ns <= summary.last_start_ns
+    where first.period is not distinct from last.period
+),
+
 unit_sizes as (
     select
-        unit.workload,
-        coalesce(period, 0) as period,
-        sum(served_calls * exact_weight) filter (not is_young) / sum(exact_weight) filter (not is_young) as calls_per_unit,
-        sum(served_calls * exact_weight) / sum(exact_weight) as calls_per_any_unit
-    from (
-        select *, coalesce(weight, 1)::decimal(18, 6) as exact_weight
-        from derived.window_units($org, $start_ns::bigint, $end_ns::bigint)
-        where call_count > 0
-    ) as unit
-    asof left join periods on periods.workload = unit.workload and periods.since_ns <= unit.start_ns
-    group by unit.workload, coalesce(period, 0)
+        workload,
+        period,
+        coalesce(fsum(calls) filter (not is_young) / fsum(units) filter (not is_young), fsum(calls) / fsum(units))::float as calls_per_unit
+    from sized
+    group by workload, period
 )
 
-select days.*, calls / coalesce(nullif(calls_per_unit, 0), nullif(calls_per_any_unit, 0), 1) as units
+select days.*, calls / coalesce(nullif(calls_per_unit, 0), 1) as units
 from days
-left join unit_sizes using (workload, period)
-order by workload, day, period;
+asof left join unit_sizes on unit_sizes.workload = days.workload and unit_sizes.period <= days.period
+order by days.workload, day, days.period;

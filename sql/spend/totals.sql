@@ -1,15 +1,23 @@
--- The traced spend in a range of time, for each selection in `conditions`, split by the keys in $by.
+-- The traced spend in a range of time, or with $is_whole_bill the whole ledger, for each selection in `conditions`, split by the keys in $by.
 -- A line counts where its hour starts. It is in a selection if it meets all its conditions, each a key and a regex.
 -- A missing value matches as '(none)'. A model is shown as its family, and matches by either name.
-with lines as materialized (
+with ledger as (
+    select *, 'traced' as kind from derived.traced_lines
+    union all by name
+    select * from derived.billed_lines where $is_whole_bill and kind <> 'unbilled'
+),
+
+lines as materialized (
     -- Grouped first, so that names are worked on once each.
     select
         row_number() over () as line_no,
         struct_pack(workload, model, provider, environment, day, service_version, dimensions) as line,
-        sum(columns(['effective_usd', 'confirmed_usd', 'unpriced_uncached_usd', 'calls', 'unpriced_calls', 'incomplete_calls']))
-    from derived.traced_lines
+        kind,
+        derived.source_of(kind, workload, biller, model) as source,
+        sum(coalesce(columns(['effective_usd', 'confirmed_usd', 'unpriced_uncached_usd', 'calls', 'unpriced_calls', 'incomplete_calls']), 0))
+    from ledger
     where org = $org and derived.in_range(hour_ns, $start_ns, $end_ns)
-    group by workload, model, provider, environment, day, service_version, dimensions
+    group by workload, model, provider, environment, day, service_version, dimensions, kind, biller
 ),
 
 line_values as materialized (
@@ -35,9 +43,15 @@ selected as (
 select
     selection,
     list_transform(
-        $by::varchar[], lambda key: case key when 'model' then derived.family(line.model) else derived.key_value(key, line) end
+        $by::varchar[],
+        lambda key: case key
+            when 'model' then derived.family(line.model)
+            when '(kind)' then kind
+            when '(source)' then source
+            else derived.key_value(key, line)
+        end
     ) as keys,
-    case when sum(unpriced_calls) < sum(calls) then sum(effective_usd)::double end as usd,
+    case when sum(unpriced_calls) < sum(calls) or sum(calls) = 0 or bool_or(kind <> 'traced') then sum(effective_usd)::double end as usd,
     sum(columns(['confirmed_usd', 'unpriced_uncached_usd']))::double,
     sum(columns(['calls', 'unpriced_calls', 'incomplete_calls']))
 from selected

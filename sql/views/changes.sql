@@ -13,19 +13,23 @@ select
     usd_per_month,
     release,
     changed_at,
-    found_in = 'bills' as is_billed_rate
+    is_billed_rate,
+    until,
+    usd_so_far
 from store.changes
 join derived.last_runs using (org, version)
-where changed_at >= as_of - to_days(window_days);
+where changed_at >= as_of - to_days(window_days) or until >= (as_of - to_days(window_days))::date;
 
 comment on view changes is 'One row for each change of a workload in the window that `show` shows.';
 comment on column changes.org is 'Whose workload it is.';
 comment on column changes.workload is 'Its name.';
 comment on column changes.since is 'The day of the change.';
-comment on column changes.cause is 'model, cache, turns, tokens, failures, price, volume or silent.';
+comment on column changes.cause is 'model, cache, turns, tokens, failures, price, volume, silent, dip, burst or growth.';
 comment on column changes.before is 'A model''s name, or as text the level of what changed.';
 comment on column changes.after is 'Likewise.';
 comment on column changes.usd_per_month is 'What it adds to 30 days'' spend; null where that is unpriced.';
 comment on column changes.release is 'The service.version that came with it, if one did.';
 comment on column changes.changed_at is 'The start of its first unit.';
 comment on column changes.is_billed_rate is 'Only the bills show this change of price. Its levels are shares of list prices.';
+comment on column changes.until is 'The last day of a dip, a burst or a gradual change.';
+comment on column changes.usd_so_far is 'What it has added in all; null where that is unknown.';

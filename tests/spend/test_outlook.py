@@ -41,7 +41,7 @@ def ask(with_rows):
         limits = [Budget(name=str(n), monthly_usd=usd, where=where) for n, (usd, where) in enumerate(budgets)]
         config = Config(dimensions={"team": "team"}, budgets=[b.model_copy(update={"org": "o"}) for b in limits])
         with with_rows(traced_lines=[line for own in workloads for line in own]) as db:
-            summary, changes = outlook(db, Window("o", as_of, 30), {}, config)
+            summary, changes, *_ = outlook(db, Window("o", as_of, 30), {}, config)
             return spend_report(db, SpendQuestion("o", 30, **question), summary), changes
 
     return asked
@@ -53,7 +53,7 @@ def test_the_month_starts_on_the_first_and_the_forecast_knows_weekends_and_the_d
     assert spend.month_to_date_usd == pytest.approx(0.8 * (10 * 100 + 2 * 25))
     forecast = spend.forecast
     assert forecast.value == pytest.approx(0.8 * (20 * 100 + 10 * 25))  # the 30 days start and end with a weekend
-    assert 0.9 * forecast.value < forecast.low < forecast.value < forecast.high < 1.1 * forecast.value
+    assert 0.8 * forecast.value < forecast.low < forecast.value < forecast.high < 1.25 * forecast.value
 
 
 def test_a_budget_counts_its_month_and_what_meets_all_its_conditions(ask):

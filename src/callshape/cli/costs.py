@@ -37,6 +37,17 @@ _TOKENS = click.FloatRange(0, 1e9)
     "--input-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of the first turn.  [default: observed]"
 )
 @click.option("--output-tokens", type=_TOKENS, callback=finite, metavar="N", help="Of each turn.  [default: observed]")
+@click.option(
+    "--turns", type=click.FloatRange(1, 1e6), callback=finite, metavar="N", help="Of a unit.  [default: observed]"
+)
+@click.option(
+    "--cache-rate",
+    type=click.FloatRange(0, 1),
+    callback=finite,
+    metavar="SHARE",
+    help="Of the input.  [default: observed]",
+)
+@click.option("--tier", metavar="T", help="A service tier, such as standard, flex, batch or priority.")
 @click.option("--units", type=click.IntRange(0, 10**15), metavar="N", help="Successful outcomes a month.")
 @json_option
 @table_options
@@ -46,32 +57,39 @@ def estimate(
     model: str | None,
     input_tokens: float | None,
     output_tokens: float | None,
+    turns: float | None,
+    cache_rate: float | None,
+    tier: str | None,
     units: int | None,
     as_json: bool,
     version: int | None,
     window_days: int | None,
     org: str,
 ) -> None:
-    """Forecast the cost of a success, as it runs or on another model.
+    """Estimate the cost of a success, as it runs or on another model.
 
     \b
       callshape estimate --workload support-agent
       callshape estimate --pattern bounded-agent --model gpt-4.1 --units 50000
     """
     from callshape.pipeline.calibrate import estimate as forecast
+    from callshape.pipeline.calibrate.what_if import WhatIf
 
     table, prices = table_of(org, version, window_days), current_config().prices
     row = row_of(table, pattern, workload)
-    found = forecast.estimate(
-        table, row, model, prices, input_tokens=input_tokens, output_tokens=output_tokens, units=units
-    )
+    asked = WhatIf(model, tier and tier.lower(), input_tokens, output_tokens, turns, cache_rate)
+    found = forecast.estimate(table, row, asked, prices, units)
     if as_json:
         print_json(found)
         return
     say(f"{row.title} on {found.model} (price entry {found.price_entry}), from version {found.version}", bold=True)
+    if found.new_workload:
+        say(calibration.new_workload_sentence(found.new_workload, units), indent=2, hang=2)
+        say("The mean of the units seen:", indent=2)
     costs = {
         "per successful outcome": found.cost_per_outcome_usd,
         f"per month, at {units or 0:,} successes": found.cost_per_month_usd,
+        "per success, as it runs": found.current_cost_per_outcome_usd,
         "per success, on the priors alone": found.rubric_cost_per_outcome_usd,
     }
     grid(
@@ -142,7 +160,7 @@ def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool)
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.backtest import backtest_spend
     from callshape.schemas.thresholds import MIN_FORECAST_DAYS
-    from callshape.wording.amounts import rough_dollars
+    from callshape.wording import forecast
 
     window, _ = last_run(org, window_days)
     with read_snapshot(find_home()) as db:
@@ -155,24 +173,4 @@ def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool)
         print_json(*trials, as_list=True)
         return
     say(f"The forecast of {days} days' spend, as of earlier days, against what they cost", bold=True)
-    grid(
-        ["as of", "forecast", "range", "actual", "error", "in range"],
-        (
-            [
-                f"{t.as_of:%Y-%m-%d}",
-                rough_dollars(t.forecast.value) + (" (guess)" if t.forecast.basis == "heuristic" else ""),
-                "-"
-                if t.forecast.low is None
-                else f"{rough_dollars(t.forecast.low)} to {rough_dollars(t.forecast.high)}",
-                rough_dollars(t.actual_usd),
-                calibration.error(t.forecast.value, t.actual_usd),
-                "-"
-                if t.forecast.low is None
-                else "yes"
-                if t.forecast.low <= t.actual_usd <= (t.forecast.high or 0)
-                else "no",
-            ]
-            for t in trials
-        ),
-    )
-    say("A forecast assumes that nothing changes, so it misses the days in which `callshape changes` finds a change.")
+    grid(forecast.TRIAL_HEADINGS, map(forecast.trial_cells, trials))

@@ -22,7 +22,7 @@ def demo(home: str, no_prefect: bool) -> None:
     from callshape.pipeline.spend.changes import in_window
     from callshape.pipeline.spend.report import SpendQuestion, spend_report
     from callshape.pipeline.spend.stored import read_outlook
-    from callshape.wording import calibration, money, reconciliation
+    from callshape.wording import calibration, forecast, money, reconciliation
     from callshape.wording.amounts import rough_dollars
 
     job = demo_job(home)
@@ -36,7 +36,7 @@ def demo(home: str, no_prefect: bool) -> None:
     say("A made-up company's six weeks, and its made-up bill", bold=True)
     for line in (
         f"Last {spend.days} days: {rough_dollars(spend.total_usd)} ({spend.basis})",
-        f"Next {spend.forecast.days} days: {money.forecast_sentence(spend.forecast)}",
+        f"Next {spend.forecast.days} days: {forecast.forecast_sentence(spend.forecast)}",
         *map(money.change_sentence, in_window(changes, window)),
         *map(money.budget_sentence, spend.budgets),
         reconciliation.bill_sentence(bill).rstrip("."),

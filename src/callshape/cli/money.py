@@ -72,15 +72,15 @@ def spend(
     window, version = last_run(org, None)
     with read_snapshot(find_home()) as db:
         question = SpendQuestion(org, days or window.days, month, by or ["workload"], where)
-        found = spend_report(db, question, read_outlook(db, window, version).summary)
+        found = spend_report(db, question, read_outlook(db, window, version)[0])
     for name in by:
         if name in config.dimensions and {row.keys[name] for row in found.rows} == {None}:
             log.warning(
                 "No call has %s. A new dimension is read by the next run, from new spans and from files still there.",
                 config.dimensions[name],
             )
-    configured = [(b.name, b.monthly_usd, b.where) for b in config.budgets if b.org == org]
-    if configured != [(b.name, b.monthly_usd, b.where) for b in found.budgets]:
+    configured = [(b.name, b.monthly_usd, b.where, b.covers) for b in config.budgets if b.org == org]
+    if configured != [(b.name, b.monthly_usd, b.where, b.covers) for b in found.budgets]:
         log.warning("The config's budgets have changed since the last run. `callshape run` applies them.")
     if as_json or form == "json":
         print_json(found)

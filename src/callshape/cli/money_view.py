@@ -10,6 +10,7 @@ from callshape.schemas.money import SpendChange, SpendReport, SpendRow, SpendSum
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
 from callshape.wording import money
 from callshape.wording.amounts import count, rough_dollars, shown_name
+from callshape.wording.forecast import forecast_sentence
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
@@ -49,7 +50,7 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
         say(line, hang=2)
     if (spend.untraced_usd or 0) > NEGLIGIBLE_SHARE * (spend.total_usd or 0):
         untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace"
-        say(f"{untraced}, and so in no forecast or budget: see `callshape reconcile`.", hang=2)
+        say(f"{untraced}, which `callshape reconcile` explains and `callshape forecast` adds.", hang=2)
     if not (spend.where or spend.month):  # what follows is of all spend, and of now
         _print_outlook(spend)
 
@@ -71,7 +72,7 @@ def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
 def _print_outlook(spend: SpendSummary) -> None:
     say()
     say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
-    say(f"Next {spend.forecast.days} days: {money.forecast_sentence(spend.forecast)}", hang=2)
+    say(f"Next {spend.forecast.days} days: {forecast_sentence(spend.forecast)}", hang=2)
     for budget in spend.budgets:
         say(f"{money.budget_sentence(budget)}.", hang=2)
     if spend.run_rate and spend.run_rate.changes_usd:

@@ -4,10 +4,10 @@ from collections import defaultdict
 from typing import TYPE_CHECKING
 
 from callshape.schemas.priors import COST_FIGURE, Basis
-from callshape.wording.amounts import count, dollars, number, percent, shown_name
+from callshape.wording.amounts import count, dollars, number, percent, rough_dollars, shown_name
 
 if TYPE_CHECKING:
-    from callshape.schemas.results import Change, Trial
+    from callshape.schemas.results import Change, NewWorkload, Trial
     from callshape.schemas.table import Figure, Row
 
 FIGURE_NAMES = {
@@ -147,3 +147,17 @@ def cost_change(change: "Change") -> str:
     )
     split = parts or "too small to split"
     return f"went from {dollars(before)} to {dollars(after)} a success. That {error(after, before)} is {split}."
+
+
+def new_workload_sentence(spread: "NewWorkload", units: int | None) -> str:
+    seen = count(spread.workloads, "workload")
+    if spread.low is None or spread.high is None:
+        return f"What a new workload would cost is unknown: {seen} of this pattern cannot show how much they differ."
+    monthly = (
+        f", or {rough_dollars(spread.low * units)} to {rough_dollars(spread.high * units)} a month" if units else ""
+    )
+    few = " That is too few to know the spread, so it is a guess." if spread.basis == "heuristic" else ""
+    return (
+        f"A new workload: {dollars(spread.low)} to {dollars(spread.high)} a success{monthly}. That is the range of "
+        f"{seen}, and a new one of their kind lies in it {spread.chance:.0%} of the time.{few}"
+    )

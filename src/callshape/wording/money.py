@@ -1,9 +1,9 @@
-"""How spend, changes, budgets and forecasts read."""
+"""How spend, changes and budgets read."""
 
 from collections.abc import Iterator
 from datetime import date
 
-from callshape.schemas.money import BudgetStatus, Forecast, RunRate, SpendChange, SpendReport
+from callshape.schemas.money import BudgetStatus, RunRate, SpendChange, SpendReport
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
 from callshape.wording.amounts import count, day_in_words, number, percent, rough_dollars, shown_name
 
@@ -20,6 +20,12 @@ def what_changed(change: SpendChange) -> str:
     before, after = change.before, change.after
     if isinstance(before, str) or isinstance(after, str):
         return f"the model changed from {before} to {after}"
+    if change.cause == "dip":
+        return f"spend fell to {after:.0%} of the usual" if after else "no call was traced"
+    if change.cause == "burst":
+        return f"a burst of {number(round(after, 1))} times the usual spend"
+    if change.cause == "growth":
+        return f"traffic is {'growing' if after > 1 else 'shrinking'} by {abs(after - 1):.1%} a week"
     if change.cause == "silent":
         return f"traffic stopped, from {number(before)} units a day"
     if change.cause == "volume" and not before:
@@ -35,14 +41,31 @@ def what_changed(change: SpendChange) -> str:
     return f"{_SUBJECTS[change.cause]} {verb} from {levels[0]} to {levels[1]}"
 
 
+def when_changed(change: SpendChange) -> str:
+    if change.cause == "growth":
+        return f"since {day_in_words(change.since)}"
+    if change.until and change.until != change.since:
+        return f"from {day_in_words(change.since)} to {day_in_words(change.until)}"
+    return f"on {day_in_words(change.since)}"
+
+
+def change_amount(change: SpendChange) -> str:
+    so_far = rough_dollars(change.usd_so_far, signed=True)
+    if change.cause == "dip":
+        return f"{so_far} in all. A holiday or lost telemetry is no saving"
+    if change.cause == "burst":
+        return f"{so_far} in all"
+    if change.usd_per_month is None:
+        return "the spend may go on untraced" if change.cause == "silent" else "its cost is unknown"
+    return f"{rough_dollars(change.usd_per_month, signed=True)} a month"
+
+
 def change_sentence(change: SpendChange) -> str:
     release = f", with service.version {change.release}" if change.release else ""
-    usd = (
-        "its cost is unknown"
-        if change.usd_per_month is None
-        else f"{rough_dollars(change.usd_per_month, signed=True)} a month"
-    )
-    return f"{shown_name(change.workload)}: {what_changed(change)} on {day_in_words(change.since)}{release}: {usd}"
+    name = "All workloads" if change.cause == "dip" else shown_name(change.workload)
+    when = "" if change.cause == "growth" else f" {when_changed(change)}"
+    since = f" {when_changed(change)}" if change.cause == "growth" else ""
+    return f"{name}: {what_changed(change)}{when}{release}: {change_amount(change)}{since}"
 
 
 def budget_sentence(budget: BudgetStatus) -> str:
@@ -65,16 +88,6 @@ def expiry_sentence(dimension: str, day: date) -> str:
         f"From {day}, retention deletes the oldest values of the dimension {dimension}, and their dollars read "
         f'(expired). To keep them, add "{dimension}" to keep_dimensions in the config'
     )
-
-
-def forecast_sentence(forecast: Forecast) -> str:
-    if forecast.value is None:
-        return f"unknown, since {forecast.reason}"
-    if forecast.basis == "heuristic":
-        return f"{rough_dollars(forecast.value)} (guess): {forecast.reason}"
-    likely = f"likely {rough_dollars(forecast.low)} to {rough_dollars(forecast.high)}"
-    basis = "; ".join(filter(None, [forecast.basis, forecast.reason]))
-    return f"{rough_dollars(forecast.value)}, {likely} ({basis})"
 
 
 def run_rate_sentence(rate: RunRate) -> str:
