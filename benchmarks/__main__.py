@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks import changes, forecasts, growth, job, service, spend, statements, writer
+from benchmarks import changes, forecasts, growth, incidents, job, service, spend, statements, writer
 
 BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "job": job.against_a_plain_loop,
@@ -22,6 +22,7 @@ BENCHMARKS: dict[str, Callable[[Path], Iterator[str]]] = {
     "intervals": forecasts.interval_coverage,
     "days": changes.coverage_over_days,
     "changes": changes.change_detection,
+    "alarms": incidents.alarms,
     "spend": spend.forecast_error,
     "series": spend.on_real_series,
     "statements": statements.a_year_of_statements,

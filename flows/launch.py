@@ -8,7 +8,8 @@ from callshape.pipeline.core.errors import CallshapeError
 from callshape.pipeline.core.home import is_remote
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.sources.listing import find_files
-from callshape.pipeline.publish import webhook
+from callshape.pipeline.publish.outbox import Webhooks, notify
+from callshape.pipeline.publish.run_events import run_failure
 from callshape.pipeline.store.writer import writer_lock
 
 
@@ -44,7 +45,7 @@ def _check_prefect(job: Job) -> None:
         with get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except Exception as error:
-        webhook.notify(job.config.schedule.webhook, [webhook.run_failure(f"Prefect cannot be reached: {error}")])
+        notify(Webhooks.of(job.home, job.config), [run_failure(f"Prefect cannot be reached: {error}")])
         raise CallshapeError(
             f"Prefect cannot be reached: {error}\nCheck PREFECT_API_URL and your profile, or run with --no-prefect"
         ) from None

@@ -11,8 +11,9 @@ from callshape.pipeline.core.job import Job, SourceToRead
 from callshape.pipeline.ingest.load import LoadSummary
 from callshape.pipeline.ingest.load_files import Decoder, load_source, reload_outdated
 from callshape.pipeline.ingest.load_inbox import load_inbox
-from callshape.pipeline.publish import webhook
 from callshape.pipeline.publish.failures import watched_run
+from callshape.pipeline.publish.outbox import Webhooks, notify
+from callshape.pipeline.publish.run_events import basis_changes, source_failures
 from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
 from callshape.schemas.config import BillSource
@@ -28,6 +29,7 @@ class Tasks(NamedTuple):
     load_bills: Callable[[Store, Job, list[Fetched]], LoadSummary] = load_configured_bills
     apply_retention: Callable[[Store, Job], None] = steps.apply_retention
     derive: Callable[[Job], None] = steps.derive
+    check: Callable[[Job, bool], bool] = steps.check
     calibrate_org: Callable[[Store, Job, str], DraftTables] = steps.calibrate_org
     publish: Callable[[Job, DraftTables], list[Published]] = steps.publish
     alert: Callable[[Job, DraftTables], None] = steps.alert
@@ -47,6 +49,7 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
     with watched_run(job):
         loaded = ingest(job, tasks, decoder, fetched)
         tasks.derive(job)
+        has_incident = tasks.check(job, load_only)
         if job.bill_sources:
             with steps.store_of(job) as db:
                 log_imports(db, job, {source.org for source in job.bill_sources})
@@ -55,11 +58,12 @@ def run_steps(job: Job, tasks: Tasks, decoder: Decoder | None = None, *, load_on
             with steps.store_of(job) as db:
                 for org in steps.orgs_of(db, job):
                     drafts |= tasks.calibrate_org(db, job, org)
-        published = tasks.publish(job, drafts)
-        if job.config.schedule.webhook and drafts:
+        # Whoever hears of an incident will want to look at it, and that takes a snapshot.
+        published = tasks.publish(job, drafts) if job.takes_snapshot or has_incident else []
+        if drafts:
             tasks.alert(job, drafts)
-    changes = [event for version in published for event in webhook.basis_changes(version)]
-    webhook.notify(job.config.schedule.webhook, webhook.source_failures(loaded.problems) + changes)
+    changes = [event for version in published for event in basis_changes(version)]
+    notify(Webhooks.of(job.home, job.config), source_failures(loaded.problems) + changes)
     return Result(loaded, published)
 
 

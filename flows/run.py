@@ -1,4 +1,4 @@
-"""The Prefect flows. `recalibrate` and `load_inbox` can be deployed like any flow.
+"""The Prefect flows. `recalibrate`, `load_inbox` and `digest` can be deployed like any flow.
 
 They find the home and the config through CALLSHAPE_HOME and CALLSHAPE_CONFIG.
 """
@@ -23,26 +23,31 @@ from callshape.flows.order import Result, run_steps
 from callshape.flows.prune import IDLE, prune_inbox_runs
 from callshape.flows.tasks import tasks_for
 from callshape.pipeline import steps
-from callshape.pipeline.core.config import webhook_despite_errors
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
 from callshape.pipeline.core.job import Job
+from callshape.pipeline.digest import send_digest
 from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.make_job import make_job
-from callshape.pipeline.publish import webhook
-from callshape.pipeline.publish.failures import report_killed_run, reporting_config_errors, watched_run
-from callshape.pipeline.store.write_allowance import may_load
+from callshape.pipeline.publish.failures import (
+    report_killed_run,
+    reporting_config_errors,
+    watched_run,
+    webhooks_despite_errors,
+)
+from callshape.pipeline.publish.outbox import Webhooks, deliver, notify
+from callshape.pipeline.publish.run_events import failure, run_failure
+from callshape.pipeline.store.write_allowance import may_snapshot
 from callshape.pipeline.store.writer import writer_lock
 from callshape.wording.amounts import count
 
 
 def _report_crash(flow: object, flow_run: object, state: State[Any]) -> None:
     """Tells the webhook that a run's process died. Prefect calls this in the scheduler or worker."""
-    home = find_home()
-    url = webhook_despite_errors(home, None)
-    with writer_lock(home):
-        if not report_killed_run(home, url):
-            webhook.notify(url, [webhook.run_failure(f"it crashed. {state.message}")])
+    webhooks = webhooks_despite_errors(find_home(), None)
+    with writer_lock(webhooks.home):
+        if not report_killed_run(webhooks):
+            notify(webhooks, [run_failure(f"it crashed. {state.message}")])
 
 
 @flow(name="callshape-run", persist_result=False)
@@ -86,17 +91,36 @@ def recalibrate(
 
 @flow(name="callshape-load-inbox", persist_result=False, on_crashed=[_report_crash])
 def load_inbox() -> State[None] | None:
-    """Move what the receiver accepted into the store."""
+    """Move what the receiver accepted into the store, and tell of any incident."""
     prune_inbox_runs()
-    if not inbox_size(find_home())[0]:
+    if not inbox_size(home := find_home())[0]:
+        deliver(webhooks_despite_errors(home, None))
         return Completed(name=IDLE, message="The inbox is empty.")
     with reporting_config_errors():
         job = make_job(org=None)
     is_filling_up = inbox_size(job.home)[1] > (job.config.server.max_inbox_mb << 20) / 2
-    if not may_load(job.home) and not is_filling_up:
-        return Completed(name=IDLE, message="The inbox waits, to keep the day's writes within their bound.")
-    _run(replace(job, reads_sources=False), load_only=True)
+    job = replace(job, reads_sources=False, takes_snapshot=may_snapshot(job.home) or is_filling_up)
+    if not job.takes_snapshot and not steps.has_new_segments(job):
+        deliver(Webhooks.of(job.home, job.config))
+        return Completed(name=IDLE, message="The store has all of the inbox, which waits for the next snapshot.")
+    _run(job, load_only=True)
     return None
+
+
+@flow(name="callshape-digest", persist_result=False)
+def digest(number: Annotated[int, Field(ge=1)] = 1) -> None:
+    """Send a team its week.
+
+    Args:
+        number: The digest's place under [[digests]] in the config.
+    """
+    with reporting_config_errors():
+        job = make_job(org=None)
+    try:
+        send_digest(job.home, job.config, number)
+    except Exception as error:
+        notify(Webhooks.of(job.home, job.config), [failure(f"digest {number} was not sent: {error}")])
+        raise
 
 
 def _run(job: Job, *, load_only: bool) -> Result:

@@ -7,10 +7,11 @@ import secrets
 import signal
 from contextlib import nullcontext, suppress
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import httpx
-from prefect import get_client
+from prefect import Flow, get_client
 from prefect.client.schemas.actions import VariableCreate
 from prefect.deployments.runner import RunnerDeployment
 from prefect.exceptions import ObjectAlreadyExists, PrefectException, PrefectHTTPStatusError, TerminationSignal
@@ -20,23 +21,26 @@ from prefect.settings import PREFECT_API_URL, temporary_settings
 from prefect.types.entrypoint import EntrypointType
 
 from callshape.flows.local_server import local_server
-from callshape.flows.run import load_inbox, recalibrate
+from callshape.flows.run import digest, load_inbox, recalibrate
 from callshape.pipeline.core.config import save_applied_config
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home, write_durably
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.core.scheduler_state import Scheduler, announce, scheduler_lock
-from callshape.pipeline.publish.webhook import failure, notify
+from callshape.pipeline.publish.outbox import Webhooks, notify
+from callshape.pipeline.publish.run_events import failure
 
 log = logging.getLogger(__name__)
 
 # A Prefect variable that holds the id of the home whose deployments have the plain names.
 FIRST_HOME = "callshape_first_home"
 
+_Deployment = tuple[Flow[..., Any], str, Schedule | None, dict[str, int]]  # with its name and its parameters
+
 
 def serve_deployments(job: Job, port: int) -> None:
     """Runs until it is stopped, or until it loses its Prefect server."""
-    url, nightly = job.config.schedule.webhook, _nightly_schedule(job)
+    webhooks, deployments = Webhooks.of(job.home, job.config), _deployments(job)
     os.environ["CALLSHAPE_HOME"] = str(job.home.path)  # each run is a child process
     if job.chosen.origin == "given" and job.chosen.path:
         os.environ["CALLSHAPE_CONFIG"] = str(job.chosen.path)
@@ -44,43 +48,54 @@ def serve_deployments(job: Job, port: int) -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with scheduler_lock(job.home) as was_killed:
         if was_killed:
-            notify(url, [failure("the scheduler was killed, and runs may have been missed. It is starting again")])
+            notify(webhooks, [failure("the scheduler was killed, and runs may have been missed. It is starting again")])
         try:
             given = PREFECT_API_URL.value()
             with nullcontext(given) if given else local_server(port, wait_for_port=was_killed) as api_url:
-                _serve(job, api_url, nightly)
+                _serve(job, api_url, deployments)
         except Exception as error:
-            notify(url, [failure(f"the scheduler stopped, so nothing runs until it is started again: {error}")])
+            notify(webhooks, [failure(f"the scheduler stopped, so nothing runs until it is started again: {error}")])
             raise
 
 
-def _nightly_schedule(job: Job) -> Schedule:
+def _deployments(job: Job) -> list[_Deployment]:
     settings = job.config.schedule
-    try:
-        return Cron(settings.cron, timezone=settings.timezone)
-    except ValueError:
-        raise UsageError(
-            f"{job.chosen.path}: schedule, cron: {settings.cron!r} is not a cron line like '0 2 * * *'"
-        ) from None
+
+    def cron(line: str, place: str) -> Schedule:
+        try:
+            return Cron(line, timezone=settings.timezone)
+        except ValueError:
+            raise UsageError(
+                f"{job.chosen.path}: {place}, cron: {line!r} is not a cron line like '0 2 * * *'"
+            ) from None
+
+    digests = dict(enumerate(job.config.digests, start=1))
+    if not settings.webhook and not all(own.webhook for own in digests.values()):
+        raise UsageError(f"{job.chosen.path}: a digest has no webhook. Give it one, or set one under [schedule]")
+    return [
+        (recalibrate, "on-demand", None, {}),
+        (load_inbox, "inbox", Interval(timedelta(seconds=settings.inbox_seconds)), {}),
+        (recalibrate, "nightly", cron(settings.cron, "schedule"), {}),
+        *((digest, f"digest-{n}", cron(own.cron, f"digests, entry {n}"), {"number": n}) for n, own in digests.items()),
+    ]
 
 
-def _serve(job: Job, api_url: str, nightly: Schedule) -> None:
+def _serve(job: Job, api_url: str, deployments: list[_Deployment]) -> None:
     settings = job.config.schedule
-    often = Interval(timedelta(seconds=settings.inbox_seconds))
     try:
         with temporary_settings({PREFECT_API_URL: api_url}):
             runner, suffix = Runner(limit=1), _name_suffix(job.home)
             ids = {
                 name: runner.add_deployment(
                     RunnerDeployment.from_flow(
-                        flow, name + suffix, schedule=schedule, entrypoint_type=EntrypointType.MODULE_PATH
+                        flow,
+                        name + suffix,
+                        schedule=schedule,
+                        parameters=parameters,
+                        entrypoint_type=EntrypointType.MODULE_PATH,
                     )
                 )
-                for flow, name, schedule in (
-                    (recalibrate, "on-demand", None),
-                    (load_inbox, "inbox", often),
-                    (recalibrate, "nightly", nightly),
-                )
+                for flow, name, schedule, parameters in deployments
             }
             announce(job.home, Scheduler(api_url=api_url, on_demand_id=UUID(str(ids["on-demand"]))))
             log.info("Recalibrating at %r (%s). Prefect's API is at %s", settings.cron, settings.timezone, api_url)

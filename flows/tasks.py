@@ -79,6 +79,11 @@ def derive(job: Job) -> None:
     steps.derive(job)
 
 
+@task(task_run_name="check for incidents", **_PLAIN)
+def check(job: Job, is_load: bool) -> bool:
+    return steps.check(job, is_load)
+
+
 @task(task_run_name="calibrate {org}", **_PLAIN)
 def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
     return steps.calibrate_org(db, job, org)
@@ -92,7 +97,7 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     return published
 
 
-@task(task_run_name="post changes and budgets", **_PLAIN)
+@task(task_run_name="queue changes and budgets", **_PLAIN)
 def alert(job: Job, drafts: DraftTables) -> None:
     steps.alert(job, drafts)
 
@@ -108,6 +113,7 @@ def tasks_for(job: Job) -> Tasks:
         load_bills,
         apply_retention,
         derive,
+        check,
         calibrate_org,
         publish,
         alert,

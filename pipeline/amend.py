@@ -17,6 +17,7 @@ from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.errors import CallshapeError
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.ingest.load_inbox import load_inbox
+from callshape.pipeline.publish.outbox import discard_waiting
 from callshape.pipeline.publish.release import served_windows
 from callshape.pipeline.publish.versions import draft
 from callshape.pipeline.review.findings import odd_rates
@@ -118,6 +119,7 @@ def forget(job: Job, target: Target) -> Erasure:
         erased = preview_forget(job, target)
         with steps.store_of(job) as db:
             add_tombstones(db, target)
+        discard_waiting(job.home, target.org, ("runaway", "spike", "budget", "digest"))  # they may name what is erased
         steps.derive(job)
         pool = job.config.pool
         orgs = [target.org, *(pool.recipients if target.org in pool.contributors else [])]

@@ -23,7 +23,8 @@ from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.load_files import Decoder
 from callshape.pipeline.ingest.local_workers import decode_locally
 from callshape.pipeline.ingest.sources.inbox import list_segments
-from callshape.pipeline.publish.alerts import send_alerts
+from callshape.pipeline.publish.alerts import incident_alerts, outlook_alerts, queue_alerts, spent_budget_alerts
+from callshape.pipeline.publish.outbox import Webhooks, deliver
 from callshape.pipeline.publish.release import refresh_outlooks, release
 from callshape.pipeline.publish.versions import Draft, Published, draft, record_version
 from callshape.pipeline.review.findings import findings, why_empty
@@ -31,7 +32,7 @@ from callshape.pipeline.spend.statement import log_new_adjustments
 from callshape.pipeline.store.applied_config import apply_config
 from callshape.pipeline.store.compaction import compact, is_mostly_free
 from callshape.pipeline.store.database import Database, execute, query
-from callshape.pipeline.store.writer import open_store
+from callshape.pipeline.store.writer import open_store, writer_lock
 from callshape.pipeline.transform.build import build_derived
 from callshape.schemas.config import BillSource
 from callshape.schemas.names import unknown_name
@@ -165,13 +166,33 @@ def publish(job: Job, drafts: DraftTables) -> list[Published]:
     return published
 
 
-def alert(job: Job, drafts: DraftTables) -> None:
-    """Posts the changes and budgets of each org's first window."""
-    url = job.config.schedule.webhook or ""
+def check(job: Job, is_load: bool) -> bool:
+    """Tells at once of what is going wrong now. Returns whether that includes a new incident."""
+    if not (webhooks := Webhooks.of(job.home, job.config)).urls:
+        return False
+    incidents = []
     with store_of(job) as db:
-        for window, drafted in drafts.items():
-            if window.days == job.windows[0] and not send_alerts(db, url, window, drafted.outlook):
-                return
+        for org in orgs_of(db, job):
+            as_of = resolve_as_of(db, org, job.as_of)
+            incidents += queue_alerts(db, webhooks, org, incident_alerts(db, org, as_of, job.config))
+            if is_load:  # a run tells of budgets once it has their forecast
+                queue_alerts(db, webhooks, org, spent_budget_alerts(db, org, as_of, job.config))
+    deliver(webhooks)
+    return bool(incidents)
+
+
+def alert(job: Job, drafts: DraftTables) -> None:
+    """Queues the changes and budgets of each org's first window."""
+    if (webhooks := Webhooks.of(job.home, job.config)).urls:
+        with store_of(job) as db:
+            for window in (window for window in drafts if window.days == job.windows[0]):
+                queue_alerts(db, webhooks, window.org, outlook_alerts(db, window, drafts[window].outlook))
+
+
+def has_new_segments(job: Job) -> bool:
+    with writer_lock(job.home), store_of(job) as db:
+        stored = set(query(db, "ingest/loaded_segments")["name"])
+    return any(segment.path.name not in stored for segment in list_segments(job.home))
 
 
 def log_summary(loaded: LoadSummary) -> None:

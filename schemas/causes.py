@@ -32,8 +32,9 @@ LOST_UNITS = {
 # What a workload's change is put down to. Where several happen together, the first of them.
 ChangeCause = Literal["model", "cache", "turns", "tokens", "failures", "price", "volume", "silent"]
 CHANGE_CAUSES: tuple[ChangeCause, ...] = get_args(ChangeCause)
-# What only the days' spend shows: a fall in most workloads at once, a few days' burst in one, and a steady rate.
-SpendCause = Literal[ChangeCause, "dip", "burst", "growth"]
+# What only the spend shows: a fall in most workloads at once, a few days' burst in one, a steady rate, and incidents.
+SpendCause = Literal[ChangeCause, "dip", "burst", "growth", "runaway", "spike"]
+INCIDENT_CAUSES = ("runaway", "spike")
 STARTS_A_PERIOD = ("model", "cache", "turns", "tokens", "failures")  # the others leave a unit's shape as it was
 TRAFFIC_CAUSES = ("volume", "silent")  # these change the number of units, and the others what one costs
 

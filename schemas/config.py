@@ -17,6 +17,7 @@ from callshape.schemas.thresholds import FLOOR
 MAX_DAYS = 36_500
 # What spend can be split by without any config.
 BUILT_IN_SPLITS = ("workload", "model", "provider", "environment", "day", "month", "service.version")
+EVENT_KINDS = ("failure", "promotion", "demotion", "change", "budget", "expiry", "runaway", "spike", "off_allowlist")
 OWNER_KEYS = ("project", "account", "provider", "model")
 
 
@@ -35,6 +36,12 @@ def _known_field(name: str) -> str:
 def _known_owner_key(name: str) -> str:
     if name not in OWNER_KEYS:
         raise ValueError(unknown_name("key", name, OWNER_KEYS))
+    return name
+
+
+def _known_event(name: str) -> str:
+    if name not in (*EVENT_KINDS, "digest"):
+        raise ValueError(unknown_name("event", name, EVENT_KINDS))
     return name
 
 
@@ -60,6 +67,8 @@ Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Days = Annotated[int, Field(ge=1, le=MAX_DAYS)]
 Day = Annotated[date, Field(strict=False)]
+Url = Annotated[str, Field(pattern=r"^https?://")]
+Where = Annotated[dict[str, Text], BeforeValidator(_flat_keys)]
 Rate = Annotated[float, Field(ge=0, le=1e6)]
 Probability = Annotated[float, Field(ge=1e-9, le=1)]
 
@@ -113,11 +122,20 @@ class Workload(Section):
     billing: Literal["subscription"] | None = Field(
         default=None, description="Seats pay for it, so its calls cost nothing and are on no bill of usage."
     )
+    max_unit_usd: float | None = Field(
+        default=None,
+        gt=0,
+        description="A unit past this is a runaway. By default the limit follows the workload's past.",
+    )
+    max_turns: int | None = Field(default=None, ge=1, le=10**9, description="So is a unit of more turns than this.")
+    can_wait: bool = Field(default=False, description="Its answers may take hours, so `savings` counts flex and batch.")
     sampling: Sampling | None = Field(
         default=None, description="How its traces are sampled. A rate in the tracestate outranks these."
     )
     latency_bound_seconds: float | None = Field(default=None, gt=0, description="For workload health.")
-    models: Texts | None = Field(default=None, description="The models that it should call, for health.")
+    models: Texts | None = Field(
+        default=None, description="The models that it should call. The webhook hears of any other."
+    )
     tools: Texts | None = Field(default=None, description="The tools that it should call, for health.")
 
     @model_validator(mode="after")
@@ -207,13 +225,27 @@ class Owner(Section):
 class Budget(Section):
     name: Text = Field(description="What alerts call it.")
     monthly_usd: float = Field(gt=0, description="Dollars for each calendar month, in UTC.")
-    where: Annotated[dict[str, Text], BeforeValidator(_flat_keys)] = Field(
+    where: Where = Field(
         default={}, description="Matches `workload`, `model`, `provider`, `environment` or a dimension."
     )
     covers: Literal["traced", "bill"] = Field(
         default="traced", description="With `bill`, also the untraced usage, fees and credits of your bills."
     )
+    warn_at: float | None = Field(
+        default=None, gt=0, lt=1, description="The share of it at which to warn, such as 0.8."
+    )
+    each: Text | None = Field(
+        default=None, description="A key, such as a dimension. The limit holds for each of its values."
+    )
+    webhook: Url | None = Field(default=None, description="Gets this budget's events, in place of the schedule's.")
     org: Text = Field(default="default", description="Whose budget it is.")
+
+
+class Digest(Section):
+    cron: Text = Field(default="0 8 * * 1", description="When to send it, in the schedule's time zone.")
+    where: Where = Field(default={}, description="As a budget's. By default, all spend.")
+    webhook: Url | None = Field(default=None, description="By default the schedule's.")
+    org: Text = Field(default="default", description="Whose spend it is of.")
 
 
 class Plan(Section):
@@ -240,9 +272,9 @@ class Schedule(Section):
     cron: Text = Field(default="0 2 * * *", description="When to recalibrate.")
     timezone: Annotated[str, AfterValidator(_known_timezone)] = Field(default="UTC", description="Of `cron`.")
     inbox_seconds: int = Field(default=300, ge=5, description="How often to load the receiver's inbox.")
-    webhook: Annotated[str, Field(pattern=r"^https?://")] | None = Field(
-        default=None,
-        description="Gets a JSON POST for each failure, change of basis or of spend, budget alert and expiry.",
+    webhook: Url | None = Field(default=None, description="Gets a JSON POST for each event.")
+    events: list[Annotated[str, AfterValidator(_known_event)]] | None = Field(
+        default=None, description=f"The kinds that it gets, of {', '.join(EVENT_KINDS)}. By default all."
     )
 
 
@@ -283,6 +315,7 @@ class Config(Section):
         default=[], description="Dimensions whose values stay when traces expire, as do those of budgets and owners."
     )
     budgets: list[Budget] = Field(default=[], description="Monthly limits, which the webhook hears of.")
+    digests: list[Digest] = Field(default=[], description="Weekly messages that `callshape schedule` sends.")
     plans: list[Plan] = Field(default=[], description="What you know is coming, for the forecast to add.")
     bills: list[BillSource] = Field(default=[], description="Bills that `run` without paths and the nightly flow read.")
     models: Annotated[dict[Text, Text], BeforeValidator(_flat_keys)] = Field(
@@ -321,7 +354,7 @@ class Config(Section):
     def kept_dimensions(self) -> list[tuple[str | None, str]]:
         """Those whose values outlive retention, each with its org, or None for all."""
         named: list[tuple[str | None, str]] = [(None, name) for name in self.keep_dimensions]
-        named += [(budget.org, name) for budget in self.budgets for name in budget.where]
+        named += [(budget.org, name) for budget in self.budgets for name in (*budget.where, budget.each or "")]
         named += [(owner.org, name) for owner in self.owners for name in owner.set]
         return [(org, name) for org, name in named if name in self.dimensions]
 
@@ -336,7 +369,10 @@ class Config(Section):
     @model_validator(mode="after")
     def _known_budget_keys(self) -> Self:
         known = [*(name for name in BUILT_IN_SPLITS if name not in ("day", "month")), *self.dimensions]
-        for budget in self.budgets:
-            if unknown := budget.where.keys() - set(known):
-                raise ValueError(f"budget {budget.name!r}, where: {unknown_name('dimension', min(unknown), known)}")
+        places = {f"budget {b.name!r}, where": set(b.where) for b in self.budgets}
+        places |= {f"budget {b.name!r}, each": {b.each} for b in self.budgets if b.each}
+        places |= {f"digests, entry {n}, where": set(d.where) for n, d in enumerate(self.digests, start=1)}
+        for place, keys in places.items():
+            if unknown := keys - set(known):
+                raise ValueError(f"{place}: {unknown_name('dimension', min(unknown), known)}")
         return self

@@ -31,6 +31,11 @@ class BudgetStatus(Contract):
     monthly_usd: float
     where: dict[str, str] = Field(default={}, description="As in the config.")
     covers: Literal["traced", "bill"] = Field(default="traced", description="As in the config.")
+    each: str | None = Field(default=None, description="As in the config.")
+    key: str | None = Field(
+        default=None, description="The value of `each`. Those in danger are listed, or else the largest."
+    )
+    is_warning: bool = Field(default=False, description="It has reached `warn_at`, and is not passed.")
     spent_usd: float = Field(description="So far, by the calls that have a price.")
     unpriced_calls: int
     projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
@@ -51,6 +56,12 @@ class SpendChange(Contract):
     usd_per_month: float | None = Field(description="What it adds to 30 days' spend; null where that is unpriced.")
     until: date | None = Field(default=None, description="The last day of a dip, a burst or a gradual change.")
     usd_so_far: float | None = Field(default=None, description="What it has added in all; null where that is unknown.")
+    trace_id: str | None = Field(
+        default=None, description="Of a runaway, whose levels are a usual unit's dollars and its own."
+    )
+    common: dict[str, str] = Field(
+        default={}, description="A runaway's dimensions, or what most of a spike's excess shares."
+    )
     release: str | None = Field(description="The `service.version` that came with it, if one did.")
     is_billed_rate: bool = Field(
         default=False, description="Only the bills show this change of price. Its levels are shares of list prices."

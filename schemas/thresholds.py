@@ -96,6 +96,31 @@ MIN_WORKLOADS_SEEN = 9
 NEGLIGIBLE_SHARE = 0.005
 """A gap under this share of the amount beside it is not mentioned."""
 
+# Incidents
+
+ALERT_DAYS = 2
+"""Days back in which an incident must have gone on, for the webhook to hear of it. Older ones are only listed."""
+USUAL_DAYS = 28
+"""Days before an incident that say what is usual."""
+MIN_RUNAWAY_RATIO = 10
+"""Between a unit and its workload's costliest of those days, leaving out the very costliest day."""
+MIN_RUNAWAY_USD = 5
+"""Dollars that such a unit must have cost."""
+MIN_RUNAWAY_TURNS = 100
+"""Or turns, where its calls have no price. The ratio is then of turns."""
+MAX_RUNAWAYS_A_DAY = 20
+"""Of one workload, that are listed. The costliest come first."""
+RETELL_RATIO = 4
+"""By which a runaway must grow, to be told again."""
+MIN_SPIKE_RATIO = 4
+"""Between an hour and the median of that hour on like days. Weekdays are alike, and so are Saturday and Sunday."""
+MIN_SPIKE_MARGIN = 2
+"""Between it and the second highest of those days at about that hour, and that hour a month before."""
+MIN_SPIKE_USD = 10
+"""Dollars by which it must exceed the median. They must also be more than two of the workload's costliest units."""
+MAX_SPIKE_HOURS = 12
+"""Hours from which a spike may be a new level, and so counts toward the forecast's pace."""
+
 # Prices and bills
 
 MAX_EMITTER_COST_RATIO = 4

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 from callshape.pipeline.core.errors import ConfigError, UsageError
 from callshape.pipeline.core.home import Home, PathLike, check_org, is_remote, write_durably
 from callshape.pipeline.core.text import read_text
-from callshape.schemas.config import BillSource, Budget, Config, Owner, Source
+from callshape.schemas.config import BillSource, Budget, Config, Digest, Owner, Plan, Source
 
 log = logging.getLogger(__name__)
 
@@ -30,11 +30,13 @@ def load_config(path: Path | None) -> Config:
         return Config()
     try:
         config = Config.model_validate(tomllib.loads(read_text(path)))
-        owned: list[Source | BillSource | Budget | Owner] = [
+        owned: list[Source | BillSource | Budget | Owner | Plan | Digest] = [
             *config.sources,
             *config.bills,
             *config.budgets,
             *config.owners,
+            *config.plans,
+            *config.digests,
         ]
         for org in (*(entry.org for entry in owned), *config.pool.contributors, *config.pool.recipients):
             check_org(org)
@@ -104,7 +106,8 @@ def config_hash(config: Config) -> str:
     shaping = {"floor", "environments", "workloads", "prices", "attributes", "values", "pool"}
     shaping |= {"evaluations"} if config.evaluations is not None else set()  # so that older tables keep their hash
     shaping |= {"models"} if config.models else set()
-    return hashlib.sha256(config.model_dump_json(include=shaping).encode()).hexdigest()[:16]
+    of_alerts = {"workloads": {"__all__": {"max_unit_usd", "max_turns", "can_wait"}}}
+    return hashlib.sha256(config.model_dump_json(include=shaping, exclude=of_alerts).encode()).hexdigest()[:16]
 
 
 def _place(location: tuple[int | str, ...]) -> str:

@@ -30,6 +30,10 @@ class Home:
         return self.path / "inbox"
 
     @property
+    def outbox(self) -> Path:
+        return self.path / "outbox"
+
+    @property
     def snapshots(self) -> Path:
         return self.path / "snapshots"
 

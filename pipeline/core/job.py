@@ -31,6 +31,7 @@ class Job:
     window_days: int | None
     started_at: datetime = field(default_factory=lambda: datetime.now(UTC))
     reads_sources: bool = True  # False for a job that loads only the inbox
+    takes_snapshot: bool = True  # without one, a load leaves its segments in the inbox, and readers do not see it
 
     @property
     def config(self) -> Config:

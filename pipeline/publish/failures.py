@@ -9,11 +9,12 @@ from typing import Literal
 from filelock import FileLock, Timeout
 from pydantic import BaseModel, Field, ValidationError
 
-from callshape.pipeline.core.config import webhook_despite_errors
-from callshape.pipeline.core.errors import ConfigError
+from callshape.pipeline.core.config import choose_config, webhook_despite_errors
+from callshape.pipeline.core.errors import ConfigError, UsageError
 from callshape.pipeline.core.home import Home, PathLike, find_home, write_durably
 from callshape.pipeline.core.job import Job
-from callshape.pipeline.publish.webhook import notify, run_failure
+from callshape.pipeline.publish.outbox import MAIN, Webhooks, notify
+from callshape.pipeline.publish.run_events import run_failure
 from callshape.pipeline.store.writer import writer_lock
 
 log = logging.getLogger(__name__)
@@ -25,6 +26,14 @@ class LastRun(BaseModel):
     state: Literal["running", "done", "failed"]
     since: datetime = Field(default_factory=lambda: datetime.now(UTC))
     failed_at: datetime | None = None  # of any run; a later load of the inbox must not hide that the nightly one failed
+    cause: str | None = None
+
+
+def webhooks_despite_errors(home: Home, config: PathLike | None) -> Webhooks:
+    """Of a config that may not be valid."""
+    with suppress(UsageError):
+        return Webhooks.of(home, choose_config(home, config).config)
+    return Webhooks(home, {MAIN: url} if (url := webhook_despite_errors(home, config)) else {})
 
 
 @contextmanager
@@ -34,51 +43,52 @@ def reporting_config_errors(home: PathLike | None = None, config: PathLike | Non
     except ConfigError as error:
         with suppress(OSError):
             if (last := _last_run(find_home(home))) and last.state != "running":
-                _record(find_home(home), "failed")
-        notify(webhook_despite_errors(find_home(home), config), [run_failure(error)])
+                _record(find_home(home), "failed", str(error))
+        notify(webhooks_despite_errors(find_home(home), config), [run_failure(error)])
         raise
 
 
 @contextmanager
 def watched_run(job: Job) -> Iterator[None]:
     """Holds the writer's lock for a run. Reports its failure, and that of a killed run before it."""
-    url = job.config.schedule.webhook
+    webhooks = Webhooks.of(job.home, job.config)
     try:
         with writer_lock(job.home):
-            report_killed_run(job.home, url)
+            report_killed_run(webhooks)
             _record(job.home, "running")
             try:
                 yield
-            except (Exception, KeyboardInterrupt):
+            except (Exception, KeyboardInterrupt) as error:
                 with suppress(OSError):  # a full disk must not hide the first error
-                    _record(job.home, "failed")
+                    _record(job.home, "failed", str(error) or type(error).__name__)
                 raise
             _record(job.home, "done")
     except Exception as error:
-        notify(url, [run_failure(error)])
+        notify(webhooks, [run_failure(error)])
         raise
 
 
-def report_killed_run(home: Home, url: str | None) -> bool:
+def report_killed_run(webhooks: Webhooks) -> bool:
     """Reports the last run if it never ended, and returns whether it did so. The caller holds the writer's lock."""
-    if not (last := _last_run(home)) or last.state != "running":
+    if not (last := _last_run(webhooks.home)) or last.state != "running":
         return False
     cause = f"the run that started at {last.since:%Y-%m-%d %H:%M} UTC was killed, perhaps for lack of memory"
     log.warning("%s. Nothing stored was lost.", cause[0].upper() + cause[1:])
-    notify(url, [run_failure(cause)])
-    _record(home, "failed")
+    notify(webhooks, [run_failure(cause)])
+    _record(webhooks.home, "failed", cause)
     return True
 
 
-def last_failure(home: Home) -> datetime | None:
-    """When a run last failed, or when one that was killed had started."""
+def last_failure(home: Home) -> tuple[datetime, str] | None:
+    """When a run last failed, or when one that was killed had started; and why."""
     if not (last := _last_run(home)):
         return None
     with suppress(Timeout, OSError):
         if last.state == "running":
             with FileLock(home.lock, blocking=False):
-                return last.since if _last_run(home) == last else last.failed_at
-    return last.failed_at
+                if _last_run(home) == last:
+                    return last.since, "it was killed, perhaps for lack of memory"
+    return (last.failed_at, last.cause or "its cause was not kept") if last.failed_at else None
 
 
 def _last_run(home: Home) -> LastRun | None:
@@ -88,6 +98,7 @@ def _last_run(home: Home) -> LastRun | None:
         return None
 
 
-def _record(home: Home, state: Literal["running", "done", "failed"]) -> None:
-    failed_at = datetime.now(UTC) if state == "failed" else last.failed_at if (last := _last_run(home)) else None
-    write_durably(home.last_run, LastRun(state=state, failed_at=failed_at).model_dump_json().encode())
+def _record(home: Home, state: Literal["running", "done", "failed"], cause: str | None = None) -> None:
+    failure = LastRun(state=state, failed_at=datetime.now(UTC), cause=cause) if cause else _last_run(home)
+    run = LastRun(state=state, **failure.model_dump(include={"failed_at", "cause"}) if failure else {})
+    write_durably(home.last_run, run.model_dump_json().encode())

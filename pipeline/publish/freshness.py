@@ -13,16 +13,16 @@ MAX_AGE = timedelta(days=2)  # a nightly run may miss one night
 
 class Freshness(NamedTuple):
     last_run: datetime
-    failed_at: datetime | None  # if a run has failed or was killed since
+    failure: tuple[datetime, str] | None  # its time and cause, if a run has failed or was killed since
     days_old: int | None  # of the last run's window, if that is past MAX_AGE
     has_waiting_spans: bool
 
 
 def freshness(home: Home, org: str, served: Served) -> Freshness:
-    failed_at, age = last_failure(home), datetime.now(UTC) - min(served.as_of, served.confirmed_at)
+    failure, age = last_failure(home), datetime.now(UTC) - min(served.as_of, served.confirmed_at)
     return Freshness(
         last_run=served.confirmed_at,
-        failed_at=failed_at if failed_at and failed_at > served.confirmed_at else None,
+        failure=failure if failure and failure[0] > served.confirmed_at else None,
         days_old=age.days if age > MAX_AGE else None,
         has_waiting_spans=any(segment.org == org for segment in list_segments(home)),
     )

@@ -6,23 +6,26 @@ from callshape.pipeline.calibrate.evidence import changes_by_workload
 from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import TimeRange
+from callshape.pipeline.incidents.find import find_incidents
 from callshape.pipeline.spend.daily import load_daily
 from callshape.pipeline.spend.forecast import fit_model, forecast
 from callshape.pipeline.spend.totals import total_usd
 from callshape.pipeline.store.database import Database
+from callshape.schemas.config import Config
 from callshape.schemas.money import ForecastTrial
 from callshape.schemas.thresholds import MIN_FORECAST_DAYS
 
 TRIAL_WEEKS = 8
 
 
-def backtest_spend(db: Database, window: Window, days: int) -> list[ForecastTrial]:
+def backtest_spend(db: Database, window: Window, days: int, config: Config) -> list[ForecastTrial]:
     """Forecasts `days` of spend as of earlier midnights, a week apart, from only what was known then."""
     latest = window.as_of.replace(hour=0, minute=0, second=0, microsecond=0) - timedelta(days=days)
     trials = []
     for as_of in (latest - timedelta(weeks=weeks) for weeks in range(TRIAL_WEEKS)):
         then = window._replace(as_of=as_of).change_lookback
-        daily = load_daily(db, then, changes_by_workload(db, then, load_traffic(db, then)))
+        changes = changes_by_workload(db, then, load_traffic(db, then))
+        daily = load_daily(db, then, changes, find_incidents(db, then.org, then.range, config))
         actual = total_usd(db, window.org, TimeRange.before(as_of + timedelta(days=days), days))
         if len(daily.days) < MIN_FORECAST_DAYS:
             break

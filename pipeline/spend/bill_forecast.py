@@ -14,10 +14,13 @@ from callshape.pipeline.spend.stored import read_outlook, read_result
 from callshape.pipeline.spend.totals import Total, Where, total_usd, totals
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
+from callshape.schemas.config import Config
 from callshape.schemas.money import BillForecast, BillPeriod, Forecast, ForecastRow, ForecastTrial
 
 
-def bill_forecast(db: Database, window: Window, version: int, months: int, by: Sequence[str]) -> BillForecast:
+def bill_forecast(
+    db: Database, window: Window, version: int, months: int, by: Sequence[str], config: Config
+) -> BillForecast:
     if not (stored := read_result(db, window, Projection)):
         raise NoEvidenceError(
             "an earlier release made this table, and kept no such forecast. `callshape run` makes one"
@@ -31,7 +34,7 @@ def bill_forecast(db: Database, window: Window, version: int, months: int, by: S
         next_30_days=coming,
         months=by_month,
         notes=stored.notes,
-        earlier=kept or backtest_spend(db, window, MONTH_DAYS),
+        earlier=kept or backtest_spend(db, window, MONTH_DAYS, config),
         is_replayed=not kept,
     )
 

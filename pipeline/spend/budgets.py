@@ -5,7 +5,7 @@ from datetime import timedelta
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import TimeRange
 from callshape.pipeline.spend.projection import Coming, Projection
-from callshape.pipeline.spend.shares import recent_shares
+from callshape.pipeline.spend.shares import Place, recent_shares
 from callshape.pipeline.spend.totals import Total, totals
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database
@@ -24,40 +24,49 @@ def budget_statuses(
     if projection:
         coming = projection.months[0].coming if month.end_ns > window.range.end_ns else []
     now, before = list[BudgetStatus](), list[BudgetStatus]()
-    for covers in {budget.covers for budget in budgets}:
-        alike, added = [budget for budget in budgets if budget.covers == covers], None
+    for covers, each in {(budget.covers, budget.each) for budget in budgets}:
+        alike, added = [budget for budget in budgets if (budget.covers, budget.each) == (covers, each)], None
         if coming is not None:
-            shares = recent_shares(db, window, changes, [], [budget.where for budget in alike])
-            split = shares.split(own for own in coming if covers == "bill" or own.kind in ("traced", "plan"))
-            added = [split.get((number, ()), 0) for number in range(len(alike))]
+            shares = recent_shares(db, window, changes, [each] if each else [], [budget.where for budget in alike])
+            added = shares.split(own for own in coming if covers == "bill" or own.kind in ("traced", "plan"))
         now += _statuses(db, alike, month.until(window.range.end_ns), added)
         before += _statuses(db, alike, month_before, None)
     places = {budget.name: place for place, budget in enumerate(budgets)}
     return sorted(now, key=lambda own: places[own.name]), sorted(before, key=lambda own: places[own.name])
 
 
-def _statuses(db: Database, budgets: list[Budget], period: TimeRange, coming: list[float] | None) -> list[BudgetStatus]:
-    rows = totals(db, budgets[0].org, period, [], [b.where for b in budgets], is_whole_bill=budgets[0].covers == "bill")
-    spent = {row.selection: row for row in rows}
+def _statuses(
+    db: Database, budgets: list[Budget], period: TimeRange, coming: dict[Place, float] | None
+) -> list[BudgetStatus]:
+    """The budgets are alike in `covers` and `each`. Dollars that have no value of `each` are held against no limit."""
+    org, by = budgets[0].org, [budgets[0].each] if budgets[0].each else []
+    rows = totals(db, org, period, by, [b.where for b in budgets], is_whole_bill=budgets[0].covers == "bill")
     statuses = []
     for number, budget in enumerate(budgets):
-        own = spent.get(number)
-        usd = rounded(own.usd or 0) if own else 0
-        projected = rounded(usd + coming[number]) if coming else None
-        statuses.append(
-            BudgetStatus(
-                name=budget.name,
-                month=period.first_date,
-                monthly_usd=budget.monthly_usd,
-                where=budget.where,
-                covers=budget.covers,
-                spent_usd=usd,
-                unpriced_calls=round(own.unpriced_calls) if own else 0,
-                projected_usd=projected,
-                state=_state(budget, own, usd, projected),
-            )
-        )
+        own: list[Total | None] = [
+            row for row in rows if row.selection == number and not {None, "(expired)"} & {*row.keys}
+        ]
+        found = []
+        for row in own or [None]:
+            added = None if coming is None else coming.get((number, tuple(row.keys) if row else ()), 0)
+            found.append(_status(budget, period, row, added))
+        statuses += [s for s in found if s.is_warning or s.state in ("passed", "forecast to pass")] or found[:1]
     return statuses
+
+
+def _status(budget: Budget, period: TimeRange, spent: Total | None, added: float | None) -> BudgetStatus:
+    usd = rounded(spent.usd or 0) if spent else 0
+    projected = None if added is None else rounded(usd + added)
+    return BudgetStatus(
+        **budget.model_dump(include={"name", "monthly_usd", "where", "covers", "each"}),
+        key=spent.keys[0] if spent and spent.keys else None,
+        month=period.first_date,
+        spent_usd=usd,
+        unpriced_calls=round(spent.unpriced_calls) if spent else 0,
+        projected_usd=projected,
+        state=_state(budget, spent, usd, projected),
+        is_warning=bool(budget.warn_at and rounded(budget.warn_at * budget.monthly_usd) <= usd <= budget.monthly_usd),
+    )
 
 
 def _state(budget: Budget, matched: Total | None, spent: float, projected: float | None) -> BudgetState:

@@ -1,13 +1,15 @@
 """Puts dollars a month, and a release, on each change. They add up to the move in the run rate."""
 
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import DAY_NS, MONTH_DAYS, moment_of, nanoseconds
+from callshape.pipeline.core.clock import DAY_NS, MONTH_DAYS, moment_of, nanoseconds, start_of
+from callshape.pipeline.incidents.find import Incidents, RunawayUnit, SpikeHours
 from callshape.pipeline.spend.billed_ratios import BilledRatio
 from callshape.pipeline.spend.daily import Daily
 from callshape.pipeline.spend.levels import Levels
@@ -87,6 +89,33 @@ def priced_changes(
             is_billed_rate=isinstance(change, _BilledRateChange),
         )
         for number, (name, change, usd) in enumerate(found)
+    ]
+
+
+def incident_changes(incidents: Incidents) -> list[SpendChange]:
+    """An incident passes, so it adds nothing to a month to come. A spike's dollars are its excess."""
+
+    def passing(incident: RunawayUnit | SpikeHours, **fields: Any) -> SpendChange:
+        start, end = start_of(incident.start_ns), start_of(max(incident.start_ns, incident.end_ns - 1))
+        levels: dict[str, Any] = {
+            "before": incident.usual_usd or 0,
+            "after": incident.usd or 0,
+            "usd_per_month": 0,
+            "release": None,
+        }
+        return SpendChange(
+            workload=incident.workload, since=start.date(), changed_at=start, until=end.date(), **levels | fields
+        )
+
+    return [
+        *(
+            passing(r, cause="runaway", usd_so_far=r.usd, trace_id=r.trace_id, common=r.dimensions)
+            for r in incidents.runaways
+        ),
+        *(
+            passing(s, cause="spike", usd_so_far=rounded(s.usd - s.usual_usd), common=s.common)
+            for s in incidents.spikes
+        ),
     ]
 
 

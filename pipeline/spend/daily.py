@@ -8,6 +8,7 @@ import polars as pl
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
+from callshape.pipeline.incidents.find import Incidents
 from callshape.pipeline.spend.billed_ratios import BilledRatio, billed_ratios
 from callshape.pipeline.spend.totals import traced_extent, whole_days
 from callshape.pipeline.stats.arrays import Integers, Values
@@ -30,6 +31,7 @@ class Daily:
     unpriced_share: Values  # [workload, period]: of its calls
     billed: list[BilledRatio]  # [workload]
     last_period: Integers  # [workload]
+    incident_usd: Values  # [workload, day]. The other matrices are without it
     today_usd: Values  # [workload]: since the last whole day
     recent_unpriced_share: float  # of the last week's calls, whose cost is unknown
     idle_days: float = 0  # from the newest call to `as_of_ns`
@@ -50,14 +52,20 @@ class Daily:
 
     def during(self, days: range) -> "Daily":
         chosen = (self.days >= days.start) & (self.days < days.stop)
-        return replace(self, days=self.days[chosen], units=self.units[:, chosen], period_usd=self.period_usd[:, chosen])
+        return replace(
+            self,
+            days=self.days[chosen],
+            units=self.units[:, chosen],
+            period_usd=self.period_usd[:, chosen],
+            incident_usd=self.incident_usd[:, chosen],
+        )
 
 
 def cost_changes(changes: list[WorkloadChange]) -> list[WorkloadChange]:
     return [change for change in changes if change.cause not in TRAFFIC_CAUSES]
 
 
-def load_daily(db: Database, window: Window, changes: Changes) -> Daily:
+def load_daily(db: Database, window: Window, changes: Changes, incidents: Incidents) -> Daily:
     starts = [
         (name, nanoseconds(change.since), period)
         for name, own in changes.items()
@@ -67,6 +75,16 @@ def load_daily(db: Database, window: Window, changes: Changes) -> Daily:
     history, recent = window._replace(days=HISTORY_DAYS).range, window.change_lookback.range
     given = {"periods": periods}
     rows = query(db, "spend/list_workload_days", given, org=window.org, **history._asdict(), recent_ns=recent.start_ns)
+    passing = [(*key, usd) for key, usd in incidents.passing_usd.items()]
+    rows = rows.join(
+        pl.DataFrame(passing, {"workload": str, "day": pl.Int32, "passing": float}, orient="row"),
+        ["workload", "day"],
+        "left",
+        maintain_order="left",
+    )
+    share = (pl.col("passing") / pl.sum("effective_usd").over("workload", "day")).fill_nan(0).fill_null(0).clip(0, 1)
+    usual = pl.col("units", "calls", "list_usd", "effective_usd", "confirmed_usd") * (1 - share)
+    rows = rows.with_columns(usual, incident_usd=pl.col("list_usd") * share)
     extent = traced_extent(db, window.org, history)
     daily = daily_of(rows, history.end_ns, whole_days(extent, history), recent.start_ns // DAY_NS, changes)
     return replace(daily, idle_days=(history.end_ns - (extent.last_ns if extent else 0)) / DAY_NS)
@@ -103,6 +121,9 @@ def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, first_recent_day: 
             unpriced_share=by_period("unpriced_calls") / by_period("calls"),
             billed=[ratios.get(name, BilledRatio()) for name in names.tolist()],
             last_period=last_period,
+            incident_usd=by_day("incident_usd").sum(axis=2)
+            if "incident_usd" in rows
+            else np.zeros((len(names), len(days))),
             today_usd=np.bincount(workload, rows["list_usd"].to_numpy() * (day >= whole.stop)).astype(np.float64),
             recent_unpriced_share=float(last_week["unpriced_calls"].sum()) / (float(last_week["calls"].sum()) or 1),
         )

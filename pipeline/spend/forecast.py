@@ -72,9 +72,7 @@ def fit_model(daily: Daily) -> ForecastModel | None:
         return None
     usd = daily.at_todays_costs
     days = sort_days(usd, daily.days)
-    # What a unit costs changes too, so the range rests on the dollars as they were.
-    as_they_were = days.without_gaps + (daily.period_usd.sum(axis=2) * daily.billed_ratio[:, None] - usd)
-    walk = fit_walk(days.usual.sum(axis=0), as_they_were.sum(axis=0))
+    walk = fit_walk(days.usual.sum(axis=0), _unsteady_totals(daily, days))
     factors = days.weekdays[:, daily.days % 7] * walk.growth(daily.days + 0.5 - daily.as_of_ns / DAY_NS)
 
     def pace_of(values: Values, first: int, end: int | None = None) -> Values:
@@ -97,6 +95,17 @@ def fit_model(daily: Daily) -> ForecastModel | None:
         )
         others.append(np.where(is_real & days.is_steady & (len(daily.days) >= 14), other, pace))
     return ForecastModel(daily, days, walk, pace, (others[0], others[1]))
+
+
+def _unsteady_totals(daily: Daily, days: Days) -> Values:
+    """The days' totals on which the range rests, with their incidents.
+
+    A past change in what a unit costs counts half, in logs: such changes come again, but as releases that are chosen.
+    """
+    today = days.without_gaps + daily.incident_usd * daily.billed_ratio[:, None]
+    as_they_were = today + daily.period_usd.sum(axis=2) * daily.billed_ratio[:, None] - daily.at_todays_costs
+    halfway: Values = np.sqrt(np.maximum(today.sum(axis=0) * as_they_were.sum(axis=0), 0))
+    return halfway
 
 
 def _day_noise(usual: Values, factors: Values) -> Values:

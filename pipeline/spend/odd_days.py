@@ -1,12 +1,11 @@
 """Tells the usual days of each workload's spend from the odd ones: dips, monthly jobs and bursts."""
 
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from callshape.pipeline.stats.arrays import Integers, Mask, Values
+from callshape.pipeline.stats.arrays import Integers, Mask, Values, runs_of
 from callshape.schemas.thresholds import MAX_DIP_DAYS, MAX_DIP_RATIO, MIN_BURST_RATIO
 
 _WEEKDAY_WEEKS = 8  # that give the weekdays' factors
@@ -65,11 +64,6 @@ def month_slots(days: Integers) -> tuple[Integers, Mask]:
     dates = days.astype("datetime64[D]")
     numbers = (dates - dates.astype("datetime64[M]")).astype(int) + 1
     return numbers, (dates + 1).astype("datetime64[M]") != dates.astype("datetime64[M]")
-
-
-def runs_of(mask: Mask) -> list[range]:
-    grouped = ((is_set, list(run)) for is_set, run in groupby(range(len(mask)), mask.__getitem__))
-    return [range(run[0], run[-1] + 1) for is_set, run in grouped if is_set]
 
 
 def _weekday_factors(usd: Values, days: Integers) -> Values:

@@ -11,8 +11,9 @@ import numpy as np
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import TimeRange
+from callshape.pipeline.incidents.find import find_incidents
 from callshape.pipeline.spend.budgets import budget_statuses
-from callshape.pipeline.spend.changes import priced_changes, run_rate, with_new_workloads
+from callshape.pipeline.spend.changes import incident_changes, priced_changes, run_rate, with_new_workloads
 from callshape.pipeline.spend.daily import Daily, load_daily
 from callshape.pipeline.spend.forecast import ForecastModel, fit_model, forecast
 from callshape.pipeline.spend.levels import fit_levels
@@ -35,10 +36,12 @@ class Outlook(NamedTuple):
 
 
 def outlook(db: Database, window: Window, found: Changes, config: Config) -> Outlook:
-    daily = load_daily(db, window, found)
+    incidents = find_incidents(db, window.org, window.change_lookback.range, config)
+    daily = load_daily(db, window, found, incidents)
     model = fit_model(daily)
     traced = forecast(daily, model)
     changes, rate = _changes(db, window, daily, model, found)
+    changes += incident_changes(incidents)
     projection = project(db, window, model, traced, [plan for plan in config.plans if plan.org == window.org])
     can_project = traced.basis != "heuristic"
     budgets = [budget for budget in config.budgets if budget.org == window.org]

@@ -1,5 +1,7 @@
 """Keeps each version's outlook in the store, and reads it back."""
 
+import json
+import logging
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
 from typing import Any, TypeVar
@@ -10,12 +12,17 @@ from pydantic import BaseModel
 from callshape.pipeline.calibrate.summaries import refresh_summaries
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import MONTH_DAYS
+from callshape.pipeline.core.home import Home
 from callshape.pipeline.spend.outlook import Outlook, outlook
+from callshape.pipeline.store.catalog import load_table, published_org
 from callshape.pipeline.store.database import Database, execute, query, transaction, value
+from callshape.schemas.causes import INCIDENT_CAUSES
 from callshape.schemas.config import Config
 from callshape.schemas.money import Forecast, SpendChange, SpendSummary
 from callshape.schemas.table import WorkloadChange
 from callshape.schemas.thresholds import MAX_IDLE_DAYS
+
+log = logging.getLogger(__name__)
 
 Result = TypeVar("Result", bound=BaseModel)
 
@@ -25,7 +32,8 @@ _FOUND = pl.Schema(
     | {"changed_at": pl.Datetime("us", "UTC")}
 )
 _TOLD = pl.Schema(
-    {**_FOUND, "release": pl.String(), "is_billed_rate": pl.Boolean(), "until": pl.Date()}
+    {**_FOUND, "is_billed_rate": pl.Boolean(), "until": pl.Date()}
+    | dict.fromkeys(("release", "trace_id", "common"), pl.String())
     | dict.fromkeys(("usd_per_month", "usd_so_far"), pl.Float64())
 )
 
@@ -36,7 +44,10 @@ def store_outlook(db: Database, window: Window, version: int, made: Outlook) -> 
         for name, own in made.unit_changes.items()
         for change in own
     ]
-    frames = {"told": pl.DataFrame(list(map(_columns, made.changes)), _TOLD), "found": pl.DataFrame(found, _FOUND)}
+    told = [
+        _columns(c) | {"common": json.dumps(c.common) if c.cause in INCIDENT_CAUSES else None} for c in made.changes
+    ]
+    frames = {"told": pl.DataFrame(told, _TOLD), "found": pl.DataFrame(found, _FOUND)}
     execute(db, "spend/store_outlook", frames, org=window.org, version=version, summary=made.summary.model_dump_json())
     store_result(db, window, made.projection)
     coming = Forecast(**made.projection.next_30_days.total.model_dump(include=set(Forecast.model_fields)))
@@ -55,6 +66,15 @@ def refresh_outlook(db: Database, window: Window, version: int, config: Config) 
         store_outlook(db, window, version, made)
 
 
+def last_run(home: Home, org: str, window_days: int | None = None) -> tuple[Window, int]:
+    """The window and the version of the last run. A rollback serves another table, and changes no spend."""
+    days = load_table(home, org, None, window_days).window_days
+    served = published_org(home, org).windows[days]
+    if not served.confirmed_version:
+        log.warning("An earlier release made this table, and did not look for changes. `callshape run` does.")
+    return Window(org, served.as_of, days), served.confirmed_version or served.version
+
+
 def read_outlook(db: Database, window: Window, version: int) -> tuple[SpendSummary, list[SpendChange]]:
     if document := value(db, "spend/read_outlook", org=window.org, version=version):
         summary = SpendSummary.model_validate_json(document)
@@ -66,7 +86,8 @@ def read_outlook(db: Database, window: Window, version: int) -> tuple[SpendSumma
     return summary, [
         SpendChange(
             since=row["changed_at"].date(),
-            **{name: row[name] for name in SpendChange.model_fields if name in row},
+            **{name: row[name] for name in SpendChange.model_fields if name in row}
+            | {"common": json.loads(row["common"] or "{}")},
             **_levels(row),
         )
         for row in rows

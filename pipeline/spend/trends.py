@@ -11,8 +11,7 @@ from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.core.clock import DAY_NS, MONTH_DAYS, date_of, day_of, moment_of
 from callshape.pipeline.spend.forecast import ForecastModel
-from callshape.pipeline.spend.odd_days import runs_of
-from callshape.pipeline.stats.arrays import Mask, rounded
+from callshape.pipeline.stats.arrays import Mask, rounded, runs_of
 from callshape.pipeline.stats.weekly_walk import steady_growth
 from callshape.schemas.causes import TRAFFIC_CAUSES, SpendCause
 from callshape.schemas.money import ALL_WORKLOADS, SpendChange

@@ -1,5 +1,7 @@
 """The array types of the statistics, and how their results are rounded."""
 
+from itertools import groupby
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,3 +13,9 @@ Integers = NDArray[np.integer]
 def rounded(number: float) -> float:
     """To twelve digits, past which machines disagree."""
     return float(f"{number:.12g}")
+
+
+def runs_of(mask: Mask) -> list[range]:
+    """The stretches that are set."""
+    grouped = ((is_set, list(run)) for is_set, run in groupby(range(len(mask)), mask.__getitem__))
+    return [range(run[0], run[-1] + 1) for is_set, run in grouped if is_set]

@@ -1,5 +1,7 @@
 """Keeps the config last applied in the store too, so that a backup of the snapshot has it."""
 
+from typing import Any
+
 from callshape.pipeline.core.config import ChosenConfig, save_applied_config
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.store.database import Database, execute, read_metadata, transaction, write_metadata
@@ -14,7 +16,9 @@ def apply_config(db: Database, home: Home, chosen: ChosenConfig) -> None:
     if chosen.origin != "given":
         return
     # Anyone with SQL can read a snapshot, and a webhook's URL is often a secret.
-    document = chosen.model_dump_json(exclude_defaults=True, exclude={"config": {"schedule": {"webhook"}}})
+    of_each = {"__all__": {"webhook"}}
+    secrets: Any = {"config": {"schedule": {"webhook"}, "budgets": of_each, "digests": of_each}}
+    document = chosen.model_dump_json(exclude_defaults=True, exclude=secrets)
     with transaction(db):
         write_metadata(db, _KEY, document)
         execute(db, "store/set_windows", windows=list(dict.fromkeys(chosen.config.windows)))

@@ -1,6 +1,6 @@
-"""Paces the scheduled loads of the inbox, since each one ends by copying the store to a snapshot.
+"""Paces the snapshots that scheduled loads take, since each is a copy of the whole store.
 
-The allowance is a bucket of bytes that fills through the day. A load waits until the bucket can pay for it.
+The allowance is a bucket of bytes that fills through the day. A load takes none until the bucket can pay for it.
 """
 
 import time
@@ -10,7 +10,7 @@ from pydantic import BaseModel, ValidationError
 
 from callshape.pipeline.core.home import Home, write_durably
 
-DAILY_STORE_SIZES, MIN_DAILY_BYTES = 5, 10**9  # a day's loads write at most the more of these
+DAILY_STORE_SIZES, MIN_DAILY_BYTES = 5, 10**9  # a day's snapshots write at most the more of these
 _BUCKET_SHARE = 0.2  # of a day's allowance, which may be spent at once
 _REWRITTEN_BYTES = 100 << 20  # at most, for the last blocks of each table
 _DAY_SECONDS = 86_400
@@ -21,8 +21,8 @@ class _Bucket(BaseModel):
     at: float = 0
 
 
-def may_load(home: Home, now: float | None = None) -> bool:
-    """Whether the allowance has room for one more load, which this then charges to it."""
+def may_snapshot(home: Home, now: float | None = None) -> bool:
+    """Whether the allowance has room for one more snapshot, which this then charges to it."""
     now, size = now or time.time(), home.store.stat().st_size if home.store.exists() else 0
     cost, daily = size + min(size, _REWRITTEN_BYTES), max(DAILY_STORE_SIZES * size, MIN_DAILY_BYTES)
     capacity, bucket = max(_BUCKET_SHARE * daily, cost), _Bucket()

@@ -80,7 +80,9 @@ select
     case when cause = 'model' then before end as model_before,
     case when cause = 'model' then after end as model_after,
     null::date as until,
-    null::double as usd_so_far
+    null::double as usd_so_far,
+    null::varchar as trace_id,
+    null::varchar as common
 from store.changes;
 
 -- The changes as a run found them in units. A write that is no run works those that are told out of these again.
@@ -88,6 +90,9 @@ create table store.unit_changes as
 select org, version, workload, changed_at, cause, level_before, level_after, model_before, model_after
 from store.changes
 where not is_billed_rate and (cause, level_before) is distinct from ('volume', 0);
+
+-- How large a runaway was when it was told.
+alter table store.alerts add column size double;
 
 -- Larger results of the last write, as JSON. Only the newest is kept.
 create table store.results (org varchar not null, window_days integer not null, name varchar not null, document varchar not null);

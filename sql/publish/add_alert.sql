@@ -1,1 +1,1 @@
-insert into store.alerts values ($org, $event, $subject, $day);
+insert into store.alerts by name select *, $org as org from told;

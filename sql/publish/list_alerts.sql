@@ -1,1 +1,1 @@
-select event, subject, list(day) from store.alerts where org = $org group by event, subject;
+select event, subject, list(day), max(size) from store.alerts where org = $org group by event, subject;

@@ -1,7 +1,7 @@
 -- A public view: its columns may be added to, and never changed.
 --
 -- Grain: one row for each change in the window that `show` shows, as the last run found it
--- Key: org, workload, changed_at, cause
+-- Key: none
 -- Inputs: derived.last_runs, store.changes
 select
     org,
@@ -15,7 +15,8 @@ select
     changed_at,
     is_billed_rate,
     until,
-    usd_so_far
+    usd_so_far,
+    trace_id
 from store.changes
 join derived.last_runs using (org, version)
 where changed_at >= as_of - to_days(window_days) or until >= (as_of - to_days(window_days))::date;
@@ -24,7 +25,7 @@ comment on view changes is 'One row for each change of a workload in the window 
 comment on column changes.org is 'Whose workload it is.';
 comment on column changes.workload is 'Its name.';
 comment on column changes.since is 'The day of the change.';
-comment on column changes.cause is 'model, cache, turns, tokens, failures, price, volume, silent, dip, burst or growth.';
+comment on column changes.cause is 'model, cache, turns, tokens, failures, price, volume, silent, dip, burst, growth, runaway or spike.';
 comment on column changes.before is 'A model''s name, or as text the level of what changed.';
 comment on column changes.after is 'Likewise.';
 comment on column changes.usd_per_month is 'What it adds to 30 days'' spend; null where that is unpriced.';
@@ -33,3 +34,4 @@ comment on column changes.changed_at is 'The start of its first unit.';
 comment on column changes.is_billed_rate is 'Only the bills show this change of price. Its levels are shares of list prices.';
 comment on column changes.until is 'The last day of a dip, a burst or a gradual change.';
 comment on column changes.usd_so_far is 'What it has added in all; null where that is unknown.';
+comment on column changes.trace_id is 'Of a runaway.';

@@ -1,14 +1,16 @@
 """`callshape schedule`, with real Prefect servers, and with kills."""
 
+import json
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 
 import httpx
 import psutil
 import pytest
 from filelock import FileLock
-from otlp import many, usage
+from otlp import id_of, many, rule, trace, usage
 from processes import CALLSHAPE, eventually, free_port, running, serving, webhook
 
 pytestmark = pytest.mark.services
@@ -150,3 +152,31 @@ def test_the_flow_can_be_deployed_to_a_work_pool(app):
         ):
             subprocess.run(args, env=env, check=True)
     assert app.json("show", "--json")["patterns"][3]["traces"] == 2
+
+
+def test_a_runaway_goes_from_the_receiver_through_the_schedule_to_the_webhook(app):
+    port, log = free_port(), app.folder / "log"
+    app.env |= {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    with webhook() as (url, events):
+        app.configure(
+            f'[schedule]\nwebhook = "{url}"\ninbox_seconds = 10\n[[digests]]\n' + rule("w", service="app", max_turns=50)
+        )
+        app.run(as_of=None)
+        # No snapshot is due, as in a large store.
+        (app.home / "write-allowance.json").write_text(json.dumps({"missing_bytes": 1e15, "at": time.time()}))
+        with serving(app) as client, running([*CALLSHAPE, "schedule", "--port", port], app.env, log):
+            before = (app.home / "current.json").read_text()
+            client.post("/v1/traces", json=trace([usage()], at=time.time() - 90)).raise_for_status()
+            eventually(lambda: "check for incidents" in log.read_text())
+            eventually(lambda: '"done"' in (app.home / "last-run.json").read_text())
+            assert ((app.home / "current.json").read_text(), len(list(app.home.glob("inbox/*.segment")))) == (before, 1)
+
+            loop = trace([usage()] * 60, at=time.time() - 90, rootless=True)
+            client.post("/v1/traces", json=loop).raise_for_status()
+            assert told(events, "A runaway in w: 60 calls")[0]["trace_id"] == id_of(loop)
+            eventually(lambda: app("explain", id_of(loop)).code == 0)
+
+            start = [sys.executable, "-m", "prefect", "deployment", "run", "callshape-digest/digest-1"]
+            subprocess.run(start, env=app.env | {"PREFECT_API_URL": f"http://127.0.0.1:{port}/api"}, check=True)
+            told(events, "The week to")
+    assert [event["event"] for event in events] == ["runaway", "digest"]

@@ -68,7 +68,7 @@ def look(with_rows):
             if not by:
                 return made
             store_outlook(db, window, 1, made)
-            return bill_forecast(db, window, 1, 2, by)
+            return bill_forecast(db, window, 1, 2, by, settings)
 
     return looked
 
@@ -172,7 +172,7 @@ def test_forecasts_that_were_really_made_are_kept_and_judged(with_rows):
     with with_rows(traced_lines=traced(lambda name, day: 2 if day >= -31 else 1, later)) as db:
         for version, as_of in enumerate([now - timedelta(days=9), now, later]):  # the first is made after the fact
             store_outlook(db, window := Window("o", as_of, 30), version, outlook(db, window, {}, Config()))
-        found = bill_forecast(db, window, 2, 1, [])
+        found = bill_forecast(db, window, 2, 1, [], Config())
     assert (found.is_replayed, [(nanoseconds(t.as_of), t.forecast.value, t.actual_usd) for t in found.earlier]) == (
         False,
         [(nanoseconds(now), 9000, 18_000)],

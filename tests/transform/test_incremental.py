@@ -195,7 +195,7 @@ def test_a_days_scheduled_loads_stay_within_their_allowance(tmp_path, megabytes)
     home, size = Home(tmp_path), megabytes << 20
     with home.store.open("wb") as store:
         store.truncate(size)
-    loads = sum(write_allowance.may_load(home, 1 + minutes * 60) for minutes in range(0, 1440, 5))
+    loads = sum(write_allowance.may_snapshot(home, 1 + minutes * 60) for minutes in range(0, 1440, 5))
     assert loads >= 3
     assert (loads + 1) * (size + min(size, 100 << 20)) <= max(5 * size, 10**9)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from callshape.cli.money import DAYS, last_run
+from callshape.cli.money import DAYS
 from callshape.cli.options import json_option, org_options, yes_option
 from callshape.cli.terminal import print_json, say
 from callshape.pipeline.core.errors import CallshapeError, NoEvidenceError, UsageError
@@ -135,8 +135,9 @@ def reconcile(days: int | None, by: str, as_json: bool, org: str) -> None:
     from callshape.cli.bills_view import print_reconciliation
     from callshape.pipeline.bills import reconcile as reconciling
     from callshape.pipeline.snapshot import read_snapshot
+    from callshape.pipeline.spend.stored import last_run
 
-    first_day = last_run(org, None)[0]._replace(days=days).range.first_date if days else date.min
+    first_day = last_run(find_home(), org)[0]._replace(days=days).range.first_date if days else date.min
     with read_snapshot(find_home()) as db:
         found = reconciling.reconcile(db, org, first_day)
     if not found.rows:

@@ -156,15 +156,15 @@ def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, win
 
 
 def _backtest_spend(org: str, days: int, window_days: int | None, as_json: bool) -> None:
-    from callshape.cli.money import last_run
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.backtest import backtest_spend
+    from callshape.pipeline.spend.stored import last_run
     from callshape.schemas.thresholds import MIN_FORECAST_DAYS
     from callshape.wording import forecast
 
-    window, _ = last_run(org, window_days)
+    window, _ = last_run(find_home(), org, window_days)
     with read_snapshot(find_home()) as db:
-        trials = backtest_spend(db, window, days)
+        trials = backtest_spend(db, window, days, current_config())
     if not trials:
         raise NoEvidenceError(
             f"this takes {MIN_FORECAST_DAYS + days} whole days of priced traces, the last {days} to test on"

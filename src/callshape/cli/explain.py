@@ -1,6 +1,7 @@
 """`explain`: the units behind a row of the table, or the calls of a trace."""
 
 import re
+from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
@@ -15,17 +16,27 @@ from callshape.wording import amounts, calibration
 from callshape.wording.amounts import count, shown_name
 
 if TYPE_CHECKING:
-    from callshape.schemas.diagnosis import RowExplanation, TraceExplanation
+    from callshape.schemas.diagnosis import RowExplanation, TraceCall, TraceExplanation
     from callshape.schemas.table import Row
+
+_CALLS_SHOWN, _UNITS_SHOWN, _MODELS_SHOWN = 24, 3, 4
+_END_CALLS = 5  # at each end of a longer trace
 
 
 @click.command()
 @click.argument("subject", required=False, metavar="[PATTERN|TRACE_ID]")
 @workload_option
+@click.option("--all", "shows_all", is_flag=True, help="Print every call of a long trace.")
 @json_option
 @table_options
 def explain(
-    subject: str | None, workload: str | None, as_json: bool, version: int | None, window_days: int | None, org: str
+    subject: str | None,
+    workload: str | None,
+    shows_all: bool,
+    as_json: bool,
+    version: int | None,
+    window_days: int | None,
+    org: str,
 ) -> None:
     """Show the units behind a row, or the calls of a trace.
 
@@ -59,7 +70,7 @@ def explain(
         trace_id = review.whole_trace_id(db, org, start)
         units, calls = review.trace_units(db, org, trace_id), review.trace_calls(db, org, trace_id)
     of_trace = TraceExplanation(trace_id=trace_id, units=units, calls=calls)
-    return print_json(of_trace) if as_json else _print_trace(of_trace)
+    return print_json(of_trace) if as_json else _print_trace(of_trace, shows_all=shows_all)
 
 
 def _print_row(found: "RowExplanation", row: "Row") -> None:
@@ -97,10 +108,10 @@ def _print_row(found: "RowExplanation", row: "Row") -> None:
         )
 
 
-def _print_trace(found: "TraceExplanation") -> None:
+def _print_trace(found: "TraceExplanation", *, shows_all: bool) -> None:
     if not found.units:
         say(f"Trace {found.trace_id} is no unit: its calls are reported in another trace too, and count there.")
-    for unit in found.units:
+    for unit in found.units if shows_all else found.units[:_UNITS_SHOWN]:
         say(f"Unit {unit.unit_id} of {shown_name(unit.workload)}", bold=True)
         pattern = f"{unit.pattern} ({unit.pattern_source})" if unit.pattern else "No pattern"
         outcome = unit.outcome + (f" (from {unit.outcome_source})" if unit.outcome_source else "")
@@ -109,21 +120,31 @@ def _print_trace(found: "TraceExplanation") -> None:
             + (f"left out: {unit.left_out}" if unit.left_out else count(unit.trace_count, "trace")),
             indent=2,
         )
+    if not shows_all and (others := found.units[_UNITS_SHOWN:]):
+        say(f"And {count(len(others), 'more unit')}: --all")
+    rows = list(map(_call_cells, found.calls))
+    if not shows_all and len(rows) > _CALLS_SHOWN:
+        rows[_END_CALLS:-_END_CALLS] = [["...", "", f"({len(rows) - 2 * _END_CALLS:,} more: --all)"]]
+        _print_models(found.calls)
     say()
-    grid(
-        ["turn", "kind", "model", "input", "cache read", "output", "cost", "spans"],
-        (
-            [
-                call.turn or "-",
-                call.kind,
-                call.model or amounts.UNKNOWN,
-                *(
-                    "-" if call.kind == "refused" else amounts.number(tokens)
-                    for tokens in (call.input_tokens, call.cache_read_tokens, call.output_tokens)
-                ),
-                amounts.dollars(call.cost_usd),
-                call.span_count,
-            ]
-            for call in found.calls
-        ),
-    )
+    grid(["turn", "kind", "model", "input", "cache read", "output", "cost", "spans"], rows)
+
+
+def _print_models(calls: list["TraceCall"]) -> None:
+    for model, number in Counter(call.model for call in calls).most_common(_MODELS_SHOWN):
+        costs = [call.cost_usd for call in calls if call.model == model]
+        usd = amounts.dollars(None if None in costs else sum(cost or 0 for cost in costs))
+        say(f"{count(number, 'call')} to {model or 'an unknown model'}: {usd}", indent=2)
+
+
+def _call_cells(call: "TraceCall") -> list[object]:
+    tokens = (call.input_tokens, call.cache_read_tokens, call.output_tokens)
+    counts = ("-" if call.kind == "refused" else amounts.number(number) for number in tokens)
+    return [
+        call.turn or "-",
+        call.kind,
+        call.model or amounts.UNKNOWN,
+        *counts,
+        amounts.dollars(call.cost_usd),
+        call.span_count,
+    ]

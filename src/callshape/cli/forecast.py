@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import click
 
 from callshape.cli.ledger_options import by_option, check_keys
-from callshape.cli.money import last_run
 from callshape.cli.options import current_config, json_option, org_options
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.home import find_home
@@ -33,11 +32,12 @@ def forecast(months: int, by: list[str], as_json: bool, org: str) -> None:
     """
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.bill_forecast import bill_forecast
+    from callshape.pipeline.spend.stored import last_run
 
-    check_keys("--by", by, current_config(), without=("day", "month"))
-    window, version = last_run(org, None)
+    check_keys("--by", by, config := current_config(), without=("day", "month"))
+    window, version = last_run(find_home(), org)
     with read_snapshot(find_home()) as db:
-        found = bill_forecast(db, window, version, months, by)
+        found = bill_forecast(db, window, version, months, by, config)
     if as_json:
         print_json(found)
     else:

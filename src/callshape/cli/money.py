@@ -2,34 +2,18 @@
 
 import logging
 from datetime import date
-from typing import TYPE_CHECKING
 
 import click
 
 from callshape.cli.ledger_options import by_option, check_keys, month_option, where_option
-from callshape.cli.options import current_config, json_option, org_options, table_of, window_option
+from callshape.cli.options import current_config, json_option, org_options, window_option
 from callshape.cli.terminal import print_json
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
 
-if TYPE_CHECKING:
-    from callshape.pipeline.calibrate.window import Window
-
 log = logging.getLogger(__name__)
 
 DAYS = click.IntRange(1, 36_500)
-
-
-def last_run(org: str, window_days: int | None) -> tuple["Window", int]:
-    """The window and the version of the last run. A rollback serves another table, and changes no spend."""
-    from callshape.pipeline.calibrate.window import Window
-    from callshape.pipeline.store.catalog import published_org
-
-    days = table_of(org, None, window_days).window_days
-    served = published_org(find_home(), org).windows[days]
-    if not served.confirmed_version:
-        log.warning("An earlier release made this table, and did not look for changes. `callshape run` does.")
-    return Window(org, served.as_of, days), served.confirmed_version or served.version
 
 
 @click.command()
@@ -62,14 +46,14 @@ def spend(
     from callshape.cli.money_view import print_spend, write_spend_csv
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.report import SpendQuestion, spend_report
-    from callshape.pipeline.spend.stored import read_outlook
+    from callshape.pipeline.spend.stored import last_run, read_outlook
 
     if month and days:
         raise UsageError("give --month or --days, not both")
     config = current_config()
     check_keys("--by", by, config)
     check_keys("--where", where, config)
-    window, version = last_run(org, None)
+    window, version = last_run(find_home(), org, None)
     with read_snapshot(find_home()) as db:
         question = SpendQuestion(org, days or window.days, month, by or ["workload"], where)
         found = spend_report(db, question, read_outlook(db, window, version)[0])
@@ -80,7 +64,8 @@ def spend(
                 config.dimensions[name],
             )
     configured = [(b.name, b.monthly_usd, b.where, b.covers) for b in config.budgets if b.org == org]
-    if configured != [(b.name, b.monthly_usd, b.where, b.covers) for b in found.budgets]:
+    applied = {b.name: (b.name, b.monthly_usd, b.where, b.covers) for b in found.budgets}
+    if configured != list(applied.values()):
         log.warning("The config's budgets have changed since the last run. `callshape run` applies them.")
     if as_json or form == "json":
         print_json(found)
@@ -95,7 +80,7 @@ def spend(
 @window_option
 @org_options
 def changes(as_json: bool, window_days: int | None, org: str) -> None:
-    """List what changed, when, and for how much.
+    """List what changed or went wrong, and for how much.
 
     \b
       callshape changes
@@ -103,9 +88,9 @@ def changes(as_json: bool, window_days: int | None, org: str) -> None:
     from callshape.cli.money_view import print_changes
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend.changes import in_window
-    from callshape.pipeline.spend.stored import read_outlook
+    from callshape.pipeline.spend.stored import last_run, read_outlook
 
-    window, version = last_run(org, window_days)
+    window, version = last_run(find_home(), org, window_days)
     with read_snapshot(find_home()) as db:
         summary, found = read_outlook(db, window, version)
     if as_json:

@@ -73,8 +73,8 @@ def _print_outlook(spend: SpendSummary) -> None:
     say()
     say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
     say(f"Next {spend.forecast.days} days: {forecast_sentence(spend.forecast)}", hang=2)
-    for budget in spend.budgets:
-        say(f"{money.budget_sentence(budget)}.", hang=2)
+    for line in money.budget_sentences(spend.budgets):
+        say(f"{line}.", hang=2)
     if spend.run_rate and spend.run_rate.changes_usd:
         say(f"`callshape changes` explains {rough_dollars(spend.run_rate.changes_usd, signed=True)} a month.")
     if (age := (datetime.now(UTC) - spend.as_of).days) > 1:

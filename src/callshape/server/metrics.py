@@ -45,7 +45,7 @@ def spend_metrics(home: Home, org: str) -> CollectorRegistry:
         for key, usd in values.items():
             metric.labels(org, key).set(math.nan if usd is None else usd)
 
-    forecast, budgets = spend.forecast, spend.budgets
+    forecast, budgets = spend.forecast, spend.budgets[::-1]  # of a budget for each value, the largest is set last
     gauge("spend_usd", "Spent on the calls that have a price.", "period", {"month_to_date": spend.month_to_date_usd})
     gauge("spend_forecast_usd", "For the next 30 days.", "basis", {forecast.basis: forecast.value})
     gauge("spend_forecast_range_usd", "Its range.", "end", {"low": forecast.low, "high": forecast.high})

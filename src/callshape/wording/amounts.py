@@ -1,7 +1,8 @@
 """How numbers, days and names read."""
 
 import re
-from datetime import date
+from collections.abc import Mapping
+from datetime import date, datetime
 
 UNKNOWN = "unknown"
 
@@ -50,3 +51,11 @@ def shown_name(workload: str) -> str:
 
 def day_in_words(day: date) -> str:
     return f"{day.day} {day:%B}"
+
+
+def moment_in_words(moment: datetime) -> str:
+    return f"{day_in_words(moment)}, {moment:%H:%M} UTC"
+
+
+def pairs(values: Mapping[str, str]) -> str:
+    return ", ".join(f"{key} {value}" for key, value in values.items())

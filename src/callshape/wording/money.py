@@ -2,11 +2,23 @@
 
 from collections.abc import Iterator
 from datetime import date
+from itertools import groupby
 
+from callshape.schemas.causes import INCIDENT_CAUSES
 from callshape.schemas.money import BudgetStatus, RunRate, SpendChange, SpendReport
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
-from callshape.wording.amounts import count, day_in_words, number, percent, rough_dollars, shown_name
+from callshape.wording.amounts import (
+    count,
+    day_in_words,
+    moment_in_words,
+    number,
+    pairs,
+    percent,
+    rough_dollars,
+    shown_name,
+)
 
+_VALUES_SHOWN = 5
 _SUBJECTS = {
     "cache": "cache hits",
     "turns": "turns per unit",
@@ -20,6 +32,11 @@ def what_changed(change: SpendChange) -> str:
     before, after = change.before, change.after
     if isinstance(before, str) or isinstance(after, str):
         return f"the model changed from {before} to {after}"
+    shared = f" ({pairs(change.common)})" if change.common else ""
+    if change.cause == "runaway":
+        return f"a runaway{f', trace {change.trace_id}' if change.trace_id else ''}{shared}"
+    if change.cause == "spike":
+        return f"a spike of {rough_dollars(after)} where {rough_dollars(before)} is usual{shared}"
     if change.cause == "dip":
         return f"spend fell to {after:.0%} of the usual" if after else "no call was traced"
     if change.cause == "burst":
@@ -44,6 +61,8 @@ def what_changed(change: SpendChange) -> str:
 def when_changed(change: SpendChange) -> str:
     if change.cause == "growth":
         return f"since {day_in_words(change.since)}"
+    if change.cause in INCIDENT_CAUSES:
+        return f"from {moment_in_words(change.changed_at)}"
     if change.until and change.until != change.since:
         return f"from {day_in_words(change.since)} to {day_in_words(change.until)}"
     return f"on {day_in_words(change.since)}"
@@ -53,8 +72,8 @@ def change_amount(change: SpendChange) -> str:
     so_far = rough_dollars(change.usd_so_far, signed=True)
     if change.cause == "dip":
         return f"{so_far} in all. A holiday or lost telemetry is no saving"
-    if change.cause == "burst":
-        return f"{so_far} in all"
+    if change.cause in ("burst", *INCIDENT_CAUSES):
+        return "its cost is unknown" if change.usd_so_far is None else f"{so_far} in all"
     if change.usd_per_month is None:
         return "the spend may go on untraced" if change.cause == "silent" else "its cost is unknown"
     return f"{rough_dollars(change.usd_per_month, signed=True)} a month"
@@ -75,12 +94,24 @@ def budget_sentence(budget: BudgetStatus) -> str:
     if budget.state == "unknown":
         unknown = f"{count(budget.unpriced_calls, 'call')} of it"
         return f"Budget {budget.name} cannot be held against {limit}: the cost of {unknown} is unknown"
+    name = budget.name + (f" for {budget.each} {budget.key}" if budget.key else "")
     verdict = {"passed": "has passed", "forecast to pass": "is forecast to pass", "within": "is within"}[budget.state]
+    if budget.is_warning:
+        verdict = f"has reached {int(100 * budget.spent_usd / budget.monthly_usd + 1e-9)}% of"
     projected = (
         "" if budget.projected_usd is None else f", and about {rough_dollars(budget.projected_usd)} by the month's end"
     )
     unpriced = f", without {count(budget.unpriced_calls, 'unpriced call')}" if budget.unpriced_calls else ""
-    return f"Budget {budget.name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{projected}{unpriced}"
+    return f"Budget {name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{projected}{unpriced}"
+
+
+def budget_sentences(budgets: list[BudgetStatus]) -> Iterator[str]:
+    """Of a budget for each value, only the largest few."""
+    for name, group in groupby(budgets, lambda budget: budget.name):
+        own = list(group)
+        yield from map(budget_sentence, own[:_VALUES_SHOWN])
+        if rest := own[_VALUES_SHOWN:]:
+            yield f"Budget {name} is in danger for {len(rest):,} more: `callshape spend --json` lists them"
 
 
 def expiry_sentence(dimension: str, day: date) -> str:

@@ -1,0 +1,134 @@
+"""Delivers events to webhooks. Each waits as a file until its webhook has taken it, so an outage loses none."""
+
+import hashlib
+import html
+import json
+import logging
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from filelock import FileLock, Timeout
+
+from callshape.pipeline.core.home import DEFAULT_ORG, Home, write_durably
+from callshape.pipeline.core.text import printable
+from callshape.schemas.config import Config
+from callshape.schemas.events import Event
+
+log = logging.getLogger(__name__)
+
+MAIN = "schedule"  # the name of the webhook under [schedule]
+BURST, PAUSE_SECONDS = 5, 1.0  # chats take about a message a second
+MAX_DELIVERY_SECONDS = 60  # of one try at the outbox. The next load goes on
+MAX_WAIT_DAYS = 7
+_UNFIT = (400, 413, 422)  # the webhook will never take this event
+
+
+class Webhooks(NamedTuple):
+    """A waiting event names its webhook and not its URL, so a corrected URL gets what the wrong one missed."""
+
+    home: Home
+    urls: dict[str, str]
+    kinds: list[str] | None = None  # that the main one gets
+
+    @classmethod
+    def of(cls, home: Home, config: Config) -> "Webhooks":
+        urls = {MAIN: config.schedule.webhook}
+        urls |= {budget_webhook(budget.org, budget.name): budget.webhook for budget in config.budgets}
+        urls |= {digest_webhook(n): d.webhook or config.schedule.webhook for n, d in enumerate(config.digests, start=1)}
+        return cls(home, {name: url for name, url in urls.items() if url}, config.schedule.events)
+
+    def recipient(self, kind: str, own: str = MAIN) -> str | None:
+        """The webhook named `own` if there is one, else the main one if it gets this kind."""
+        if own != MAIN and own in self.urls:
+            return own
+        return MAIN if MAIN in self.urls and (self.kinds is None or kind in self.kinds) else None
+
+
+def budget_webhook(org: str, name: str) -> str:
+    return f"budget {org} {name}"
+
+
+def digest_webhook(number: int) -> str:
+    return f"digest {number}"
+
+
+def notify(webhooks: Webhooks, events: Iterable[Event], own: str = MAIN) -> None:
+    """Queues the events, and delivers all that wait. On a full disk it posts them at once."""
+    for event in events:
+        if name := webhooks.recipient(event.event, own):
+            try:
+                enqueue(webhooks.home, name, event)
+            except OSError:
+                _post(webhooks.urls[name], _body(event), time.monotonic() + MAX_DELIVERY_SECONDS)
+    deliver(webhooks)
+
+
+def enqueue(home: Home, name: str, event: Event) -> None:
+    """An event that waits already, as when each load fails alike, is not added again."""
+    document = json.dumps({"to": name, "body": _body(event)}).encode()
+    if not any(home.outbox.glob(f"*-{(digest := hashlib.sha256(document).hexdigest()[:16])}.json")):
+        write_durably(home.outbox / f"{time.time_ns()}-{digest}.json", document)
+
+
+def deliver(webhooks: Webhooks) -> None:
+    """In order. A webhook that is down gets a warning, and fails no run."""
+    if not _waiting(webhooks.home):
+        return
+    deadline, down, posted = time.monotonic() + MAX_DELIVERY_SECONDS, set[str](), 0
+    with suppress(Timeout, OSError), FileLock(webhooks.home.outbox / "lock", timeout=MAX_DELIVERY_SECONDS):
+        for path in _waiting(webhooks.home):
+            waiting = json.loads(path.read_bytes())
+            if time.time() - path.stat().st_mtime > MAX_WAIT_DAYS * 86_400:
+                log.warning(
+                    "No webhook took a %s event in %s days, so it is dropped.", waiting["body"]["event"], MAX_WAIT_DAYS
+                )
+                path.unlink()
+            elif (url := webhooks.urls.get(waiting["to"])) and url not in down and time.monotonic() < deadline:
+                time.sleep(PAUSE_SECONDS * ((posted := posted + 1) > BURST))
+                if _post(url, waiting["body"], deadline):
+                    path.unlink()
+                else:
+                    down.add(url)
+
+
+def discard_waiting(home: Home, org: str, kinds: Iterable[str]) -> None:
+    for path in _waiting(home):
+        with suppress(FileNotFoundError):
+            if (body := json.loads(path.read_bytes())["body"]).get("org") == org and body["event"] in kinds:
+                path.unlink()
+
+
+def _waiting(home: Home) -> list[Path]:
+    return sorted(home.outbox.glob("[0-9]*.json"))
+
+
+def _body(event: Event) -> dict[str, Any]:
+    """Its text has what Slack would read as a link or a mention escaped, since names come from spans."""
+    body = event.model_dump(mode="json", by_alias=True, exclude_none=event.event == "failure")
+    org = DEFAULT_ORG if event.event in ("promotion", "demotion") else body.get("org", DEFAULT_ORG)
+    lines = event.text.split("\n") if event.event == "digest" else [event.text]
+    text = html.escape("\n".join(map(printable, lines)), quote=False)
+    return body | {"text": f"callshape{'' if org == DEFAULT_ORG else f', org {org}'}: {text}"}
+
+
+def _post(url: str, body: dict[str, Any], deadline: float) -> bool:
+    """Returns whether the event is done with. It waits out a 429, until the deadline."""
+    import httpx
+
+    try:
+        while (answer := httpx.post(url, json=body, timeout=10)).status_code == 429:
+            asked = answer.headers.get("Retry-After", "")
+            if time.monotonic() + (pause := max(PAUSE_SECONDS, int(asked) if asked.isdecimal() else 0)) > deadline:
+                break
+            time.sleep(pause)
+        if answer.is_success:
+            return True
+        cause, is_unfit = f"HTTP {answer.status_code}", answer.status_code in _UNFIT
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
+        cause, is_unfit = type(error).__name__, False
+    fate = "It is dropped" if is_unfit else "The next load sends it again"
+    log.warning("the webhook did not take the %s event (%s). %s.", body["event"], cause, fate)
+    return is_unfit
