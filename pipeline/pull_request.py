@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -13,12 +13,14 @@ from callshape.pipeline.calibrate.evidence import weigh_evidence
 from callshape.pipeline.calibrate.rows import calibrate
 from callshape.pipeline.calibrate.summaries import load_traffic
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.clock import MONTH_DAYS
 from callshape.pipeline.core.config import ChosenConfig
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.core.job import Job
 from callshape.pipeline.core.text import read_text
 from callshape.pipeline.review import gates
+from callshape.pipeline.review.cost_causes import cost_causes
 from callshape.schemas.config import MAX_DAYS
 from callshape.schemas.priors import COST_FIGURE, OUTCOME_FIGURES
 from callshape.schemas.results import GateResult
@@ -58,9 +60,13 @@ def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple
     for row in rows:
         for name, share in shares:
             figure, before = row.figures[name], None
-            result, why = gates.NO_BASELINE
+            (result, why), dollars = gates.NO_BASELINE, dict[str, Any]()
             if row.name in earlier:
                 figure, before, (result, why) = _like_for_like(row, earlier[row.name], name, share)
+                if name == COST_FIGURE and (result, why) != gates.UNLIKE_LABELS:
+                    figure, (result, why), dollars = _with_dollars(
+                        row, earlier[row.name], baseline, figure, before, share
+                    )
             yield GateResult(
                 row=row.name,
                 figure=name,
@@ -70,6 +76,7 @@ def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple
                 max_increase=share,
                 result=result,
                 why=why,
+                **dollars,
             )
 
 
@@ -82,6 +89,44 @@ def _like_for_like(row: WorkloadRow, earlier: WorkloadRow, name: str, share: flo
             return _Compared(figure, before, gates.UNLIKE_LABELS)
         figure, before = one, other
     return _Compared(figure, before, gates.check_increase(figure, before, share))
+
+
+def _with_dollars(
+    row: WorkloadRow, earlier: WorkloadRow, baseline: Table, figure: Figure, before: Figure, share: float
+) -> tuple[Figure, gates.Verdict, dict[str, Any]]:
+    """Judges the cost without what a cold cache explains, and gives the rest in dollars a month, by cause."""
+    verdict = gates.check_increase(figure, before, share)
+    if not (
+        row.usage and earlier.usage and earlier.spend and earlier.spend.total_usd and figure.value and before.value
+    ):
+        return figure, verdict, {}
+    factor = 1 + earlier.spend.discount_usd / earlier.spend.total_usd
+    lines = [
+        own.model_copy(update={"cost_usd": own.cost_usd and own.cost_usd * factor}) for own in earlier.usage.by_model
+    ]
+    listed = earlier.usage.model_copy(update={"by_model": lines})
+    old = earlier.model_copy(update={"usage": listed, "figures": earlier.figures | {COST_FIGURE: before}})
+    causes = cost_causes(old, row.model_copy(update={"figures": row.figures | {COST_FIGURE: figure}}))
+    cold, fewer_hits = 0.0, (listed.cache_read_share or 0) - (row.usage.cache_read_share or 0)
+    if fewer_hits > 0 and causes.get("cache", 0) > 0:
+        # Only a unit's first call can find the cache cold. Its later calls read what that one wrote.
+        first_share = row.usage.first_input_tokens / row.usage.success_rate / row.usage.input_tokens.value
+        cold = causes["cache"] * min(1, first_share / fewer_hits)
+        warm, same_hits = (_scaled(figure, 1 - usd / figure.value) for usd in (cold, causes["cache"]))
+        figure, causes["cache"], verdict = warm, causes["cache"] - cold, gates.check_increase(warm, before, share)
+        if verdict.result == "past" and gates.check_increase(same_hits, before, share).result != "past":
+            verdict = gates.MISSES_IN_CI
+    first_day = earlier.period.since if earlier.period else baseline.as_of - timedelta(days=baseline.window_days)
+    monthly = earlier.spend.total_usd / ((baseline.as_of - first_day) / timedelta(days=MONTH_DAYS)) / before.value
+    return (
+        figure,
+        verdict,
+        {
+            "usd_per_month": round(sum(causes.values()) * monthly, 6),
+            "causes_usd_per_month": {cause: round(usd * monthly, 6) for cause, usd in causes.items()},
+            "cold_cache_usd_per_month": round(cold * monthly, 6) or None,
+        },
+    )
 
 
 def _at_list_prices(row: WorkloadRow, name: str) -> Figure:

@@ -37,6 +37,7 @@ SpendCause = Literal[ChangeCause, "dip", "burst", "growth", "runaway", "spike"]
 INCIDENT_CAUSES = ("runaway", "spike")
 STARTS_A_PERIOD = ("model", "cache", "turns", "tokens", "failures")  # the others leave a unit's shape as it was
 TRAFFIC_CAUSES = ("volume", "silent")  # these change the number of units, and the others what one costs
+COST_CAUSES = tuple(cause for cause in CHANGE_CAUSES if cause not in TRAFFIC_CAUSES)
 
 
 def left_out_by(cause: ChangeCause) -> LeftOut:

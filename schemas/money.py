@@ -56,6 +56,7 @@ class SpendChange(Contract):
     usd_per_month: float | None = Field(description="What it adds to 30 days' spend; null where that is unpriced.")
     until: date | None = Field(default=None, description="The last day of a dip, a burst or a gradual change.")
     usd_so_far: float | None = Field(default=None, description="What it has added in all; null where that is unknown.")
+    fixed_on: date | None = Field(default=None, description="The day of the change that undid this rise in cost.")
     trace_id: str | None = Field(
         default=None, description="Of a runaway, whose levels are a usual unit's dollars and its own."
     )

@@ -95,6 +95,11 @@ class GateResult(Contract):
     max_increase: float | None = None
     result: Literal["within", "past", "not enforced"]
     why: str
+    usd_per_month: float | None = Field(
+        default=None, description="What a change in cost adds at the baseline's volume."
+    )
+    causes_usd_per_month: dict[str, float] = Field(default={}, description="They add up to that.")
+    cold_cache_usd_per_month: float | None = Field(default=None, description="Left out: what a cold cache explains.")
 
 
 class ComparedSide(Contract):

@@ -114,12 +114,35 @@ RETELL_RATIO = 4
 """By which a runaway must grow, to be told again."""
 MIN_SPIKE_RATIO = 4
 """Between an hour and the median of that hour on like days. Weekdays are alike, and so are Saturday and Sunday."""
-MIN_SPIKE_MARGIN = 2
+MIN_SPIKE_MARGIN = 1.5
 """Between it and the second highest of those days at about that hour, and that hour a month before."""
 MIN_SPIKE_USD = 10
-"""Dollars by which it must exceed the median. They must also be more than two of the workload's costliest units."""
+"""Dollars by which it must exceed the median."""
+MIN_SPIKE_SPREADS = 4
+"""Spreads by which its root must exceed the median's. Four of five hours lie within one spread of theirs."""
+MIN_HABIT_DAYS = 5
+"""Days with an incident, of those searched, from which a workload's incidents count toward the forecast's pace."""
 MAX_SPIKE_HOURS = 12
 """Hours from which a spike may be a new level, and so counts toward the forecast's pace."""
+
+# Savings
+
+MIN_SAVING_SHARE = 0.01
+"""Share of its workload's spend that a saving must be, to be listed."""
+MIN_CAP_SAVING_SHARE = 0.05
+"""The same for a turn cap, per success and on the runs that it was not chosen on."""
+MAX_CAP_LOSS = 0.02
+"""Share of the successes that a cap may lose on the runs that it is chosen on."""
+MIN_CAP_SUCCESSES = 10
+"""Successes from which a cap is proposed. For it to count, it takes as many as a figure does."""
+MIN_CAPPED_UNITS = 5
+"""Units that it must have stopped, to count. Fewer may have been one bad night."""
+MAX_MODEL_INPUT_RATIO = 1.5
+"""Between two models' first inputs in a workload. Past it they were given unlike work, and a move does not count."""
+BASELINE_DAYS = 7
+"""Days before a change, against which its cost or its saving is measured."""
+MAX_PREDICTION_DAYS = 90
+"""Days for which a prediction waits for its change, and for which a proof stays listed."""
 
 # Prices and bills
 

@@ -15,7 +15,7 @@ from pydantic.json_schema import models_json_schema
 import callshape
 from callshape.cli.main import cli
 from callshape.pipeline.review.query import saved_queries
-from callshape.schemas import diagnosis, events, http, money, results, statement, thresholds
+from callshape.schemas import diagnosis, events, http, money, results, savings, statement, thresholds
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
 from callshape.schemas.table import Table
@@ -98,8 +98,8 @@ def generated_files():
         ROOT / f"schemas/{model.__name__.lower()}.schema.json": json.dumps(model.model_json_schema(), indent=2) + "\n"
         for model in (Table, Feed, Config)
     }
-    for module in (diagnosis, events, http, money, results, statement):
-        models = [m for m in vars(module).values() if isinstance(m, type) and m.__module__ == module.__name__]
+    for module in (diagnosis, events, http, money, results, savings, statement):
+        models = [m for m in vars(module).values() if hasattr(m, "model_fields") and m.__module__ == module.__name__]
         _, schema = models_json_schema([(model, "serialization") for model in models])
         files[Path(module.__file__).resolve().with_suffix(".schema.json")] = json.dumps(schema, indent=2) + "\n"
     pages = {"commands": commands, "config": config_sections, "sql": sql_sections, "thresholds": threshold_sections}

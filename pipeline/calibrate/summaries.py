@@ -36,6 +36,7 @@ def refresh_summaries(db: Database, org: str) -> None:
             units = query(db, "summaries/list_units", org=org, **_parameters(batch))
             if not units.is_empty():
                 execute(db, "summaries/add_summaries", {"made": _summarised(db, org, units)}, org=org)
+                execute(db, "savings/add_like_calls", org=org, **_parameters(batch), **_call_days(units))
 
 
 def load_traffic(db: Database, window: Window, cuts: Cuts | None = None, since_ns: int = 0) -> Traffic:
@@ -86,8 +87,13 @@ def _cuts(cuts: Cuts) -> Inputs:
     return {"cuts": pl.DataFrame(list(cuts.items()), {"workload": str, "cut_ns": int}, orient="row")}
 
 
+def _call_days(units: pl.DataFrame) -> dict[str, object]:
+    return {"first_day": units["first_call_day"].min() or 0, "last_day": units["last_call_day"].max() or 0}
+
+
 def _summarised(db: Database, org: str, units: pl.DataFrame, *, one_by_one: bool = False) -> pl.DataFrame:
     units = units.with_row_index("position")
-    days = {"first_day": units["first_call_day"].min() or 0, "last_day": units["last_call_day"].max() or 0}
     listed = {"listed": units["unit_id", "position", "main_family"]}
-    return summarise(units, query(db, "summaries/list_unit_models", listed, org=org, **days), one_by_one=one_by_one)
+    return summarise(
+        units, query(db, "summaries/list_unit_models", listed, org=org, **_call_days(units)), one_by_one=one_by_one
+    )

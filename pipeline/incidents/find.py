@@ -12,7 +12,7 @@ from callshape.pipeline.incidents.spikes import HISTORY_DAYS, Excess, find_spike
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Config
-from callshape.schemas.thresholds import MAX_SPIKE_HOURS
+from callshape.schemas.thresholds import MAX_SPIKE_HOURS, MIN_HABIT_DAYS
 
 _MAX_UNIT_DAYS = 7  # that a unit may have begun before the range
 
@@ -46,14 +46,12 @@ class Incidents(NamedTuple):
 
 
 def find_incidents(db: Database, org: str, period: TimeRange, config: Config) -> Incidents:
-    earliest_ns = max(1, period.start_ns - _MAX_UNIT_DAYS * DAY_NS)
-    usual = query(db, "incidents/list_usual_units", org=org, start_ns=earliest_ns, end_ns=period.end_ns)
-    runaways, runaway_usd = _runaways(db, org, period, earliest_ns, usual, config)
+    runaways, runaway_usd = _runaways(db, org, period, config)
     passing: dict[tuple[str, int], float] = defaultdict(float)
     for (workload, hour), usd in runaway_usd.items():
         passing[workload, hour // 24] += usd
     spikes = []
-    for workload, excess in _excesses(db, org, period, usual, runaway_usd):
+    for workload, excess in _excesses(db, org, period, runaways, runaway_usd):
         start_ns, end_ns = excess.first_hour * HOUR_NS, (excess.first_hour + len(excess.usd)) * HOUR_NS
         if end_ns > period.start_ns:
             spikes.append(
@@ -66,11 +64,12 @@ def find_incidents(db: Database, org: str, period: TimeRange, config: Config) ->
         found = query(db, "incidents/list_common_values", {"spikes": given.with_row_index("number")}, org=org)
         for number, key, value in found.iter_rows():
             spikes[number].common[key] = value
-    return Incidents(runaways, spikes, passing)
+    days = Counter(workload for (workload, _), usd in passing.items() if usd)
+    return Incidents(runaways, spikes, {key: usd for key, usd in passing.items() if days[key[0]] < MIN_HABIT_DAYS})
 
 
 def _runaways(
-    db: Database, org: str, period: TimeRange, earliest_ns: int, usual: pl.DataFrame, config: Config
+    db: Database, org: str, period: TimeRange, config: Config
 ) -> tuple[list[RunawayUnit], dict[tuple[str, int], float]]:
     """With what they put in the ledger, by workload and hour."""
     limits = pl.DataFrame(
@@ -78,6 +77,8 @@ def _runaways(
         {"workload": str, "max_unit_usd": float, "max_turns": int, "is_subscription": bool},
         orient="row",
     )
+    earliest_ns = max(1, period.start_ns - _MAX_UNIT_DAYS * DAY_NS)
+    usual = query(db, "incidents/list_usual_units", org=org, start_ns=earliest_ns, end_ns=period.end_ns)
     given = {"limits": limits, "usual": usual}
     units = query(db, "incidents/list_runaways", given, org=org, earliest_ns=earliest_ns, **period._asdict())
     if units.is_empty():
@@ -95,16 +96,19 @@ def _runaways(
 
 
 def _excesses(
-    db: Database, org: str, period: TimeRange, usual: pl.DataFrame, runaway_usd: dict[tuple[str, int], float]
+    db: Database, org: str, period: TimeRange, runaways: list[RunawayUnit], runaway_usd: dict[tuple[str, int], float]
 ) -> list[tuple[str, Excess]]:
     judged = range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)
     first_day, found = judged.start - HISTORY_DAYS, list[tuple[str, Excess]]()
-    hours = query(db, "incidents/list_hours", org=org, first_ns=max(1, first_day * DAY_NS), **period._asdict())
-    costliest = {(name, day): usd for name, day, usd in usual["workload", "day", "costliest_weighted_usd"].iter_rows()}
+    given = {"runaways": pl.DataFrame({"unit_id": [unit.unit_id for unit in runaways]}, {"unit_id": pl.String})}
+    hours = query(db, "incidents/list_hours", given, org=org, first_ns=max(1, first_day * DAY_NS), **period._asdict())
     for (workload,), own in hours.group_by("workload", maintain_order=True):
-        usd = np.zeros((judged.stop - first_day) * 24)
-        without_runaways = [amount - runaway_usd.get((name, hour), 0) for name, hour, amount in own.iter_rows()]
-        usd[own["hour"].to_numpy() - first_day * 24] = np.maximum(without_runaways, 0)
-        unit_usd = np.array([costliest.get((workload, day), 0) for day in range(first_day, judged.stop)])
-        found += [(str(workload), excess) for excess in find_spikes(usd.reshape(-1, 24), first_day, judged, unit_usd)]
+        (usd, costliest), places = (
+            np.zeros((2, (judged.stop - first_day) * 24)),
+            own["hour"].to_numpy() - first_day * 24,
+        )
+        usd[places] = [max(0, amount - runaway_usd.get((name, hour), 0)) for name, hour, amount, _ in own.iter_rows()]
+        costliest[places] = own["costliest_usd"].to_numpy()
+        spikes = find_spikes(usd.reshape(-1, 24), costliest.reshape(-1, 24), first_day, judged)
+        found += [(str(workload), excess) for excess in spikes]
     return found

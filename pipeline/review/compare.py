@@ -22,9 +22,17 @@ from callshape.schemas.table import Table
 from callshape.schemas.thresholds import MIN_COVERAGE, MIN_SUPPORT
 
 
-def compare(db: Database, table: Table, names: tuple[str, str], max_failure_rate: float) -> Comparison:
+def compare(
+    db: Database, table: Table, names: tuple[str, str], max_failure_rate: float, workload: str | None = None
+) -> Comparison:
     """Two workloads as they run now, or two models within the workloads that both serve."""
     traffic = load_traffic(db, window_of(table))
+    if workload:
+        if workload not in (known := traffic.units.workload.tally()):
+            raise UsageError(unknown_name("workload", workload, known))
+        if set(names) & set(known):
+            raise UsageError("--workload compares two models within one workload: name two models")
+        traffic = Traffic(traffic.units[traffic.units.workload.is_in(workload)], traffic.lines)
     units, shared = traffic.units, []
     are_workloads = [name in units.workload.names for name in names]
     if all(are_workloads):
@@ -88,8 +96,9 @@ def _side(name: str, evidence: Evidence, floor: int) -> ComparedSide:
 def _decide(one: ComparedSide, other: ComparedSide, ceiling: float, floor: int) -> tuple[str | None, bool, str]:
     verdicts = {side.name: check(side.failure, ceiling) for side in (one, other)}
     allowed = [side for side in (one, other) if verdicts[side.name].result != "past"]
+    limit = f"the failure ceiling of {ceiling:.0%} (--max-failure-rate)"
     if not allowed:
-        return None, True, f"both fail more often than {ceiling:.0%}"
+        return None, True, f"both are over {limit}"
     for side in allowed:
         if doubt := doubt_about(side.cost) if len(allowed) == 2 else None:
             return None, False, f"the cost of {side.name} cannot be judged, since {doubt}"
@@ -108,12 +117,11 @@ def _decide(one: ComparedSide, other: ComparedSide, ceiling: float, floor: int) 
         rate = best.failure
         gap = abs(ceiling - (rate.observed or 0))
         wanted = _more(rate.n, ((rate.high or 1) - (rate.low or 0)) / 2, gap, at_least=floor - rate.n)
-        return (None, False, f"{best.name} may be over the failure ceiling, since {verdicts[best.name].why}: {wanted}")
-    return (
-        best.name,
-        True,
-        "it is cheaper per success" if len(allowed) == 2 else "only it is under the failure ceiling",
-    )
+        return (None, False, f"{best.name} may be over {limit}, since {verdicts[best.name].why}: {wanted}")
+    if len(allowed) == 2:
+        return best.name, True, "it is cheaper per success"
+    is_dearer = (best.cost.observed or 0) > ((other if best is one else one).cost.observed or math.inf)
+    return best.name, True, f"only it is under {limit}{', though the other costs less per success' * is_dearer}"
 
 
 def _more(n: int, reach: float, gap: float, at_least: int = 1) -> str:

@@ -16,6 +16,10 @@ class Verdict(NamedTuple):
 
 
 NO_BASELINE = Verdict("not enforced", "the baseline has no row for this workload")
+MISSES_IN_CI = Verdict(
+    "not enforced",
+    "only cache misses on later turns put it past the limit: caching is off in CI, or this change breaks it",
+)
 UNLIKE_LABELS = Verdict("not enforced", "only one side has labels, so they count different failures")
 
 

@@ -10,10 +10,11 @@ from callshape.pipeline.core.errors import NoEvidenceError
 from callshape.pipeline.spend.backtest import TRIAL_WEEKS, backtest_spend
 from callshape.pipeline.spend.projection import Projected, Projection
 from callshape.pipeline.spend.shares import Shares, recent_shares
-from callshape.pipeline.spend.stored import read_outlook, read_result
+from callshape.pipeline.spend.stored import read_outlook
 from callshape.pipeline.spend.totals import Total, Where, total_usd, totals
 from callshape.pipeline.stats.arrays import rounded
 from callshape.pipeline.store.database import Database, query
+from callshape.pipeline.store.results import read_result
 from callshape.schemas.config import Config
 from callshape.schemas.money import BillForecast, BillPeriod, Forecast, ForecastRow, ForecastTrial
 
@@ -21,7 +22,7 @@ from callshape.schemas.money import BillForecast, BillPeriod, Forecast, Forecast
 def bill_forecast(
     db: Database, window: Window, version: int, months: int, by: Sequence[str], config: Config
 ) -> BillForecast:
-    if not (stored := read_result(db, window, Projection)):
+    if not (stored := read_result(db, window.org, window.days, Projection)):
         raise NoEvidenceError(
             "an earlier release made this table, and kept no such forecast. `callshape run` makes one"
         )

@@ -13,6 +13,7 @@ _BASELINE_DAYS = 28  # before a day, that say what it should have been
 _MIN_FACTOR = 0.05  # of a weekday, for its spend to say anything of the pace
 _MIN_STEADY_SHARE = 0.7  # of its working days that have spend, for a workload to be steady
 _MIN_BURSTS, _BURST_DAYS = 3, 91  # for bursts to be a habit
+_MIN_DIP_MISSES = 4  # times the median by which other days miss what they should have been
 _MIN_DIP_DAYS = 2  # unless it has no spend at all
 
 
@@ -86,8 +87,12 @@ def _dips(usd: Values, expected: Values) -> Mask:
     is_empty = np.asarray(is_due.any(axis=0) & ~usd.any(axis=0))
     fell_together = (fell.sum(axis=0) >= 2) & (fell.sum(axis=0) > is_due.sum(axis=0) / 2)
     is_dip = is_empty | (fell_together & (usd.sum(axis=0) < MAX_DIP_RATIO * np.nansum(expected, axis=0)))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shortfall = 1 - usd.sum(axis=0) / np.nansum(expected, axis=0)
+    usual_miss = np.median(others) if len(others := abs(shortfall[np.isfinite(shortfall) & ~is_dip])) else 0
     for run in runs_of(is_dip):
-        if len(run) >= MAX_DIP_DAYS or (len(run) < _MIN_DIP_DAYS and not is_empty[run.start]):
+        is_chance = len(run) < _MIN_DIP_DAYS or shortfall[run].mean() * len(run) ** 0.5 < _MIN_DIP_MISSES * usual_miss
+        if len(run) >= MAX_DIP_DAYS or (is_chance and not is_empty[run].all()):
             is_dip[run.start : run.stop] = False
     found: Mask = is_dip
     return found

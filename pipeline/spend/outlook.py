@@ -1,4 +1,4 @@
-"""An org's outlook as of a time: the month so far, the forecast, the changes and the budgets.
+"""An org's outlook as of a time: the month so far, the forecast, the changes, the budgets and the savings.
 
 Each write works it out, and stored.py keeps it. Readers only put it into words.
 """
@@ -10,19 +10,22 @@ import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import TimeRange
+from callshape.pipeline.core.clock import MONTH_DAYS, TimeRange
 from callshape.pipeline.incidents.find import find_incidents
+from callshape.pipeline.savings.find import find_savings
 from callshape.pipeline.spend.budgets import budget_statuses
 from callshape.pipeline.spend.changes import incident_changes, priced_changes, run_rate, with_new_workloads
 from callshape.pipeline.spend.daily import Daily, load_daily
 from callshape.pipeline.spend.forecast import ForecastModel, fit_model, forecast
-from callshape.pipeline.spend.levels import fit_levels
+from callshape.pipeline.spend.levels import Levels, fit_levels
 from callshape.pipeline.spend.projection import Projection, project
 from callshape.pipeline.spend.totals import total_usd
 from callshape.pipeline.spend.trends import Trends, as_rollouts, find_trends
 from callshape.pipeline.store.database import Database
+from callshape.pipeline.store.results import read_result
 from callshape.schemas.config import Config
-from callshape.schemas.money import RunRate, SpendChange, SpendSummary
+from callshape.schemas.money import SpendChange, SpendSummary
+from callshape.schemas.savings import Savings
 from callshape.schemas.thresholds import MAX_IDLE_DAYS
 
 _MIN_SILENT_DAYS = 2
@@ -32,6 +35,7 @@ class Outlook(NamedTuple):
     summary: SpendSummary
     changes: list[SpendChange]  # as they are told, of all the days that were searched
     projection: Projection
+    savings: Savings
     unit_changes: Changes  # as they were found
 
 
@@ -40,7 +44,11 @@ def outlook(db: Database, window: Window, found: Changes, config: Config) -> Out
     daily = load_daily(db, window, found, incidents)
     model = fit_model(daily)
     traced = forecast(daily, model)
-    changes, rate = _changes(db, window, daily, model, found)
+    changes, levels = _changes(db, window, daily, model, found)
+    pace = dict(zip(daily.workloads, levels.run_rate_usd(MONTH_DAYS).tolist(), strict=True))
+    savings, changes = find_savings(
+        db, window, changes, pace, config, read_result(db, window.org, window.days, Savings)
+    )
     changes += incident_changes(incidents)
     projection = project(db, window, model, traced, [plan for plan in config.plans if plan.org == window.org])
     can_project = traced.basis != "heuristic"
@@ -51,21 +59,20 @@ def outlook(db: Database, window: Window, found: Changes, config: Config) -> Out
         as_of=window.as_of,
         month_to_date_usd=total_usd(db, window.org, month.until(window.range.end_ns)),
         forecast=traced,
-        run_rate=rate if can_project else None,
+        run_rate=run_rate(levels, window, changes) if can_project else None,
         budgets=this_month,
         last_month_budgets=last_month,
     )
-    return Outlook(summary, changes, projection, found)
+    return Outlook(summary, changes, projection, savings, found)
 
 
 def _changes(
     db: Database, window: Window, daily: Daily, model: ForecastModel | None, found: Changes
-) -> tuple[list[SpendChange], RunRate | None]:
+) -> tuple[list[SpendChange], Levels]:
     trends = find_trends(model, window, found) if model else Trends(found, [], np.zeros(daily.units.shape, bool))
     recent = daily.during(window.change_lookback.range.whole_days)
     steps = with_new_workloads(db, window.org, recent, trends.steps)
     levels = fit_levels(recent, steps, trends.is_odd[:, np.isin(daily.days, recent.days)])
     silent_days = daily.idle_days + MAX_IDLE_DAYS if daily.idle_days >= _MIN_SILENT_DAYS else 0
     priced = priced_changes(db, window.org, levels, steps, window.as_of - timedelta(days=silent_days))
-    changes = [*as_rollouts(priced), *trends.told]
-    return changes, run_rate(levels, window, changes)
+    return [*as_rollouts(priced), *trends.told], levels

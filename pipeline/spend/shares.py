@@ -11,7 +11,7 @@ from callshape.pipeline.core.globs import value_regex
 from callshape.pipeline.spend.projection import Coming
 from callshape.pipeline.spend.totals import KIND, SOURCE, Where, totals
 from callshape.pipeline.store.database import Database
-from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
+from callshape.schemas.causes import COST_CAUSES
 from callshape.schemas.money import SpendChange
 from callshape.schemas.thresholds import MAX_BILL_AGE_DAYS
 
@@ -52,7 +52,7 @@ def recent_shares(
     first_dates = {
         change.workload: str(min((change.until or change.since) + timedelta(days=1), last_date))
         for change in sorted(changes, key=lambda change: change.changed_at)
-        if change.cause in CHANGE_CAUSES and change.cause not in TRAFFIC_CAUSES
+        if change.cause in COST_CAUSES
     }
     lately = str(last_date - timedelta(days=_RECENT_DAYS - 1))
     of_all: Place = (len(selections), ())

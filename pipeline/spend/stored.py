@@ -4,10 +4,9 @@ import json
 import logging
 from collections import defaultdict
 from datetime import UTC, datetime, timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import polars as pl
-from pydantic import BaseModel
 
 from callshape.pipeline.calibrate.summaries import refresh_summaries
 from callshape.pipeline.calibrate.window import Window
@@ -16,6 +15,7 @@ from callshape.pipeline.core.home import Home
 from callshape.pipeline.spend.outlook import Outlook, outlook
 from callshape.pipeline.store.catalog import load_table, published_org
 from callshape.pipeline.store.database import Database, execute, query, transaction, value
+from callshape.pipeline.store.results import store_result
 from callshape.schemas.causes import INCIDENT_CAUSES
 from callshape.schemas.config import Config
 from callshape.schemas.money import Forecast, SpendChange, SpendSummary
@@ -24,15 +24,13 @@ from callshape.schemas.thresholds import MAX_IDLE_DAYS
 
 log = logging.getLogger(__name__)
 
-Result = TypeVar("Result", bound=BaseModel)
-
 _FOUND = pl.Schema(
     dict.fromkeys(("workload", "cause", "model_before", "model_after"), pl.String())
     | dict.fromkeys(("level_before", "level_after"), pl.Float64())
     | {"changed_at": pl.Datetime("us", "UTC")}
 )
 _TOLD = pl.Schema(
-    {**_FOUND, "is_billed_rate": pl.Boolean(), "until": pl.Date()}
+    {**_FOUND, "is_billed_rate": pl.Boolean(), "until": pl.Date(), "fixed_on": pl.Date()}
     | dict.fromkeys(("release", "trace_id", "common"), pl.String())
     | dict.fromkeys(("usd_per_month", "usd_so_far"), pl.Float64())
 )
@@ -49,7 +47,11 @@ def store_outlook(db: Database, window: Window, version: int, made: Outlook) -> 
     ]
     frames = {"told": pl.DataFrame(told, _TOLD), "found": pl.DataFrame(found, _FOUND)}
     execute(db, "spend/store_outlook", frames, org=window.org, version=version, summary=made.summary.model_dump_json())
-    store_result(db, window, made.projection)
+    for result in (made.projection, made.savings):
+        store_result(db, window.org, window.days, result)
+    rows = [(row.workload, row.lever, row.usd_per_month) for row in made.savings.rows]
+    predicted = pl.DataFrame(rows, {"workload": str, "lever": str, "usd_per_month": float}, orient="row")
+    execute(db, "savings/keep_predictions", {"predicted": predicted}, **window._asdict())
     coming = Forecast(**made.projection.next_30_days.total.model_dump(include=set(Forecast.model_fields)))
     is_ahead = coming.value is not None and datetime.now(UTC) - window.as_of < timedelta(days=MAX_IDLE_DAYS)
     execute(db, "spend/keep_forecast", **window._asdict(), forecast=coming.model_dump_json(), is_ahead=is_ahead)
@@ -92,17 +94,6 @@ def read_outlook(db: Database, window: Window, version: int) -> tuple[SpendSumma
         )
         for row in rows
     ]
-
-
-def store_result(db: Database, window: Window, result: BaseModel) -> None:
-    """Keeps it under the name of its class, in place of the window's last."""
-    execute(db, "spend/store_result", **window._asdict(), name=type(result).__name__, document=result.model_dump_json())
-
-
-def read_result(db: Database, window: Window, kind: type[Result]) -> Result | None:
-    """None if an earlier release wrote last."""
-    document = value(db, "spend/read_result", **window._asdict(), name=kind.__name__)
-    return kind.model_validate_json(document) if document else None
 
 
 def _columns(change: SpendChange | WorkloadChange) -> dict[str, Any]:

@@ -39,12 +39,12 @@ def find_trends(model: ForecastModel, window: Window, found: Changes) -> Trends:
             trends.told.append(_event(ALL_WORKLOADS, "dip", dates[0], dates[-1], fell / usual, fell - usual))
     for row, name in enumerate(daily.workloads):
         excess = np.where(days.is_dip, 0, usd[row] - days.usual[row])
-        for run in runs_of(excess > 0) if steps.get(name) else []:
+        for run in runs_of(excess + daily.incident_usd[row] > 0) if steps.get(name) else []:
             # One that is still going may be the new level, and stays a step.
             dates, usual = daily.days[run], days.usual[row, run].sum()
             if run.stop < len(excess) and (kept := _without_edges(steps[name], dates[0], dates[-1])) != steps[name]:
                 steps[name], trends.is_odd[row, run], usd_added = kept, True, excess[run].sum()
-                if usual:
+                if usual and usd_added:  # else incidents are all of it
                     trends.told.append(_event(name, "burst", dates[0], dates[-1], 1 + usd_added / usual, usd_added))
         if rate := steady_growth(days.usual[row]):
             reach = abs(rate) * window.change_lookback.days / 7 + math.log(MIN_CHANGE_RATIO)

@@ -47,6 +47,7 @@ MACROS = [
     "macros/at_billed_rates",
     "macros/usage_by_hour",
     "macros/with_patterns",
+    "macros/caches",
 ]
 
 CONFIG = [
@@ -192,6 +193,7 @@ AFTER_INFERENCE = [
     Relation("units/patterned_units", Kind.VIEW),
     Relation("summaries/unit_measures", Kind.VIEW),
     Relation("summaries/unit_summaries", Kind.FILLED),
+    Relation("savings/like_calls", Kind.FILLED),
     Relation("publish/last_runs", Kind.VIEW),
 ]
 

@@ -30,6 +30,7 @@ delete from store.changes as stored where is_forgotten_org(stored.org);
 delete from store.unit_changes as stored where is_forgotten_org(stored.org);
 delete from store.results as stored where is_forgotten_org(stored.org);
 delete from store.past_forecasts as stored where is_forgotten_org(stored.org);
+delete from store.predictions as stored where is_forgotten_org(stored.org);
 delete from store.alerts as stored where is_forgotten_org(stored.org);
 delete from store.stale_traces;
 

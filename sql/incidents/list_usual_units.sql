@@ -1,7 +1,7 @@
 -- For each workload and day of a range, what its units came to in the weeks before. A trace that has no root yet and could
 -- be of several workloads is held against all of its service's. `costliest_usd` and `most_turns` leave out the highest day.
 with recent as not materialized (
-    select workload, service, store.day_of(start_ns) as day, priced_usd, answered, call_count, coalesce(weight, 1) as weight
+    select workload, service, store.day_of(start_ns) as day, priced_usd, answered, call_count
     from derived.units
     where org = $org and call_count > 0 and derived.in_range(start_ns, $start_ns - derived.days(threshold.usual_days())::bigint, $end_ns)
 ),
@@ -9,7 +9,7 @@ with recent as not materialized (
 by_service as (
     select
         workload, service, day, count(*) as units, sum(priced_usd::decimal(28, 9)) as usd, sum(call_count) as calls,
-        max(priced_usd) as top_usd, max(priced_usd * weight) as top_weighted_usd, max(answered) as top_turns
+        max(priced_usd) as top_usd, max(answered) as top_turns
     from recent
     group by all
 ),
@@ -31,7 +31,6 @@ select
     (sum(usd) / sum(units))::double as usual_usd,
     sum(calls) / sum(units) as usual_calls,
     max(top_usd, 2)[-1] as costliest_usd,
-    max(top_weighted_usd, 2)[-1] as costliest_weighted_usd,
     max(top_turns, 2)[-1] as most_turns
 from asked
 join days on days.workload = asked.workload and days.day between asked.day - threshold.usual_days() and asked.day - 1

@@ -80,6 +80,7 @@ select
     case when cause = 'model' then before end as model_before,
     case when cause = 'model' then after end as model_after,
     null::date as until,
+    null::date as fixed_on,
     null::double as usd_so_far,
     null::varchar as trace_id,
     null::varchar as common
@@ -96,6 +97,15 @@ alter table store.alerts add column size double;
 
 -- Larger results of the last write, as JSON. Only the newest is kept.
 create table store.results (org varchar not null, window_days integer not null, name varchar not null, document varchar not null);
+
+-- What `savings` predicted, as it stood on each day.
+create table store.predictions (
+    org varchar not null,
+    as_of timestamp not null,
+    workload varchar not null,
+    lever varchar not null,
+    usd_per_month double not null
+);
 
 -- The forecast of the whole bill's next 30 days, as it stood on each day: a Forecast of schemas/money.py, as JSON.
 create table store.past_forecasts (org varchar not null, as_of timestamp not null, forecast varchar not null);

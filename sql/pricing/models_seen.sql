@@ -1,10 +1,10 @@
--- What needs a price. Each model also needs its plain one, for `estimate`.
+-- What needs a price. Each model also needs its plain one, for `estimate`, and its cheaper tiers, for `savings`.
 --
 -- Grain: one row for each endpoint and model, service tier and price group
 -- Key: endpoint, model, tier, price_group
 -- Inputs: derived.assigned_parts, derived.models_by_day, store.expired_totals, store.expired_usage
 with tiers as (
-    select distinct endpoint, model, unnest([tier, '']) as tier
+    select distinct endpoint, model, unnest([tier, '', 'flex', 'batch']) as tier
     from (
         select endpoint, model, tier from derived.models_by_day
         union

@@ -27,7 +27,7 @@ DIME = usage(50_000, 0, 0)
 def spikes(change, days=36, unit_usd=0):
     """Of a workload that costs $5 an hour, on the last day. `change` alters the matrix of [day, hour]."""
     change(usd := np.full((days, 24), 5.0))
-    found = find_spikes(usd, MONDAY, range(MONDAY + days - 1, MONDAY + days), np.full(days, unit_usd))
+    found = find_spikes(usd, (usd == 50) * unit_usd, MONDAY, range(MONDAY + days - 1, MONDAY + days))
     return [(spike.first_hour % 24, len(spike.usd), spike.usd.sum(), spike.usual_usd.sum()) for spike in found]
 
 
@@ -45,7 +45,8 @@ def setting(*cells):
             {},
             [],
         ),  # too few dollars
-        ([((-1, 9), 50)], {"unit_usd": 25}, []),  # one costly unit could do that
+        ([((-1, 9), 50)], {"unit_usd": 45}, []),  # one costly unit did that
+        ([((slice(0, 34, 2), slice(12, None)), 90), ((-1, 9), 30)], {}, []),  # its hours are that unsteady
         ([((-1, 9), 50)], {"days": 7}, []),
         ([((-1, 9), 50), ((-4, 9), 50)], {}, [(9, 1, 50, 5)]),  # one earlier spike hides none
         ([((slice(0, None, 7), 8), 50), ((-1, 8), 5), ((-1, 9), 50)], {}, []),  # a weekly job, an hour late

@@ -26,13 +26,14 @@ from callshape.pipeline.core.text import printable
 from callshape.schemas.names import unknown_name
 from callshape.schemas.priors import COST_FIGURE, FIGURES
 from callshape.wording import calibration
-from callshape.wording.amounts import shown_name
+from callshape.wording.amounts import rough_dollars, shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Comparison, GateResult
     from callshape.schemas.table import Row, Table, WorkloadRow
 
 _VERDICTS = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}
+_MIN_CAUSE_SHARE = 0.1  # of the largest, for a cause to be named
 Limits = list[tuple[str, float]]
 
 
@@ -86,6 +87,7 @@ def check(
         rows, is_whole = _rows_of_traces(paths, org, pattern, workload)
         results = [*check_increases(rows, before, shares)] if before else []
         results += [result for row in rows for result in _against_limits(row, ceilings)]
+        remarks += [line for result in results for line in _in_dollars(result)]
         remarks += [] if is_whole else ["NOT enforced: some of the traces could not be read."]
     else:
         table = table_of(org, version, window_days)
@@ -155,6 +157,21 @@ def _workloads_past(table: "Table", pattern: str | None, results: list["GateResu
             yield f"Warning: {own.row} alone is past this limit, at {value}. Gate it with --workload."
 
 
+def _in_dollars(result: "GateResult") -> Iterator[str]:
+    if result.usd_per_month is None:
+        return
+    causes = sorted(result.causes_usd_per_month.items(), key=lambda cause: -abs(cause[1]))
+    main = [
+        f"{cause} {rough_dollars(usd, signed=True)}"
+        for cause, usd in causes
+        if abs(usd) > _MIN_CAUSE_SHARE * abs(causes[0][1])
+    ]
+    usd = rough_dollars(result.usd_per_month, signed=True)
+    yield f"{shown_name(result.row)}: about {usd} a month at the baseline's volume{': ' * bool(main)}{', '.join(main)}."
+    if (cold := result.cold_cache_usd_per_month) and cold > _MIN_CAUSE_SHARE * abs(result.usd_per_month):
+        yield f"First calls hit the cache less, as is usual in CI. If so in production too, add {rough_dollars(cold)}."
+
+
 def _move(result: "GateResult") -> str:
     before, after = (calibration.amount(result.figure, value) for value in (result.baseline, result.value))
     return f"{before} to {after} ({calibration.error(result.value, result.baseline)})" if result.baseline else after
@@ -215,10 +232,18 @@ def _limit(text: str, flag: str) -> tuple[str, float]:
     show_default=True,
     help="The failure ceiling.",
 )
+@click.option("--workload", metavar="W", help="Compare two models within this workload alone.")
 @json_option
 @table_options
 def compare(
-    one: str, other: str, max_failure_rate: float, as_json: bool, version: int | None, window_days: int | None, org: str
+    one: str,
+    other: str,
+    max_failure_rate: float,
+    workload: str | None,
+    as_json: bool,
+    version: int | None,
+    window_days: int | None,
+    org: str,
 ) -> None:
     """Name the cheaper per success of two workloads or models.
 
@@ -235,7 +260,11 @@ def compare(
     table = table_of(org, version, window_days)
     with read_snapshot(find_home()) as db:
         found = comparing.compare(
-            db, table, (workload_named(table, one), workload_named(table, other)), max_failure_rate
+            db,
+            table,
+            (workload_named(table, one), workload_named(table, other)),
+            max_failure_rate,
+            workload and workload_named(table, workload),
         )
     if not found.sides:
         raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")

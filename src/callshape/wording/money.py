@@ -76,7 +76,8 @@ def change_amount(change: SpendChange) -> str:
         return "its cost is unknown" if change.usd_so_far is None else f"{so_far} in all"
     if change.usd_per_month is None:
         return "the spend may go on untraced" if change.cause == "silent" else "its cost is unknown"
-    return f"{rough_dollars(change.usd_per_month, signed=True)} a month"
+    in_all = f", until it was fixed on {day_in_words(change.fixed_on)}: {so_far} in all" if change.fixed_on else ""
+    return f"{rough_dollars(change.usd_per_month, signed=True)} a month{in_all}"
 
 
 def change_sentence(change: SpendChange) -> str:

@@ -1,0 +1,1 @@
+"""What could be saved, and what was. docs/savings-method.md has the method."""

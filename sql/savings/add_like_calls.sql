@@ -1,0 +1,78 @@
+-- Adds one slice of the units that start on the days in $days, whose calls lie from $first_day to $last_day.
+-- A chain is a unit's successive calls to one model. A call could reuse the input of the one before it, unless its own is smaller.
+-- `missed_tokens` could have been read, within five minutes, and were not. `expired_tokens` were written again within the hour.
+-- `long_lived_tokens` were read after more than five minutes, or by a chain's first call. `half` splits units at random.
+insert into derived.like_calls by name
+with thresholds as (
+    select derived.minutes(5) as short_ns, derived.minutes(60) as long_ns, 60 as max_exact_turn, 1.1 as turn_step
+),
+
+chosen as (
+    select
+        org, unit_id, store.day_of(start_ns) as unit_day, main_family, outcome, priced_usd, answered, served_calls,
+        outcome_source is not distinct from 'status' as is_from_status
+    from derived.units
+    where org = $org and derived.in_range(start_ns, $from_ns, $to_ns) and store.day_of(start_ns) in $days
+        and hash(unit_id) % $slices = $slice and served_calls > 0
+),
+
+calls as materialized (
+    select
+        chosen.*, span_id, start_ns, workload, kind, endpoint, model, tier, price_group, coalesce(weight, 1) as weight, is_aggregate,
+        cost_source is not distinct from 'list' as is_listed, list_usd, list_input, list_output,
+        columns('^(input|output|cache|audio|image|reasoning).*_tokens$'), web_searches
+    from derived.listed_calls
+    join chosen using (org, unit_id)
+    where day between $first_day and $last_day and not is_refused
+),
+
+-- Most units have one call, and need no sorting.
+in_order as (
+    select *, 1 as place, answered as turns_so_far, null::bigint as earlier_input, null::bigint as gap_ns from calls where served_calls = 1
+    union all
+    select
+        *,
+        row_number() over unit,
+        count(case when kind = 'chat' then 1 end) over unit,
+        lag(input_tokens) over chain,
+        start_ns - lag(start_ns) over chain
+    from calls
+    where served_calls > 1
+    window
+        unit as (partition by unit_id order by start_ns, span_id rows unbounded preceding),
+        chain as (partition by unit_id, model order by start_ns, span_id)
+),
+
+minimums as (
+    select model, derived.min_cached_tokens(lower(model)) as min_tokens from (select distinct model from calls)
+),
+
+with_reuse as (
+    select
+        *,
+        kind = 'chat' and not is_aggregate and coalesce(input_tokens >= min_tokens, false) as is_cacheable,
+        case when is_cacheable and earlier_input between min_tokens and input_tokens then greatest(earlier_input - cache_read_tokens, 0) else 0 end
+            as unread,
+        (place = served_calls)::integer as is_last
+    from in_order
+    left join minimums using (model)
+    cross join thresholds
+)
+
+select
+    org, workload, main_family, kind, endpoint, model, tier, price_group, outcome, is_from_status, is_listed, is_cacheable, is_aggregate, weight,
+    unit_day as day,
+    case when turns_so_far <= max_exact_turn then turns_so_far else floor(turn_step ** ceil(log(turn_step, turns_so_far))) end::integer as turn,
+    (hash(unit_id) % 2)::integer as half,
+    count(*) as calls,
+    sum(is_last) as units,
+    sum(is_last * priced_usd::decimal(28, 12)) as unit_usd,
+    sum(is_last * (priced_usd * priced_usd)::decimal(38, 14)) as unit_usd_squares,
+    sum(columns('^list_usd$|^(input|output|cache|audio|image|reasoning).*_tokens$|^web_searches$')),
+    sum(case when gap_ns <= short_ns then unread else 0 end) as missed_tokens,
+    sum(case when gap_ns > short_ns and gap_ns <= long_ns then least(cache_write_tokens, unread) else 0 end) as expired_tokens,
+    sum(case when gap_ns <= short_ns then 0 else cache_read_tokens end) as long_lived_tokens
+from with_reuse
+group by
+    org, workload, main_family, kind, endpoint, model, tier, price_group, outcome, is_from_status, is_listed, is_cacheable, is_aggregate, weight,
+    unit_day, turn, half, list_input, list_output, list_usd is null, input_tokens is null, output_tokens is null, cache_read_tokens is null;
