@@ -1,1 +1,1 @@
-"""Benchmarks: python -m benchmarks [NAME...]. docs/performance.md has their figures and method."""
+"""Benchmarks: python -m benchmarks [NAME...]. docs/reference/performance.md has their figures and method."""

@@ -49,6 +49,7 @@ KINDS = {
     "the same, with one trace in 20 kept": Kind(15, 0.5, 1.3, 20),
     "a service with a nightly batch": Kind(40, 0.2, 0.9, has_batch=True),
     "a small agent": Kind(4, 2, 1.0),
+    "a service with one trace in 256 kept": Kind(1, 0.05, 0.4, 256),
 }
 
 

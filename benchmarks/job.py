@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from benchmarks.measure import CALLSHAPE, ask, measure, run_job, stored_spans
-from benchmarks.traffic import BATCH, INPUTS, MILLION, requests, write_traffic
+from benchmarks.traffic import BATCH, INPUTS, MILLION, requests, single_calls, write_traffic
 
 
 def against_a_plain_loop(scratch: Path) -> Iterator[str]:
@@ -47,6 +47,14 @@ def ten_times_the_spans(scratch: Path) -> Iterator[str]:
             f"{max(first.peak_mb, again.peak_mb):.0f} MB, {(home / 'writer.duckdb').stat().st_size / spans:.0f} bytes "
             f"a span; nothing new {again.seconds:.1f} s"
         )
+
+
+def ten_million_units(scratch: Path) -> Iterator[str]:
+    path, home = write_traffic(scratch / "traces", single_calls(10**7, 30)), scratch / "home"
+    first, again = run_job(home, path), run_job(home, path)
+    units = sum(row["traces"] for row in ask(home, "show", "--json")["patterns"])
+    night = f"nothing new {again.seconds:.1f} s, {again.peak_mb:.0f} MB"
+    yield f"{units:,} in the window: {first.seconds:.0f} s, {first.peak_mb:.0f} MB; {night}"
 
 
 def many_small_files(scratch: Path) -> Iterator[str]:

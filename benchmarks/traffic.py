@@ -141,3 +141,25 @@ def _field(number: int, payload: bytes) -> bytes:
         head.append(size & 0x7F | 0x80)
         size >>= 7
     return bytes([*head, size]) + payload
+
+
+def single_calls(units: int, days: int) -> Iterator[bytes]:
+    """Requests of traces that are one call each, spread evenly over the days."""
+    rng, step_ns = random.Random(1), days * 86_400 * 10**9 // units
+    calls = [span.body for _ in range(1000) for span in _trace(rng, False, False) if b"input_tokens" in span.body]
+    head = ParseDict(
+        {"resource": {"attributes": _attributes({"service.name": "calls"})}}, ResourceSpans()
+    ).SerializeToString()
+
+    def span(number: int) -> bytes:
+        ids, start_ns = rng.randbytes(24), START_NS + number * step_ns
+        times = struct.pack("<cQcQ", b"\x39", start_ns, b"\x41", start_ns + 10**9)
+        return (
+            _field(1, ids[:16])
+            + _field(2, ids[16:])
+            + times
+            + rng.choice(calls).replace(_UNIQUE, ids[16:].hex().encode())
+        )
+
+    for first in range(0, units, BATCH):
+        yield _field(1, head + _field(2, b"".join(_field(2, span(n)) for n in range(first, min(first + BATCH, units)))))

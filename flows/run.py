@@ -18,6 +18,7 @@ from prefect.settings import PREFECT_API_URL
 from prefect.states import Completed
 from pydantic import Field
 
+from callshape.flows.artifacts import attach
 from callshape.flows.cluster import cluster_decoder
 from callshape.flows.order import Result, run_steps
 from callshape.flows.prune import IDLE, prune_inbox_runs
@@ -128,7 +129,10 @@ def _run(job: Job, *, load_only: bool) -> Result:
         raise UsageError("[dask] needs a real Prefect server: set PREFECT_API_URL, or run with --no-prefect")
     decoder = cluster_decoder(job.config.dask, job) if job.config.dask else None
     with _logging_to_prefect():
-        return run_steps(job, tasks_for(job), decoder, load_only=load_only)
+        result = run_steps(job, tasks_for(job), decoder, load_only=load_only)
+    for table, _ in result.published:
+        attach(table)
+    return result
 
 
 @contextmanager

@@ -1,10 +1,8 @@
 """A run's steps as Prefect tasks. They get settings and paths, never spans, so no span reaches Prefect's database."""
 
-import re
 from typing import Any
 
 from prefect import Task, get_run_logger, task
-from prefect.artifacts import create_table_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas import State, TaskRun
 
@@ -21,8 +19,6 @@ from callshape.pipeline.ingest.sources.listing import STDIN
 from callshape.pipeline.publish.versions import Published
 from callshape.pipeline.steps import DraftTables, Store
 from callshape.schemas.config import BillSource
-from callshape.schemas.table import Table
-from callshape.wording import calibration
 
 RETRY_SECONDS = [2.0, 10.0]
 
@@ -91,10 +87,7 @@ def calibrate_org(db: Store, job: Job, org: str) -> DraftTables:
 
 @task(task_run_name="publish", **_RETRIED)
 def publish(job: Job, drafts: DraftTables) -> list[Published]:
-    published = steps.publish(job, drafts)
-    for table, _ in published:
-        _attach(table)
-    return published
+    return steps.publish(job, drafts)
 
 
 @task(task_run_name="queue changes and budgets", **_PLAIN)
@@ -117,28 +110,4 @@ def tasks_for(job: Job) -> Tasks:
         calibrate_org,
         publish,
         alert,
-    )
-
-
-def _attach(table: Table) -> None:
-    rows = [
-        {
-            "pattern": row.pattern,
-            "figure": calibration.FIGURE_NAMES[name],
-            "value": calibration.marked(name, figure.value, figure.basis),
-            "basis": figure.basis,
-            "95% interval": calibration.figure_interval(name, figure),
-            "units": figure.n,
-            "why not measured": figure.reason or "",
-        }
-        for row in sorted(table.patterns, key=lambda row: -row.traces)
-        for name, figure in row.figures.items()
-        if (row.traces or row.smallest_n) and calibration.says_something(row, name)
-    ]
-    unseen = ", ".join(row.pattern for row in table.patterns if not (row.traces or row.smallest_n))
-    create_table_artifact(
-        rows,
-        key=f"calibration-{re.sub('[^a-z0-9]', '-', table.org)}-{table.window_days}d",
-        description=f"Version {table.version}, as of {table.as_of:%Y-%m-%d %H:%M} UTC."
-        + (f" Without units, and so still guesses: {unseen}." if unseen else ""),
     )

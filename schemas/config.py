@@ -1,4 +1,4 @@
-"""callshape.toml. Every key is optional, and docs/config.md is generated from these descriptions."""
+"""callshape.toml. Every key is optional, and docs/reference/config.md is generated from these descriptions."""
 
 import re
 from collections import Counter

@@ -35,6 +35,7 @@ class Saving(Contract):
     certainty: Certainty = Field(
         description="A price or a replay; how this workload has itself run; a bound; or what only its owner knows."
     )
+    share: float = Field(description="Of the workload's spend.")
     successes_lost: float = Field(description="A share.")
     action: str
     assumes: str

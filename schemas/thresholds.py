@@ -1,4 +1,4 @@
-"""The thresholds that decide what callshape says. docs/thresholds.md is generated from this file.
+"""The thresholds that decide what callshape says. docs/reference/thresholds.md is generated from this file.
 
 SQL has each as a macro, such as threshold.max_rate_ratio(). Constants of mere mechanics stay beside their code.
 """
@@ -118,7 +118,7 @@ MIN_SPIKE_MARGIN = 1.5
 """Between it and the second highest of those days at about that hour, and that hour a month before."""
 MIN_SPIKE_USD = 10
 """Dollars by which it must exceed the median."""
-MIN_SPIKE_SPREADS = 4
+MIN_SPIKE_SPREADS = 4.25
 """Spreads by which its root must exceed the median's. Four of five hours lie within one spread of theirs."""
 MIN_HABIT_DAYS = 5
 """Days with an incident, of those searched, from which a workload's incidents count toward the forecast's pace."""

@@ -104,7 +104,7 @@ def generated_files():
         files[Path(module.__file__).resolve().with_suffix(".schema.json")] = json.dumps(schema, indent=2) + "\n"
     pages = {"commands": commands, "config": config_sections, "sql": sql_sections, "thresholds": threshold_sections}
     for name, sections in pages.items():
-        path = ROOT / f"docs/{name}.md"
+        path = ROOT / f"docs/reference/{name}.md"
         files[path] = "\n".join([path.read_text().partition(MARK)[0] + MARK, *sections()])
     return files
 

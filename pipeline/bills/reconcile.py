@@ -3,6 +3,7 @@
 from datetime import date
 
 from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.core.clock import date_of
 from callshape.pipeline.store.database import Database, fetch
 from callshape.schemas.money import ReconciledRow, Reconciliation
 
@@ -27,4 +28,5 @@ def reconcile(db: Database, org: str, first_day: date = date.min, last_day: date
 
 
 def reconcile_window(db: Database, window: Window) -> Reconciliation:
-    return reconcile(db, window.org, window.range.first_date, window.range.last_date)
+    """Of the days whose first hour is in the window, since the ledger puts a bill's dollars there."""
+    return reconcile(db, window.org, date_of(window.range.whole_days.start), window.range.last_date)

@@ -119,8 +119,10 @@ def _main_cost(question: Question, usage: Usage) -> tuple[float, bool]:
 
 
 def _resized(line: ModelUsage, question: Question, usage: Usage, main: list[ModelUsage]) -> ModelUsage:
-    calls, turns = line.calls, question.asked.turns
-    inputs = max(0, line.input_tokens + calls * (question.first_input - usage.first_input_tokens))
+    calls, inputs, turns = line.calls, line.input_tokens, question.asked.turns
+    if question.asked.input_tokens is not None:
+        carried = sum(own.input_tokens for own in main) / sum(own.calls for own in main) - usage.first_input_tokens
+        inputs = max(0, calls * (question.first_input + carried))
     if turns is not None:
         calls *= turns / usage.success_rate / sum(own.calls for own in main)
         growth = question.row.figures["context_growth_per_turn"].value or 0

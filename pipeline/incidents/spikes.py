@@ -21,6 +21,7 @@ HISTORY_DAYS = 32  # that are read before the first hour that is judged: the usu
 _MIN_LIKE_DAYS = 6  # for the highest of them to be left out as a spike of its own
 _MIN_WEEKS = 3  # likewise, so that a weekly job has shown twice
 _SPREAD_QUANTILE = 0.8
+_POISSON_SPREAD = 0.55  # about that of the root of a count. Hours that are mostly empty show less than there is
 _EDGE_RATIO = 2  # of an hour beside a spike to its usual, for it to be part of it
 
 
@@ -49,20 +50,28 @@ def find_spikes(usd: Values, costliest: Values, first_day: int, judged: range) -
         highest = np.sort(around[alike], axis=0)[-2 if has_spare else -1]
         for earlier in _a_month_before(first_day + day):
             highest = np.maximum(highest, around[earlier - first_day] if earlier >= first_day else 0)
+        unit_usd = max(
+            _median_unit(costliest[before]), _median_unit(costliest[day - 1])
+        )  # a unit's cost may have risen
         is_high[day] = (usd[day] >= np.maximum(MIN_SPIKE_RATIO * usual[day], usual[day] + MIN_SPIKE_USD)) & (
-            rest[day] > np.maximum(MIN_SPIKE_MARGIN * highest, _by_chance(rest[alike], rest[unlike]))
+            rest[day] > np.maximum(MIN_SPIKE_MARGIN * highest, _by_chance(rest[alike], rest[unlike], unit_usd))
         )
     for run in runs_of(hourly > _EDGE_RATIO * usual.ravel()):
         if is_high.ravel()[run].any():
             yield Excess(first_day * 24 + run.start, hourly[run], usual.ravel()[run])
 
 
-def _by_chance(alike: Values, unlike: Values) -> Values:
+def _by_chance(alike: Values, unlike: Values, unit_usd: float) -> Values:
     """The most that each hour may cost by chance. In roots, busy and quiet hours vary alike, so all of them show that."""
     middle, other = (np.sqrt(np.median(days, axis=0)) for days in (alike, unlike))
     misses = np.concatenate([np.sqrt(alike) - middle, np.sqrt(unlike) - other])
-    most: Values = (middle + MIN_SPIKE_SPREADS * np.quantile(abs(misses), _SPREAD_QUANTILE)) ** 2
+    spread = max(float(np.quantile(abs(misses), _SPREAD_QUANTILE)), _POISSON_SPREAD * unit_usd**0.5)
+    most: Values = (middle + MIN_SPIKE_SPREADS * spread) ** 2
     return most
+
+
+def _median_unit(costliest: Values) -> float:
+    return float(np.median(costliest[costliest > 0])) if costliest.any() else 0
 
 
 def _a_month_before(day: int) -> set[int]:

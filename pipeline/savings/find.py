@@ -87,6 +87,7 @@ def _rows(
                 lever=option.lever,
                 certainty=option.certainty,
                 usd_per_month=usd,
+                share=option.share,
                 successes_lost=lost,
                 action=action,
                 assumes=assumes,

@@ -1,4 +1,4 @@
-"""The coming days' traced spend, from the ledger's history. docs/forecast.md describes the method."""
+"""The coming days' traced spend, from the ledger's history. docs/reference/forecast-method.md describes the method."""
 
 import math
 from collections.abc import Iterator

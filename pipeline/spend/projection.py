@@ -21,7 +21,7 @@ from callshape.schemas.thresholds import MAX_GUESSED_SHARE, MIN_FORECAST_DAYS
 from callshape.wording.amounts import rough_dollars
 
 MAX_MONTHS = 13  # the current one, and a year
-_PARTS: dict[str, BillPart] = {
+BILL_PARTS: dict[str, BillPart] = {
     "traced": "traced",
     "untraced": "untraced",
     "overcounted": "untraced",
@@ -90,7 +90,7 @@ def _projected(inputs: _Inputs, period: TimeRange, spent: dict[str, float], mont
     parts: dict[BillPart, float] = defaultdict(float)
     parts["traced"] = 0
     for kind, usd in [*spent.items(), *((own.kind, own.usd) for own in coming if own.usd)]:
-        parts[_PARTS[kind]] += usd
+        parts[BILL_PARTS[kind]] += usd
     value, basis, reason = rounded(sum(parts.values())), inputs.traced.basis, inputs.traced.reason
     if basis != "heuristic" and guessed > MAX_GUESSED_SHARE * value:
         basis, reason = "heuristic", f"its untraced part rests on under {MIN_FORECAST_DAYS} days of bills"

@@ -30,7 +30,7 @@ def spend_report(db: Database, question: SpendQuestion, summary: SpendSummary) -
     usd = None if rows and all(row.usd is None for row in rows) else round(sum(row.usd or 0 for row in rows), 12)
     billed_share = sum(row.confirmed_usd for row in rows) / usd if usd else 0
     covered = {date_of(day) for day in whole_days(traced_extent(db, org, _ALL_TIME), period)}
-    dates = {"first_date": period.first_date, "last_date": period.last_date}
+    dates = {"first_date": date_of(period.whole_days.start), "last_date": period.last_date}
     return SpendReport(
         **dict(summary),
         days=(period.end_ns - period.start_ns) // DAY_NS if month else days,

@@ -10,6 +10,8 @@ from company import CONFIG, company, dollars, openai_costs
 from otlp import DAY, END, id_of, many, usage, when
 from processes import serving
 
+from callshape.cli.main import cli
+
 NOW = int(datetime.now(UTC).timestamp())
 
 
@@ -30,25 +32,43 @@ def demo(new_app):
     return app
 
 
-@pytest.mark.slow
-def test_the_first_screen_answers_a_finance_lead(app):
+def test_the_report_answers_in_order_and_a_team_gets_its_own(app):
     requests, tokens = company(cache_breaks=-7)
     app.configure(CONFIG + '[[budgets]]\nname = "all"\nmonthly_usd = 1')
     untraced = {(day, "gpt-4o", 0): 100_000 for day in range(-21, 0)}
     app("bills", "import", app.write(openai_costs(tokens | untraced)))
     app.run(requests)
-    first, rest = report(app).split("Daily spend")
-    assert f"${dollars(tokens):.2f} ● measured" in first
-    assert f"{dollars(tokens) / (dollars(tokens) + 21 * 0.25):.0%} is traced" in first
-    assert re.search(
-        r"Next 30 days \$[\d.]+ ◧ calibrated .* Budget all has passed .* cache hits fell from 80% to 0%", first
-    )
-    assert re.search(r"gpt-4o \$5.25 .* rag ● measured .* support/handle", rest)
-    assert [
-        noise
-        for noise in ("Spread of turns", "context growth", "+0%", "+$0.00", "forecast the next")
-        if noise in first + rest
-    ] == []
+    page = report(app)
+    parts = [
+        f"What did we pay? Traced, 1 March to 30 March ${dollars(tokens):.2f} ● measured",
+        f"${dollars(tokens) + 5.25:.2f} ${dollars(tokens):.2f} traced, $5.25 untraced",
+        "The bills of 21 days, 10 March to 30 March, come to",
+        "9 March: no traces 10 March: $",
+        "What will we pay? The 30 days from 31 March",
+        "Budget all has passed",
+        "cache hits fell from 80% to 0%",
+        "What can we save? $7.2",
+        "Teams",
+        "support/handle rag",
+        "The calibration table",
+    ]
+    assert sorted(parts, key=page.index) == parts
+    assert [noise for noise in ("Spread of turns", "context growth", "+0%", "+$0.00") if noise in page] == []
+    own = report(app, "--where", "team=search")
+    assert "LLM spend: team search" in own
+    assert f"${dollars(tokens, 'gpt-4.1-mini'):.2f} ● measured" in own
+    assert [other for other in ("support", "Budget all", "gpt-4o") if other in own] == []
+    assert "did you mean 'team'" in app("report", "--where", "teem=search").text
+
+
+def test_a_rollback_holds_back_only_the_table(app):
+    app.run(many(10, [usage()], "rag"))
+    assert app.attempt(many(20, [usage()], "rag"), app.write(b'{"resourceSpans": 7}\n')).code == 3
+    assert app("rollback", 1).code == 0
+    page = report(app)
+    assert [text in page for text in ("rolled back to version 1", "could not be read", "$0.0840", "10 units")] == [
+        True
+    ] * 4
 
 
 @pytest.mark.slow
@@ -56,7 +76,12 @@ def test_a_healthy_pipeline_and_a_broken_one_look_different(app):
     app.run(many(3, [usage()], "rag", at=NOW - 3600), as_of=None)
     assert "Up to date" in report(app)
     assert app.attempt("missing").code == 2
-    assert ("A run failed" in (failed := report(app)), "Up to date" in failed) == (True, False)
+    failed = report(app)
+    assert ("A run failed" in failed, "missing" in failed.split("The cause:")[1][:99], "Up to date" in failed) == (
+        True,
+        True,
+        False,
+    )
     assert app.attempt(app.write(b'{"resourceSpans": 7}\n'), as_of=None).code == 3
     damaged = report(app)
     assert ("could not be read" in damaged, "A run failed" in damaged, "Up to date" in damaged) == (True, False, False)
@@ -70,12 +95,15 @@ def test_a_served_page_is_of_one_version_and_links_to_the_others(app):
         app.run(many(10, [usage()], "rag", at=END - DAY))
         app.run(many(25, [usage()], "rag", at=END + DAY), as_of=when(END + 2 * DAY))
         page = client.get("/").text
-        assert ("35 units" in words(page), "rag went from heuristic to measured" in words(page)) == (True, True)
+        assert ("35 units" in words(page), "rag went from a guess to measured" in words(page)) == (True, True)
         assert "days old" in words(page)
         week, earlier = (words(client.get(f"/{link}").text) for link in re.findall(r'href="(\?[^"]*)"', page))
         assert ("The 7 days" in week, "10 units" in earlier, "earlier version" in earlier) == (True, True, True)
         assert ("$0.0280" in earlier, "35" in earlier.split("Other versions")[1].split("Made by")[0]) == (True, False)
         assert "Open the current one" in client.get("/?version=99", headers={"accept": "text/html"}).text
+        assert ("Open the current one" in earlier, "whole number" in client.get("/?version=abc").text) == (True, True)
+        assert "LLM spend: model gpt*" in client.get("/?where=model=gpt*").text
+        assert client.get("/").headers["cache-control"] == "private, no-cache"
         app.configure('windows = [30, 7]\n[[budgets]]\nname = "new"\nmonthly_usd = 5')
         app.run(as_of=when(END + 2 * DAY))
         assert "Budget new is within" in words(client.get("/").text)
@@ -86,14 +114,29 @@ def test_a_served_page_is_of_one_version_and_links_to_the_others(app):
 
 
 @pytest.mark.xdist_group("demo")
-def test_the_demo_has_two_changes_and_a_bill_and_says_that_they_are_made_up(demo):
-    assert ("made-up" in demo.printed, len(demo.printed.splitlines()) < 48) == (True, True)
+def test_the_demo_is_of_today_and_has_changes_a_saving_and_a_proof(demo):
+    assert ("made-up" in demo.printed, len(demo.printed.splitlines()) < 50) == (True, True)
     changes = demo.json("changes", "--json")
     assert [(change["workload"], change["cause"]) for change in changes] == [
         ("made-up-research", "cache"),
         ("made-up-triage", "volume"),
+        ("made-up-search", "price"),
+        ("made-up-research", "runaway"),
     ]
-    assert demo.json("reconcile", "--json")["untraced_usd"] == pytest.approx(42 * 12 * 2.5 * 0.9)
+    bill, found = demo.json("reconcile", "--json"), demo.json("savings", "--json")
+    assert bill["untraced_usd"] == pytest.approx(len({row["day"] for row in bill["rows"]}) * 12 * 2.5 * 0.9)
+    assert (found["rows"][0]["certainty"], [proof["lever"] for proof in found["proofs"]]) == ("shown", ["tier"])
+    assert "Up to date" in report(demo)
+
+
+@pytest.mark.xdist_group("demo")
+def test_a_run_and_the_first_help_each_fit_a_screen(demo):
+    assert "Next: `callshape savings`" in (printed := demo("run", "--no-prefect").out)
+    assert ("traffic stopped" in printed, len(printed.splitlines()) < 30) == (False, True)
+    first, whole = (re.findall(r"(?m)^  ([a-z]+)  ", demo(flag).out) for flag in ("--help", "--help-all"))
+    assert (len(first), sorted(whole)) == (12, sorted(cli.commands))
+    assert demo("doctor").err.count("using the config") == 1
+    assert demo("sql", "select range as n from range(5000)").out.count("n") == 1
 
 
 @pytest.mark.xdist_group("demo")
@@ -101,7 +144,7 @@ def test_the_demo_has_two_changes_and_a_bill_and_says_that_they_are_made_up(demo
     "command",
     [
         *("show", "spend", "changes", "reconcile", "workloads", "doctor", "versions", "backtest --spend", "feed"),
-        *("token list", "sql spend", "explain rag", "estimate --pattern rag", "diff 1 1"),
+        *("token list", "sql spend", "explain rag", "estimate --pattern rag", "diff 1 2", "forecast", "savings"),
         *("compare made-up-triage made-up-research", "check --pattern bounded-agent --max turns_per_outcome=9"),
     ],
 )

@@ -14,15 +14,14 @@ from processes import command, free_port, webhook
 def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     done = command(app, "demo")
     assert done.returncode == 0
-    assert done.stderr.splitlines()[-2:] == [
-        "Read 10,485 spans from 4 files; 10,485 new.",
-        "Published version 1 (org default, 30 days).",
-    ]
-    assert all(row in done.stdout for row in ("bounded-agent  MEASURED", "rag  HEURISTIC"))
+    assert (done.stderr.splitlines()[-1], "warning" in done.stderr) == (
+        "Published version 2 (org default, 30 days).",
+        False,
+    )
     assert (app.home.exists(), (app.folder / ".callshape-demo").exists()) == (False, True)
     with closing(sqlite3.connect(app.folder / "prefect/prefect.db")) as db:
         tasks = db.execute("select name, state_type from task_run order by start_time").fetchall()
-        [(artifact,)] = db.execute("select data from artifact where key = 'calibration-default-30d'")
+        [(artifact,)] = db.execute("select data from artifact where flow_run_id is not null and task_run_id is null")
         assert MARKER not in "".join(db.iterdump())
     names = [
         "load the inbox",
@@ -32,8 +31,10 @@ def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
         "load the bills",
         "apply retention",
         "derive",
+        "check for incidents",
         "calibrate default",
         "publish",
+        "queue changes",
     ]
     assert [(name[: len(start)], state) for (name, state), start in zip(tasks, names, strict=True)] == [
         (start, "COMPLETED") for start in names

@@ -81,11 +81,12 @@ def test_a_change_has_its_cause_dollars_and_release_and_adds_up(broken):
 
 
 def test_alerts_outlast_a_dead_webhook_and_come_once(broken):
-    told = [(event["event"], event.get("state") or event["cause"]) for event in broken.events[1:]]
-    assert broken.events[0]["event"] == "promotion"
+    *events, promotion = broken.events
+    assert promotion["event"] == "promotion"
+    told = [(event["event"], event.get("state") or event["cause"]) for event in events]
     assert told == [("budget", "passed"), ("budget", "forecast to pass"), ("change", "cache")]
-    assert broken.events[1]["spent_usd"] == pytest.approx(dollars(broken.tokens, "gpt-4.1"))
-    assert broken.events[1]["text"].startswith("callshape: Budget care has passed March's $3.00: ")
+    assert events[0]["spent_usd"] == pytest.approx(dollars(broken.tokens, "gpt-4.1"))
+    assert events[0]["text"].startswith("callshape: Budget care has passed March's $3.00: ")
 
 
 def test_metrics_are_of_one_org(broken):

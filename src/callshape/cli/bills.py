@@ -122,7 +122,14 @@ def remove_bill(import_id: int, yes: bool, as_json: bool, org: str) -> None:
 
 
 @click.command()
-@click.option("--days", type=DAYS, metavar="N", help="Only the last N days.  [default: all that are billed]")
+@click.option(
+    "--days",
+    "--window-days",
+    "days",
+    type=DAYS,
+    metavar="N",
+    help="Only the last N days.  [default: all that are billed]",
+)
 @click.option("--by", type=click.Choice(["model", "day"]), default="model", help="`day` prints each day and model.")
 @json_option
 @org_options

@@ -13,7 +13,6 @@ from callshape.cli.options import (
     row_of,
     table_of,
     table_options,
-    window_option,
     workload_named,
     workload_option,
 )
@@ -97,6 +96,8 @@ def estimate(
         (_cost_row(title, cost) for title, cost in costs.items() if cost),
         indent=2,
     )
+    if found.cost_per_outcome_usd.basis == "calibrated":
+        say("Calibrated is short of measured: this is your own units' usage, at a price list.", indent=2)
     say(f"Tokens: {found.input_tokens:,.0f} into the first turn, {found.output_tokens:,.0f} out of each.", indent=2)
     inputs = ", ".join(f"{name} {basis}" for name, basis in found.inputs.items())
     say(f"Inputs: {inputs} (a published price, not a measurement).", indent=2)
@@ -112,11 +113,13 @@ def _cost_row(title: str, cost: "Cost") -> list[str]:
 
 
 @click.command()
-@click.option("--days", type=click.IntRange(1, 3650), default=7, show_default=True, help="How far ahead to look.")
+@click.option(
+    "--days", type=click.IntRange(1, 3650), default=7, show_default=True, metavar="N", help="How far ahead to look."
+)
 @workload_option
 @click.option("--spend", "of_spend", is_flag=True, help="Test the forecast of `spend` on earlier days instead.")
 @json_option
-@window_option
+@click.option("--window-days", type=click.IntRange(1), metavar="N", help="The window's length.")
 @org_options
 def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, window_days: int | None, org: str) -> None:
     """Set each version's forecast beside what the next days cost.

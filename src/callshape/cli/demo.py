@@ -1,54 +1,70 @@
 """`demo`: the real flow, on packaged and made-up input."""
 
+import logging
 import shlex
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING
 
 import click
 
 from callshape.cli.load import no_prefect_option
 from callshape.cli.terminal import echo, say
+from callshape.pipeline.core.home import find_home
+
+if TYPE_CHECKING:
+    from callshape.pipeline.core.job import Job
+
+log = logging.getLogger(__name__)
 
 
 @click.command()
 @click.option("--home", default=".callshape-demo", show_default=True, metavar="DIR", help="The demo's own state.")
 @no_prefect_option
 def demo(home: str, no_prefect: bool) -> None:
-    """Run the real flow on example traces and a bill."""
+    """See it work, on a made-up company."""
+    from callshape.cli.overview import print_overview
     from callshape.cli.table_view import print_figures
-    from callshape.demo import demo_job
+    from callshape.demo import config_of, write_demo_input
     from callshape.flows.launch import launch
-    from callshape.pipeline.bills.reconcile import reconcile
-    from callshape.pipeline.calibrate.window import window_of
+    from callshape.pipeline.make_job import make_job
     from callshape.pipeline.snapshot import read_snapshot
-    from callshape.pipeline.spend.changes import in_window
-    from callshape.pipeline.spend.report import SpendQuestion, spend_report
-    from callshape.pipeline.spend.stored import read_outlook
-    from callshape.wording import calibration, forecast, money, reconciliation
-    from callshape.wording.amounts import rough_dollars
+    from callshape.pipeline.store.results import read_result
+    from callshape.schemas.savings import Savings
+    from callshape.wording import calibration, savings
 
-    job = demo_job(home)
-    table = launch(job, use_prefect=not no_prefect).published[0].table
-    window = window_of(table)
-    with read_snapshot(job.home) as db:
-        summary, changes = read_outlook(db, window, table.version)
-        spend, bill = spend_report(db, SpendQuestion(table.org, window.days), summary), reconcile(db, table.org)
-
+    if is_new := not config_of(folder := find_home(home)).exists():
+        write_demo_input(folder)
+    else:
+        log.info("This demo was made earlier. To date it to today, delete %s first.", home)
+    job = make_job(as_of=None if is_new else "latest", home=home, config=config_of(folder))
+    if is_new:
+        _run_two_weeks_ago(job)
+    published = launch(job, use_prefect=not no_prefect).published[0]
+    with read_snapshot(folder) as db:
+        found = read_result(db, published.table.org, published.table.window_days, Savings)
     say()
-    say("A made-up company's six weeks, and its made-up bill", bold=True)
-    for line in (
-        f"Last {spend.days} days: {rough_dollars(spend.total_usd)} ({spend.basis})",
-        f"Next {spend.forecast.days} days: {forecast.forecast_sentence(spend.forecast)}",
-        *map(money.change_sentence, in_window(changes, window)),
-        *map(money.budget_sentence, spend.budgets),
-        reconciliation.bill_sentence(bill).rstrip("."),
-    ):
+    say("A made-up company and its bill, beside real libraries' traces of a scripted provider")
+    say()
+    print_overview(job, published._replace(before=None), shows_next=False)
+    say()
+    print_figures(row := published.table.row("bounded-agent"), published.table.floor)
+    for line in calibration.reasons(row):
         say(line, indent=2, hang=2)
-    say()
-    say("Real instrumentation libraries' traces, of calls to a scripted provider", bold=True)
-    for row in map(table.row, ("rag", "bounded-agent")):
+    for proof in found.proofs if found else []:
         say()
-        print_figures(row, table.floor)
-        for line in calibration.reasons(row):
-            say(line, indent=2, hang=2)
+        say(f"A saving that was proved. {savings.proof_sentence(proof)}", hang=2)
     echo(f"\nNext, on the demo's data: export CALLSHAPE_HOME={shlex.quote(home)}")
-    echo("  callshape spend --by team, or changes, reconcile, show, doctor, report")
+    echo("  callshape report, or spend --by team, statement, forecast, changes, savings")
     echo("Then on your own: unset CALLSHAPE_HOME\n  callshape run PATH")
+
+
+def _run_two_weeks_ago(job: "Job") -> None:
+    """Quietly, so that today's run has a prediction to prove."""
+    from callshape.flows.launch import launch
+
+    logging.disable(logging.WARNING)
+    try:
+        launch(replace(job, as_of=job.started_at - timedelta(weeks=2)), use_prefect=False)
+    finally:
+        logging.disable(logging.NOTSET)

@@ -107,8 +107,8 @@ def doctor(paths: tuple[str, ...], as_json: bool, org: str) -> None:
     show = print_diagnosis_json if as_json else print_diagnosis
     if not paths:
         with read_snapshot(find_home()) as db:
-            warn_if_behind(db, find_home(), current_config())
-            show(db, org, current_config())
+            warn_if_behind(db, find_home(), config := current_config())
+            show(db, org, config)
         return
     with TemporaryDirectory() as scratch:
         job = make_job(paths, org=org, home=scratch)

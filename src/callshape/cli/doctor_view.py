@@ -21,7 +21,7 @@ log = logging.getLogger(__name__)
 
 def warn_if_behind(db: Snapshot, home: Home, config: Config) -> None:
     if batches := inbox_size(home)[0]:
-        log.warning("The inbox holds %s not loaded yet: `callshape run` loads them.", count(batches, "segment"))
+        log.warning("The inbox holds %s that this does not show: `callshape run` adds them.", count(batches, "segment"))
     if not is_config_applied(db, config):
         log.warning("The config differs from that of the last run, which this describes: `callshape run` applies it.")
 

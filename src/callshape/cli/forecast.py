@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape.cli.ledger_options import by_option, check_keys
+from callshape.cli.ledger_options import by_option
 from callshape.cli.options import current_config, json_option, org_options
 from callshape.cli.terminal import grid, print_json, say
 from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.keys import TIME_KEYS, check_keys
 
 if TYPE_CHECKING:
     from callshape.schemas.money import BillForecast
@@ -34,7 +35,7 @@ def forecast(months: int, by: list[str], as_json: bool, org: str) -> None:
     from callshape.pipeline.spend.bill_forecast import bill_forecast
     from callshape.pipeline.spend.stored import last_run
 
-    check_keys("--by", by, config := current_config(), without=("day", "month"))
+    check_keys("--by", by, config := current_config(), without=TIME_KEYS)
     window, version = last_run(find_home(), org)
     with read_snapshot(find_home()) as db:
         found = bill_forecast(db, window, version, months, by, config)

@@ -45,7 +45,11 @@ Limits = list[tuple[str, float]]
 @click.option("--max-increase", "increases", multiple=True, metavar="FIGURE=SHARE", help="Over the baseline, for PATH.")
 @click.option("--baseline", type=click.Path(path_type=Path), metavar="TABLE.json", help="[default: the table served]")
 @click.option(
-    "--format", "form", type=click.Choice(["text", "markdown"]), default="text", help="Markdown suits a comment."
+    "--format",
+    "form",
+    type=click.Choice(["table", "markdown", "json", "text"]),
+    default="table",
+    help="Markdown suits a comment. text is table.",
 )
 @json_option
 @table_options
@@ -98,7 +102,7 @@ def check(
             f"Outcomes: {calibration.outcome_sources(row.outcome_sources)}.",
         ]
         remarks += calibration.outliers(row) + row.notes
-    if as_json:
+    if as_json or form == "json":
         print_json(*results, as_list=True)
     else:
         (_print_markdown if form == "markdown" else _print_text)(results, remarks)

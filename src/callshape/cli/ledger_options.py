@@ -1,16 +1,12 @@
 """The options with which commands slice the ledger: --month, --by and --where."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
-from callshape.pipeline.core.errors import UsageError
-from callshape.schemas.names import unknown_name
-
-if TYPE_CHECKING:
-    from callshape.schemas.config import Config
+from callshape.pipeline.core.keys import parse_where
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -36,15 +32,7 @@ def by_option(help_text: str) -> Decorator:
 
 
 def _conditions(_: click.Context, __: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
-    found: dict[str, str] = {}
-    for text in given:
-        key, _sign, glob = (part.strip() for part in text.partition("="))
-        if not key or not glob:
-            raise click.BadParameter(f"{text!r} is not KEY=VALUE, as in team=care")
-        if key in found:
-            raise click.BadParameter(f"{key} is given twice, and all conditions must hold. Use --by {key} to see both")
-        found[key] = glob
-    return found
+    return parse_where(given)
 
 
 where_option: Decorator = click.option(
@@ -54,14 +42,3 @@ where_option: Decorator = click.option(
     callback=_conditions,
     help="Only the spend with this value. * and ? are wildcards. It can be repeated for other keys.",
 )
-
-
-def check_keys(flag: str, keys: Iterable[str], config: "Config", without: Collection[str] = ()) -> None:
-    from callshape.schemas.config import BUILT_IN_SPLITS
-
-    known = [*(name for name in BUILT_IN_SPLITS if name not in without), *config.dimensions]
-    for key in keys:
-        if key not in known:
-            raise UsageError(
-                f"{unknown_name(flag, key, known)}\nName other attributes under [dimensions] in the config"
-            )

@@ -5,11 +5,12 @@ from datetime import date
 
 import click
 
-from callshape.cli.ledger_options import by_option, check_keys, month_option, where_option
+from callshape.cli.ledger_options import by_option, month_option, where_option
 from callshape.cli.options import current_config, json_option, org_options, window_option
 from callshape.cli.terminal import print_json
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.keys import check_keys
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,7 @@ DAYS = click.IntRange(1, 36_500)
 
 @click.command()
 @month_option("A calendar month, in place of the last days.")
-@click.option("--days", type=DAYS, metavar="N", help="How far back.  [default: the window]")
+@click.option("--days", "--window-days", "days", type=DAYS, metavar="N", help="How far back.  [default: the window]")
 @by_option("workload, model, provider, environment, day, month, service.version or a dimension.  [default: workload]")
 @where_option
 @click.option("--all", "shows_all", is_flag=True, help="Print every row, not only the largest.")

@@ -6,6 +6,7 @@ import pyarrow as pa
 
 from callshape.cli.results import write_result
 from callshape.cli.terminal import grid, say
+from callshape.pipeline.core.keys import TIME_KEYS
 from callshape.schemas.money import SpendChange, SpendReport, SpendRow, SpendSummary
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
 from callshape.wording import money
@@ -14,7 +15,6 @@ from callshape.wording.forecast import forecast_sentence
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
 _BAR = 24
-_TIME_KEYS = ("day", "month")
 
 
 def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
@@ -25,8 +25,8 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
             remedy = f"`callshape spend --by {','.join(spend.where) or 'month --days 999'}` shows what there is."
         say(f"No call was traced in {period}. {remedy}")
         return
-    basis = "" if spend.total_usd is None else f" ({spend.basis}, {money.priced_at(spend)})"
-    say(f"Spend in {period}: {rough_dollars(spend.total_usd)}{basis}", bold=True)
+    basis = "" if spend.total_usd is None else f" ({money.basis_of(spend)})"
+    say(f"Traced spend in {period}: {rough_dollars(spend.total_usd)}{basis}", bold=True, hang=2)
     rows = spend.rows if shows_all else _fewer(spend)
     most, has_unpriced = max(row.usd or 0 for row in rows) or 1, bool(spend.unpriced_calls)
     grid(
@@ -66,7 +66,7 @@ def write_spend_csv(spend: SpendReport) -> None:
 def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
     if key is None:
         return "(none)"
-    return shown_name(key) if name == "workload" else f"{key}*" if is_partial and name in _TIME_KEYS else key
+    return shown_name(key) if name == "workload" else f"{key}*" if is_partial and name in TIME_KEYS else key
 
 
 def _print_outlook(spend: SpendSummary) -> None:
@@ -84,7 +84,7 @@ def _print_outlook(spend: SpendSummary) -> None:
 def _fewer(spend: SpendReport) -> list[SpendRow]:
     """The largest rows or the latest days, and the others added up."""
     names = spend.by.split(",")
-    is_daily = names[0] in _TIME_KEYS
+    is_daily = names[0] in TIME_KEYS
     rows, shown = (spend.rows[::-1], _DAYS_SHOWN) if is_daily else (spend.rows, _ROWS_SHOWN)
     if len(rest := rows[shown:]) > 1:
         priced = [row.usd for row in rest if row.usd is not None]

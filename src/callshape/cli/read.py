@@ -6,6 +6,7 @@ from typing import Literal
 
 import click
 
+from callshape.cli.ledger_options import where_option
 from callshape.cli.options import (
     current_config,
     json_option,
@@ -17,6 +18,7 @@ from callshape.cli.options import (
 )
 from callshape.cli.terminal import discard_output, echo, grid, print_json, say
 from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.keys import TIME_KEYS, check_keys
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +30,7 @@ _FORMATS = ["table", "csv", "json", "parquet"]
 @json_option
 @table_options
 def show(workload: str | None, as_json: bool, version: int | None, window_days: int | None, org: str) -> None:
-    """Print the table: observed beside prior, with each basis.
+    """Print the calibration table: how each kind of work behaves.
 
     \b
       callshape show --version 3 --json
@@ -80,16 +82,19 @@ def feed(
     show_default=True,
     help="Where to write it.",
 )
+@where_option
 @table_options
-def report(out: Path, version: int | None, window_days: int | None, org: str) -> None:
-    """Write one HTML file that works offline.
+def report(out: Path, where: dict[str, str], version: int | None, window_days: int | None, org: str) -> None:
+    """Write all of it as one page, to forward or print.
 
     \b
       callshape report --out report.html
+      callshape report --where team=care --out care.html
     """
     from callshape.report.page import render_report
 
-    out.write_text(render_report(find_home(), org, current_config(), version, window_days), encoding="utf-8")
+    check_keys("--where", where, config := current_config(), without=TIME_KEYS)
+    out.write_text(render_report(find_home(), org, config, version, window_days, where=where), encoding="utf-8")
     log.info("Wrote %s", out)
 
 

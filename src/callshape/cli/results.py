@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, redirect_stdout
 from datetime import date, time
 from decimal import Decimal
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -21,6 +22,7 @@ from callshape.pipeline.core.home import durably
 from callshape.pipeline.core.text import printable, printable_json
 
 _UNFOLDED_COLUMNS = 1_000_000
+_PAGE_ROWS = 10_000  # whose columns are fitted together, under one header
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -73,12 +75,10 @@ def _table(batches: pa.RecordBatchReader, out: TextIO) -> None:
         return "NULL" if value is None else f"{value:.8g}" if isinstance(value, float) else value
 
     with redirect_stdout(out):  # so that a file gets no colours
-        is_empty = True
-        for batch in batches:
-            print(drawn_grid(batches.schema.names, (list(map(cell, row)) for row in _rows(batch)), _UNFOLDED_COLUMNS))
-            is_empty = False
-        if is_empty:
-            print(drawn_grid(batches.schema.names, [], _UNFOLDED_COLUMNS))
+        rows = (list(map(cell, row)) for batch in batches for row in _rows(batch))
+        print(drawn_grid(batches.schema.names, islice(rows, _PAGE_ROWS), _UNFOLDED_COLUMNS))
+        while page := list(islice(rows, _PAGE_ROWS)):
+            print(drawn_grid(batches.schema.names, page, _UNFOLDED_COLUMNS))
 
 
 def _csv(batches: pa.RecordBatchReader, out: TextIO) -> None:

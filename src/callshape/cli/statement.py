@@ -5,10 +5,11 @@ from datetime import UTC, date, datetime, timedelta
 
 import click
 
-from callshape.cli.ledger_options import by_option, check_keys, month_option
+from callshape.cli.ledger_options import by_option, month_option
 from callshape.cli.options import current_config, json_option, org_options, yes_option
 from callshape.pipeline.core.errors import UsageError
 from callshape.pipeline.core.home import find_home
+from callshape.pipeline.core.keys import check_keys
 
 log = logging.getLogger(__name__)
 

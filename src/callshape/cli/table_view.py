@@ -26,6 +26,9 @@ def print_table(table: Table) -> None:
     for row in seen:
         say()
         _print_row(row, table.floor)
+    if any(figure.basis == "calibrated" for row in seen for figure in row.figures.values()):
+        say()
+        say(calibration.CALIBRATED)
     if unseen := [row.pattern for row in table.patterns if row not in seen]:
         say()
         say(f"Still guesses (heuristic), with 0 of {table.floor} units: {', '.join(unseen)}.")
@@ -45,7 +48,8 @@ def print_figures(row: Row, floor: int) -> None:
         done = _BAR * row.smallest_n // floor
         progress = f"  [{'#' * done}{'.' * (_BAR - done)}] {row.smallest_n} of {floor}"
     title = row.pattern if row.title == row.pattern else f"{shown_name(row.title)} ({row.pattern})"
-    say(f"{title}  {row.basis.upper()}  {count(row.traces, 'unit')}{progress}", bold=True)
+    basis = row.basis.upper() + " (short of measured)" * (row.basis == "calibrated")
+    say(f"{title}  {basis}  {count(row.traces, 'unit')}{progress}", bold=True)
     has_guesses = any(figure.basis == "heuristic" for figure in row.figures.values())
     grid(
         ["figure", "basis", "value", *(["seen so far"] if has_guesses else []), "95% interval", "prior", "n"],

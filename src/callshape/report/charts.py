@@ -1,102 +1,134 @@
-"""Charts as inline SVG. They hold only our own words, and show basis by a marker's shape and fill."""
+"""Lays out the report's charts. All are bars, drawn in HTML by one macro, so they fit any width and their text stays
+text.
+"""
 
-import io
-import re
+from collections import Counter, defaultdict
 from collections.abc import Sequence
-from typing import Any
+from datetime import date
+from typing import NamedTuple
 
-import matplotlib
-from matplotlib.axes import Axes
-from matplotlib.figure import Figure as Canvas
-from matplotlib.ticker import FuncFormatter, MaxNLocator
+from callshape.pipeline.core.clock import DAY_NS, TimeRange, date_of
+from callshape.pipeline.review.explain import Turn
+from callshape.schemas.money import SpendChange, SpendRow
+from callshape.schemas.priors import COST_FIGURE, PRIORS
+from callshape.schemas.table import Row, Table
+from callshape.wording import calibration
+from callshape.wording.amounts import count, day_in_words, number, rough_dollars, shown_name
 
-from callshape.schemas.priors import Basis
-from callshape.schemas.table import Figure
-from callshape.wording import amounts, calibration
-
-_INK, _GUESS = "#17527d", "#8a5a00"
-_MARKERS: dict[Basis, dict[str, Any]] = {
-    "measured": {"marker": "o", "color": _INK},
-    "calibrated": {"marker": "s", "color": _INK, "fillstyle": "left", "markerfacecoloralt": "white"},
-    "heuristic": {"marker": "o", "color": _INK, "markerfacecolor": "white"},
-}
+_SERIES = 6  # as many as the style sheet has colours; the rest share a grey
+_MAX_BARS = 40  # of turns
 
 
-matplotlib.rcParams.update(
-    {"svg.fonttype": "none", "svg.hashsalt": "callshape", "font.size": 9, "text.parse_math": False}
-)
+class Bar(NamedTuple):
+    label: str
+    amount: str
+    parts: Sequence[tuple[int, float]]  # each a series and its height. None at all is unknown
+    is_pale: bool = False  # it is a guess, or only part of a day
+    marks: str = ""
 
 
-def spread_of_turns(turns: Sequence[int], units: Sequence[int], prior: float) -> str:
-    axes = _plot("turns", "units")
-    step = max(turns) // 40 + 1
-    axes.hist(
-        turns, [edge - 0.5 for edge in range(0, max(turns) + step + 1, step)], weights=units, color=_INK, rwidth=0.85
-    )
-    axes.axvline(prior, color=_GUESS, linestyle="--", label="prior (guess)")
-    axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
-    return _with_legend(axes)
+class Chart(NamedTuple):
+    title: str
+    bars: list[Bar]
+    top: str  # the amount of the highest bar
+    note: str = ""
+    legend: Sequence[tuple[str, str]] = ()
+
+    @property
+    def height(self) -> float:
+        return max(sum(height for _, height in bar.parts) for bar in self.bars) or 1
 
 
-def context_by_turn(turns: Sequence[int], inputs: Sequence[float], prior_growth: float) -> str:
-    axes = _plot("turn", "mean input tokens")
-    axes.plot(turns, inputs, color=_INK, marker="." if len(turns) < 40 else "", label="observed")
-    guesses = [inputs[0] + prior_growth * (turn - turns[0]) for turn in turns]
-    axes.plot(turns, guesses, color=_GUESS, linestyle="--", label="prior (guess)")
-    axes.set_ylim(bottom=0)
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: amounts.number(value)))
-    return _with_legend(axes)
-
-
-def history(name: str, versions: dict[int, Figure]) -> str:
-    axes = _plot("version", calibration.FIGURE_NAMES[name])
-    size = 7 if len(versions) < 30 else 3
-    for basis, marker in _MARKERS.items():
-        own = {v: f for v, f in versions.items() if f.basis == basis and f.observed is not None}
-        if own:
-            label = "too few" if basis == "heuristic" else basis
-            axes.plot(
-                list(own), [f.observed or 0 for f in own.values()], linestyle="", markersize=size, label=label, **marker
+def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: dict[int, SpendChange]) -> Chart | None:
+    """`rows` are by day and workload, and `changes` by their numbers on the page. Every day of the period has a bar."""
+    totals: Counter[str] = Counter()
+    for row in rows:
+        totals.update({str(row.keys["workload"]): row.usd or 0})
+    if not totals.total():
+        return None
+    places = {name: min(place, _SERIES) for place, (name, _) in enumerate(totals.most_common())}
+    parts: dict[date, Counter[int]] = defaultdict(Counter)
+    for row in (row for row in rows if row.usd is not None):
+        parts[date.fromisoformat(str(row.keys["day"]))].update({places[str(row.keys["workload"])]: row.usd})
+    traced, partial = {row.keys["day"] for row in rows}, {row.keys["day"] for row in rows if row.is_partial}
+    bars = []
+    for day in map(date_of, range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)):
+        amount = rough_dollars(parts[day].total()) if parts[day] else "unpriced" if str(day) in traced else "no traces"
+        marks = ",".join(str(place) for place, change in changes.items() if change.since == day)
+        is_partial = str(day) in partial and bool(parts[day])
+        bars.append(
+            Bar(
+                day_in_words(day),
+                amount + ", part of the day" * is_partial,
+                sorted(parts[day].items()),
+                is_partial,
+                marks,
             )
-    for version, figure in versions.items():
-        if figure.low is not None and figure.high is not None:
-            axes.vlines(
-                version, figure.low, figure.high, _INK, "dotted" if figure.basis == "heuristic" else "solid", zorder=1
-            )
-    axes.set_xlim(min(versions) - 0.7, max(versions) + 0.7)
-    axes.set_ylim(0, 1.1 * axes.get_ylim()[1])  # with room for the highest marker
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: calibration.amount(name, value)))
-    return _with_legend(axes)
-
-
-def _plot(across: str, up: str) -> Axes:
-    axes = Canvas((3.6, 2.3), layout="constrained").add_subplot()
-    axes.set(xlabel=across, ylabel=up)
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
-    axes.yaxis.set_major_locator(MaxNLocator(4))
-    return axes
-
-
-def _with_legend(axes: Axes) -> str:
-    axes.legend(
-        frameon=False,
-        loc="lower left",
-        bbox_to_anchor=(0, 1),
-        ncols=3,
-        borderaxespad=0,
-        columnspacing=0.6,
-        handletextpad=0.3,
+        )
+    legend = [(shown_name(name), rough_dollars(usd)) for name, usd in totals.most_common(_SERIES)]
+    if rest := totals.most_common()[_SERIES:]:
+        legend.append((f"{len(rest):,} more", rough_dollars(sum(usd for _, usd in rest))))
+    notes = {
+        "A number marks a change.": any(bar.marks for bar in bars),
+        "A pale bar is part of a day.": any(bar.is_pale for bar in bars),
+        "A hatched day is unknown.": not all(bar.parts for bar in bars),
+    }
+    top = f"{rough_dollars(max(own.total() for own in parts.values()))} a day"
+    return Chart(
+        title,
+        bars,
+        top,
+        " ".join(note for note, applies in notes.items() if applies),
+        legend if len(totals) > 1 else (),
     )
-    return _svg(axes)
 
 
-def _svg(axes: Axes) -> str:
-    text = io.StringIO()
-    assert isinstance(axes.figure, Canvas)
-    axes.figure.savefig(
-        text, format="svg", transparent=True, metadata=dict.fromkeys(["Creator", "Date", "Format", "Type"])
+def of_pattern(row: Row, past: list[Table], turns: list[Turn]) -> list[Chart]:
+    """Those with more than one bar."""
+    charts = (_spread_of_turns(row, turns), _context_by_turn(row, turns), _history(row, past))
+    return [chart for chart in charts if chart and sum(bool(bar.parts and bar.parts[0][1]) for bar in chart.bars) > 1]
+
+
+def _spread_of_turns(row: Row, turns: list[Turn]) -> Chart | None:
+    if not (most := max((turn.turn for turn in turns if turn.units), default=0)):
+        return None
+    step, bars = -(-most // _MAX_BARS), []
+    for first in range(1, most + 1, step):
+        units = sum(turn.units for turn in turns if first <= turn.turn < first + step)
+        label = count(first, "turn") if step == 1 else f"{first} to {first + step - 1} turns"
+        bars.append(Bar(label, count(units, "unit"), [(0, units)]))
+    return _chart("Spread of turns", bars, f"The prior guesses {number(PRIORS[row.pattern].turns_per_outcome)}.")
+
+
+def _context_by_turn(row: Row, turns: list[Turn]) -> Chart | None:
+    known = [turn for turn in turns if turn.mean_input is not None]
+    shown = known[:: -(-len(known) // _MAX_BARS) or 1]
+    bars = [
+        Bar(f"turn {turn.turn}", f"{number(turn.mean_input)} tokens", [(0, turn.mean_input or 0)]) for turn in shown
+    ]
+    return _chart(
+        "Mean input by turn",
+        bars,
+        f"The prior guesses {number(PRIORS[row.pattern].context_growth_per_turn)} more a turn.",
     )
-    drawing = text.getvalue()[text.getvalue().index("<svg") :]
-    # Inline SVG needs no namespaces, and group ids would repeat from chart to chart.
-    return re.sub(r' xmlns(:xlink)?="[^"]*"|(?<=<g) id="[^"]*"', "", drawing)
+
+
+def _history(row: Row, past: list[Table]) -> Chart | None:
+    name, bars = COST_FIGURE if row.figures[COST_FIGURE].observed is not None else "turns_per_outcome", []
+    for table in past:
+        figure = table.row(row.pattern).figures[name]
+        amount = calibration.amount(name, figure.observed) + f" ({calibration.BASIS_NAMES[figure.basis]})" * (
+            figure.observed is not None
+        )
+        parts = [] if figure.observed is None else [(0, figure.observed)]
+        bars.append(Bar(f"version {table.version}", amount, parts, figure.basis == "heuristic"))
+    note = "A pale bar rests on too few units." * any(bar.is_pale and bar.parts for bar in bars)
+    return _chart(f"{calibration.FIGURE_NAMES[name].capitalize()} by version", bars, note)
+
+
+def _chart(title: str, bars: list[Bar], note: str) -> Chart | None:
+    return (
+        Chart(title, bars, max(bars, key=lambda bar: bar.parts[0][1] if bar.parts else 0).amount, note)
+        if bars
+        else None
+    )

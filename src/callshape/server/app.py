@@ -11,6 +11,7 @@ from typing import Annotated
 
 from fastapi import Depends, FastAPI, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
+from fastapi.exception_handlers import request_validation_exception_handler
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import HTMLResponse, JSONResponse
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
@@ -19,6 +20,7 @@ from pydantic import ValidationError
 from callshape.pipeline.core.config import applied_config
 from callshape.pipeline.core.errors import CallshapeError, UsageError
 from callshape.pipeline.core.home import Home
+from callshape.pipeline.core.keys import TIME_KEYS, check_keys, parse_where
 from callshape.pipeline.store.catalog import list_versions, load_table, read_pointer
 from callshape.schemas.config import Config
 from callshape.schemas.feed import Feed
@@ -51,6 +53,12 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
     @app.exception_handler(Refusal)
     async def refuse(request: Request, refusal: Refusal) -> Response:
         return with_refusal_headers(JSONResponse({"detail": str(refusal)}, refusal.status))
+
+    @app.exception_handler(RequestValidationError)
+    async def refuse_query(request: Request, error: RequestValidationError) -> Response:
+        if request.url.path != "/":
+            return await request_validation_exception_handler(request, error)
+        return error_page(422, f"{error.errors()[0]['loc'][-1]} must be a whole number")
 
     @app.exception_handler(CallshapeError)
     async def fail(request: Request, error: CallshapeError) -> Response:
@@ -98,19 +106,31 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return await run_in_threadpool(start_recalibration, home, org, wanted)
 
     @lru_cache(maxsize=16)
-    def report_of(org: str, version: int | None, window_days: int | None, state: object) -> str:
+    def report_of(org: str, version: int | None, window_days: int | None, where: tuple[str, ...], state: object) -> str:
         from callshape.report.page import render_report
 
         applied = applied_config(home)  # a run may have been given new budgets since the server started
-        return render_report(home, org, applied.config if applied else config, version, window_days, is_served=True)
+        current = applied.config if applied else config
+        check_keys("where", conditions := parse_where(where), current, without=TIME_KEYS)
+        return render_report(home, org, current, version, window_days, where=conditions, is_served=True)
 
     @app.get("/", response_class=HTMLResponse)
-    def report(request: Request, version: int | None = None, window_days: int | None = None) -> Response:
-        """The report: of the version served, or of `version`. Needs the read scope."""
+    def report(
+        request: Request,
+        version: int | None = None,
+        window_days: int | None = None,
+        where: Annotated[list[str] | None, Query()] = None,
+    ) -> Response:
+        """The report: of the version served, or of `version`; with `where`, such as team=care, of that spend. Needs the
+        read scope.
+        """
         try:
             org = authorise(request.headers.get("authorization"), "read")
             with drawing:
-                return _private(request, report_of(org, version, window_days, _state_of(home, org)), "text/html")
+                page = report_of(org, version, window_days, tuple(where or ()), _state_of(home, org))
+            answer = _private(request, page, "text/html")
+            answer.headers["Cache-Control"] = "private, no-cache"  # or a browser would keep its tick after a failure
+            return answer
         except Refusal as refusal:
             return with_refusal_headers(error_page(refusal.status, str(refusal)))
         except UsageError as error:

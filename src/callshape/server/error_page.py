@@ -8,6 +8,7 @@ _NEW_TOKEN = "Whoever runs callshape can make one: <code>callshape token create 
 _ADVICE = {
     401: ("Sign in", f"Reload this page, and give any user name and a token as the password. {_NEW_TOKEN}"),
     403: ("This token cannot read", f"Close the browser to sign out, and use a token of the read scope. {_NEW_TOKEN}"),
+    422: ("No such report", '<a href="./">Open the current one</a>.'),
     404: ("No such report", '<a href="./">Open the current one</a>.'),
 }
 

@@ -59,3 +59,12 @@ def moment_in_words(moment: datetime) -> str:
 
 def pairs(values: Mapping[str, str]) -> str:
     return ", ".join(f"{key} {value}" for key, value in values.items())
+
+
+def days_in_words(first: date, last: date) -> str:
+    return day_in_words(first) if first == last else f"{day_in_words(first)} to {day_in_words(last)}"
+
+
+def month_in_words(month: str) -> str:
+    """Of YYYY-MM."""
+    return f"{date.fromisoformat(f'{month}-01'):%B %Y}"

@@ -1,14 +1,15 @@
 """How the calibration table's figures read."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from callshape.schemas.priors import COST_FIGURE, Basis
+from callshape.schemas.priors import COST_FIGURE, Basis, at_least
 from callshape.wording.amounts import count, dollars, number, percent, rough_dollars, shown_name
 
 if TYPE_CHECKING:
     from callshape.schemas.results import Change, NewWorkload, Trial
-    from callshape.schemas.table import Figure, Row
+    from callshape.schemas.table import Figure, Row, Table
 
 FIGURE_NAMES = {
     "turns_per_outcome": "turns per outcome",
@@ -18,6 +19,8 @@ FIGURE_NAMES = {
     "cache_hit_rate": "cache hit rate",
     "cost_per_outcome_usd": "cost per outcome",
 }
+BASIS_NAMES = {"measured": "measured", "calibrated": "calibrated", "heuristic": "a guess"}
+CALIBRATED = "Calibrated is short of measured: it rests on enough units, but on list prices or a doubt too."
 _OUTCOME_SOURCES = {
     "label": "labels",
     "attribute": "an attribute",
@@ -161,3 +164,14 @@ def new_workload_sentence(spread: "NewWorkload", units: int | None) -> str:
         f"A new workload: {dollars(spread.low)} to {dollars(spread.high)} a success{monthly}. That is the range of "
         f"{seen}, and a new one of their kind lies in it {spread.chance:.0%} of the time.{few}"
     )
+
+
+def basis_news(before: "Table", table: "Table") -> Iterator[tuple[bool, str]]:
+    """The promotions and demotions since an earlier version, each with whether it is good news."""
+    for old, row in zip(before.patterns, table.patterns, strict=True):
+        for subject, was, now in (
+            (row.title, old.basis, row.basis),
+            (f"The cost of {row.title}", old.figures[COST_FIGURE].basis, row.figures[COST_FIGURE].basis),
+        ):
+            if was != now:
+                yield at_least(now, was), f"{subject} went from {BASIS_NAMES[was]} to {BASIS_NAMES[now]}"

@@ -1,5 +1,6 @@
 """How forecasts read."""
 
+from collections.abc import Mapping
 from statistics import median
 from typing import get_args
 
@@ -7,6 +8,13 @@ from callshape.schemas.money import BillPart, BillPeriod, Forecast, ForecastTria
 from callshape.wording.amounts import count, rough_dollars
 from callshape.wording.calibration import error
 
+_PART_NAMES: dict[BillPart, str] = {
+    "traced": "traced",
+    "untraced": "untraced",
+    "fees": "in fees",
+    "credits": "in credits",
+    "plans": "planned",
+}
 TRIAL_HEADINGS = ["as of", "forecast", "range", "actual", "error", "in range"]
 
 
@@ -15,9 +23,12 @@ def forecast_sentence(forecast: Forecast) -> str:
         return f"unknown, since {forecast.reason}"
     if forecast.basis == "heuristic":
         return f"{rough_dollars(forecast.value)} (guess): {forecast.reason}"
-    likely = f"likely {rough_dollars(forecast.low)} to {rough_dollars(forecast.high)}"
-    basis = "; ".join(filter(None, [forecast.basis, forecast.reason]))
-    return f"{rough_dollars(forecast.value)}, {likely} ({basis})"
+    basis = "; ".join(filter(None, [f"{forecast.basis}: a forecast, so not measured", forecast.reason]))
+    return f"{rough_dollars(forecast.value)}, likely {_range(forecast)} ({basis})"
+
+
+def parts_sentence(parts: Mapping[BillPart, float]) -> str:
+    return ", ".join(f"{rough_dollars(parts[part])} {_PART_NAMES[part]}" for part in _PART_NAMES if parts.get(part))
 
 
 def month_table(months: list[BillPeriod]) -> tuple[list[str], list[list[str]]]:
@@ -33,7 +44,10 @@ def month_table(months: list[BillPeriod]) -> tuple[list[str], list[list[str]]]:
         ]
         for month in months
     ]
-    return ["month", "forecast", "nine times in ten", *parts], rows
+    headings = ["month", "forecast", "nine times in ten", *parts]
+    if all(month.low is None for month in months):
+        return headings[:2] + headings[3:], [row[:2] + row[3:] for row in rows]
+    return headings, rows
 
 
 def so_far_sentence(month: BillPeriod) -> str:

@@ -6,11 +6,12 @@ from itertools import groupby
 
 from callshape.schemas.causes import INCIDENT_CAUSES
 from callshape.schemas.money import BudgetStatus, RunRate, SpendChange, SpendReport
-from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
+from callshape.schemas.thresholds import MIN_BILLED_SHARE, NEGLIGIBLE_SHARE
 from callshape.wording.amounts import (
     count,
     day_in_words,
     moment_in_words,
+    month_in_words,
     number,
     pairs,
     percent,
@@ -137,14 +138,22 @@ def period_of(spend: SpendReport) -> str:
     period = f"the {count(spend.days, 'day')} to {spend.as_of:%Y-%m-%d %H:%M} UTC"
     if spend.month:
         is_over = spend.month < f"{spend.as_of:%Y-%m}"
-        period = f"{date.fromisoformat(f'{spend.month}-01'):%B %Y}{'' if is_over else ' so far'}"
+        period = f"{month_in_words(spend.month)}{'' if is_over else ' so far'}"
     return f"{period}, where {where}" if where else period
 
 
-def priced_at(spend: SpendReport) -> str:
-    if spend.billed_share in (0, 1):
-        return "at billed rates" if spend.billed_share else "at list prices"
-    return f"{min(max(spend.billed_share, 0.01), 0.99):.0%} of it at billed rates"
+def basis_of(spend: SpendReport) -> str:
+    """With what keeps it from being measured."""
+    if spend.basis == "measured":
+        return "measured, at billed rates" if spend.billed_share == 1 else "measured, nearly all at billed rates"
+    if spend.billed_share >= MIN_BILLED_SHARE:
+        return "calibrated, not measured: some calls lack a price, or a bill disagrees"
+    share = (
+        f"only {max(spend.billed_share, 0.01):.0%} of it is"
+        if spend.billed_share
+        else "at list prices, with none of it"
+    )
+    return f"calibrated, not measured: {share} on a bill"
 
 
 def left_out(spend: SpendReport) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from callshape.schemas.money import ReconciledRow, Reconciliation
 from callshape.schemas.results import ImportedBill
 from callshape.schemas.thresholds import NEGLIGIBLE_SHARE
-from callshape.wording.amounts import count, dollars, rough_dollars
+from callshape.wording.amounts import count, days_in_words, dollars, rough_dollars
 
 
 class ModelGap(NamedTuple):
@@ -39,9 +39,9 @@ def import_sentence(bill: ImportedBill) -> str:
 
 
 def bill_sentence(found: Reconciliation) -> str:
-    days = count(len({row.day for row in found.rows}), "day")
+    days = billed_days(found)
     if found.billed_usd is None:
-        return f"The bills of {days} give tokens, but no dollars. Import a cost export too."
+        return f"The bills of {days}, give tokens, but no dollars. Import a cost export too."
     parts = {
         "is in no trace": found.untraced_usd,
         "was traced beyond the bill": found.overcounted_usd,
@@ -53,20 +53,13 @@ def bill_sentence(found: Reconciliation) -> str:
         for text, usd in parts.items()
         if (usd or 0) > NEGLIGIBLE_SHARE * found.billed_usd
     ]
-    totals = f"The bills of {days} come to {rough_dollars(found.billed_usd)}, and their traces to "
+    totals = f"The bills of {days}, come to {rough_dollars(found.billed_usd)}, and their traces to "
     return f"{totals}{rough_dollars(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
 
 
 def alias_lines(found: Reconciliation) -> list[str]:
     """The lines for [models] that would join names which may be one model."""
     return sorted({row.alias_line for row in found.rows if row.alias_line})
-
-
-def explained_share(found: Reconciliation) -> float | None:
-    """How much of the bill the traces explain, leaving aside the gaps of partial days."""
-    explained = sum(min(row.traced_usd, row.billed_usd) for row in found.rows if row.billed_usd and row.billed_usd > 0)
-    total = explained + (found.untraced_usd or 0)
-    return explained / total if total else None
 
 
 def gaps_by_model(found: Reconciliation) -> list[ModelGap]:
@@ -95,3 +88,8 @@ def _gap(name: str, rows: list[ReconciledRow]) -> ModelGap:
     return ModelGap(
         name, total("billed_usd"), traced_usd(*rows), total("untraced_usd"), total("overcounted_usd"), cause
     )
+
+
+def billed_days(found: Reconciliation) -> str:
+    days = sorted({row.day for row in found.rows})
+    return f"{count(len(days), 'day')}, {days_in_words(days[0], days[-1])}"

@@ -6,7 +6,6 @@ from callshape.wording.amounts import day_in_words, percent, rough_dollars, show
 from callshape.wording.money import what_changed, when_changed
 
 _ROWS_SHOWN, _SMALL_SHARE = 5, 0.005  # of each kind; and of the spend, under which a row folds away
-_MODELS_NAMED = 2
 _STATUS = " Outcomes come from span status, which sees crashes and not wrong answers."
 _PREFIX = "Each call could reuse all of the one before it. Counts cannot show what text changed."
 _CAN_WAIT = "The work can wait. If so, set can_wait = true in its rule."
@@ -44,19 +43,17 @@ _DOUBTS = {
 def advice(option: Option, fell_on: str) -> tuple[str, str]:
     action, assumes = _ADVICE.get(f"{option.lever} {option.option}") or _ADVICE[option.lever]
     doubt = f"{_DOUBTS[option.lever]} " if option.certainty == "if" else ""
-    parts = ", ".join(option.parts) if len(option.parts) <= _MODELS_NAMED else f"its {len(option.parts)} models"
-    action = action.format(option=option.option, parts=parts, fell_on=fell_on)
+    action = action.format(option=option.option, parts=", ".join(option.parts), fell_on=fell_on)
     return action, doubt + assumes + _STATUS * option.rests_on_status
 
 
-def total_sentence(found: Savings) -> str:
+def total_sentence(found: Savings, *, is_of_all: bool = True) -> str:
     if found.spend_usd_per_month is None:
         return "Savings are unknown: it takes a whole day of priced traces"
-    spend = f"{rough_dollars(found.spend_usd_per_month)} a month that is traced"
-    if not found.total_usd_per_month:
-        return f"No sure saving was found in the {spend}"
-    share = found.total_usd_per_month / found.spend_usd_per_month
-    return f"{rough_dollars(found.total_usd_per_month)} a month can be saved: {share:.0%} of the {spend}"
+    if not (total := found.total_usd_per_month):
+        return "No sure saving was found"
+    share = f": {total / found.spend_usd_per_month:.0%} of the traced spend, at today's pace" if is_of_all else ""
+    return f"{rough_dollars(total)} a month can be saved{share}"
 
 
 def folded(found: Savings, *, in_total: bool, shows_all: bool = False) -> tuple[list[Saving], list[Saving]]:

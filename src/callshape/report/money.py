@@ -1,0 +1,136 @@
+"""Gathers the report's dollars: what was paid, what will be, what went wrong and what can be saved, for one scope."""
+
+from collections import Counter
+from datetime import timedelta
+from typing import NamedTuple
+
+from callshape.pipeline.bills.reconcile import reconcile_window
+from callshape.pipeline.calibrate.window import Window
+from callshape.pipeline.snapshot import Snapshot
+from callshape.pipeline.spend.bill_forecast import split_periods
+from callshape.pipeline.spend.changes import in_window
+from callshape.pipeline.spend.projection import BILL_PARTS, Projection
+from callshape.pipeline.spend.report import SpendQuestion, spend_report
+from callshape.pipeline.spend.scope import Scope, scope_of
+from callshape.pipeline.spend.statement import statement
+from callshape.pipeline.spend.stored import read_outlook
+from callshape.pipeline.spend.totals import KIND, Where, totals, traced_extent, whole_days
+from callshape.pipeline.store.results import read_result
+from callshape.report import charts
+from callshape.schemas.config import Config
+from callshape.schemas.money import BillPeriod, BudgetStatus, Reconciliation, SpendChange, SpendReport, SpendRow
+from callshape.schemas.savings import IN_TOTAL, Savings
+from callshape.schemas.statement import Statement
+
+WORKLOADS_SHOWN, _MONTHS_SHOWN = 12, 3
+
+
+class Team(NamedTuple):
+    name: str | None
+    usd: float | None
+    previous_usd: float | None  # None unless the traces cover all of those days
+
+
+class WorkloadSpend(NamedTuple):
+    name: str
+    spend: SpendRow
+    trend: charts.Chart | None
+
+
+class Money(NamedTuple):
+    window: Window
+    scope: Scope
+    spend: SpendReport
+    parts: dict[str, float]  # of the window's whole ledger
+    bill: Reconciliation | None
+    last_month: Statement | None
+    daily: charts.Chart | None
+    coming: list[BillPeriod]  # the next 30 days, and then months. Empty on an earlier version's page
+    notes: list[str]
+    budgets: list[BudgetStatus]
+    changes: dict[int, SpendChange]  # by their numbers on the page
+    savings: Savings | None
+    teams: list[Team]
+    workloads: list[WorkloadSpend]
+
+
+def gather_money(
+    db: Snapshot, window: Window, version: int, where: Where, config: Config, *, is_current: bool
+) -> Money:
+    summary, all_changes = read_outlook(db, window, version)
+    window = window._replace(as_of=summary.as_of)
+    scope, question = scope_of(db, window, where), SpendQuestion(window.org, window.days, where=where)
+    spend, days = (spend_report(db, question._replace(by=by), summary) for by in (["workload"], ["day", "workload"]))
+    changes = dict(enumerate(filter(scope.has_change, in_window(all_changes, window)), start=1))
+    parts: Counter[str] = Counter()
+    for row in totals(db, window.org, window.range, [KIND], [where], is_whole_bill=True):
+        parts.update({BILL_PARTS[str(row.keys[0])]: row.usd or 0})
+    bill = None if where else reconcile_window(db, window)
+    month_before = (window.range.last_date.replace(day=1) - timedelta(days=1)).replace(day=1)
+    last_month = None if where else statement(db, window.org, month_before, ["provider"])
+    projection, savings = (
+        (read_result(db, window.org, window.days, Projection), read_result(db, window.org, window.days, Savings))
+        if is_current
+        else (None, None)
+    )
+
+    def of_workload(row: SpendRow) -> WorkloadSpend:
+        own = [day for day in days.rows if day.keys["workload"] == row.key]
+        marks = {number: change for number, change in changes.items() if change.workload == row.key}
+        return WorkloadSpend(str(row.key), row, charts.daily_spend("Traced spend by day", own, window.range, marks))
+
+    return Money(
+        window=window,
+        scope=scope,
+        spend=spend,
+        parts=dict(parts),
+        bill=bill if bill and bill.rows else None,
+        last_month=last_month if last_month and last_month.rows else None,
+        daily=charts.daily_spend("Traced spend by day", days.rows, window.range, changes),
+        coming=_coming(db, window, version, projection, where) if projection else [],
+        notes=projection.notes if projection and not where else [],
+        budgets=list(filter(scope.has_budget, summary.budgets)),
+        changes=changes,
+        savings=_in_scope(savings, scope) if savings else None,
+        teams=_teams(db, window, where) if "team" in config.dimensions and "team" not in where else [],
+        workloads=list(map(of_workload, spend.rows[:WORKLOADS_SHOWN])),
+    )
+
+
+def _coming(db: Snapshot, window: Window, version: int, projection: Projection, where: Where) -> list[BillPeriod]:
+    """A part of the bill varies more than the whole, so it gets no range."""
+    periods = [projection.next_30_days, *projection.months[:_MONTHS_SHOWN]]
+    if not where:
+        return [period.total for period in periods]
+    of_all: dict[str, object] = {"low": None, "high": None, "parts": {}}
+    return [
+        own.model_copy(update=of_all | {"value": None if own.value is None else sum(row.value for row in own.rows)})
+        for own in split_periods(db, window, version, periods, [], where)
+    ]
+
+
+def _in_scope(found: Savings, scope: Scope) -> Savings:
+    """A workload's savings are shared out as its spend is."""
+    if not scope.where:
+        return found
+    rows = [
+        row.model_copy(update={"usd_per_month": row.usd_per_month * scope.shares[row.workload]})
+        for row in found.rows
+        if scope.shares.get(row.workload)
+    ]
+    return found.model_copy(
+        update={
+            "rows": sorted(rows, key=lambda row: -row.usd_per_month),
+            "total_usd_per_month": sum(row.usd_per_month for row in rows if row.certainty in IN_TOTAL),
+            "proofs": [proof for proof in found.proofs if scope.has_change(proof.change)],
+            "fixed": list(filter(scope.has_change, found.fixed)),
+        }
+    )
+
+
+def _teams(db: Snapshot, window: Window, where: Where) -> list[Team]:
+    before = window._replace(as_of=window.as_of - timedelta(days=window.days))
+    now, previous = (totals(db, window.org, own.range, ["team"], [where]) for own in (window, before))
+    is_whole = whole_days(traced_extent(db, window.org, before.range), before.range) == before.range.whole_days
+    earlier = {row.keys[0]: row.usd for row in previous if is_whole}
+    return [Team(row.keys[0], row.usd, earlier.get(row.keys[0])) for row in now]
