@@ -82,7 +82,10 @@ def on_real_sessions(scratch: Path) -> Iterator[str]:
         "short": sessions.with_columns(cache_read_tokens="read_5m").with_columns(written=written),
         "hour": sessions.with_columns(cache_read_tokens="read_1h").with_columns(written=written, written_1h=written),
     }
-    home = _home_with(scratch / "sessions", {name: calls.partition_by("session") for name, calls in ways.items()})
+    home = _home_with(
+        scratch / "sessions",
+        {name: random.Random(0).sample(own := calls.partition_by("session"), len(own)) for name, calls in ways.items()},
+    )
     costs = pl.DataFrame(
         ask(home, "sql", "select workload, model, sum(cost_usd) as usd from calls group by all", "--json")
     )

@@ -10,7 +10,7 @@ from callshape.schemas.priors import Basis
 from callshape.schemas.table import Contract
 
 BudgetState = Literal["within", "forecast to pass", "passed", "no matching spend", "unknown"]
-BillPart = Literal["traced", "untraced", "fees", "credits", "plans"]
+BillPart = Literal["traced", "untraced", "overcounted", "fees", "credits", "plans"]
 ALL_WORKLOADS = "(all)"
 
 
@@ -85,7 +85,9 @@ class RunRate(Contract):
 
 class SpendSummary(Contract):
     as_of: datetime
-    month_to_date_usd: float | None = Field(description="Null if the month has calls, and none has a price.")
+    month_to_date_usd: float | None = Field(
+        description="Null without any traces, or if no call of the month has a price."
+    )
     forecast: Forecast
     run_rate: RunRate | None
     budgets: list[BudgetStatus]
@@ -148,7 +150,7 @@ class BillPeriod(Forecast):
 
     month: str | None = Field(default=None, description="YYYY-MM.")
     spent_usd: float = Field(description="The part of `value` that the ledger has already.")
-    parts: dict[BillPart, float] = Field(description="They sum to `value`. Untraced is net of what was overcounted.")
+    parts: dict[BillPart, float] = Field(description="They sum to `value`.")
     rows: list[ForecastRow] = Field(default=[], description="With `--by`. They sum to `value`.")
 
 

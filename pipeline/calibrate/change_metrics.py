@@ -84,9 +84,14 @@ def metrics(units: Units, spend: ModelSpend) -> Iterator[Metric]:
     weighed = {"input_tokens": 1, "cache_reads": -CACHE_DISCOUNT, "output_tokens": OUTPUT_PRICE_RATIO}
     yield Metric(
         "price",
-        lambda own: ((own.units.cost_usd + own.units.discount_usd) * 1e6, _sum_of(weighed, own.units)),
+        lambda own: (_whole_list_usd(own.units) * 1e6, _sum_of(weighed, own.units)),
         ({"priced_usd": 1e6, "discount_usd": 1e6}, weighed),
     )
+
+
+def _whole_list_usd(units: Units) -> Values:
+    """Unknown where a charge has no price, or the day on which the price data gains it would look like a change."""
+    return np.where(units.unpriced_charge.is_in(None), units.cost_usd + units.discount_usd, np.nan)
 
 
 def _ratio(cause: ChangeCause, above: Combination, below: Combination) -> Metric:

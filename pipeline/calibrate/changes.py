@@ -11,13 +11,14 @@ import numpy as np
 from callshape.pipeline.calibrate.change_metrics import Metric, ModelSpend, daily_series, metrics, weighted_terms
 from callshape.pipeline.calibrate.units import Traffic, Units
 from callshape.pipeline.core.clock import DAY_NS, TimeRange, moment_of, start_of
-from callshape.pipeline.stats.arrays import Integers
+from callshape.pipeline.stats.arrays import Integers, quantile
 from callshape.pipeline.stats.change_points import DailySeries, find_steps, has_any_step
 from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
-from callshape.schemas.thresholds import MIN_CHANGE_RATIO, MIN_STEP_UNITS
+from callshape.schemas.thresholds import MIN_CHANGE_RATIO, MIN_RUNAWAY_RATIO, MIN_RUNAWAY_USD, MIN_STEP_UNITS
 
 _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
+_USUAL_SHARE = 0.99  # of the units, far above which one is a runaway
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
 _SWITCH_UNITS = 20_000  # the newest, in whole days, among which a sudden switch is looked for
 _SILENT_DAYS, _HISTORY_DAYS = 2, 7  # to call a workload silent
@@ -27,9 +28,9 @@ Zoom = Callable[[TimeRange, float], Traffic | None]  # gives the units of a rang
 
 def find_changes(traffic: Traffic, as_of_ns: int, zoom: Zoom | None = None) -> list[WorkloadChange]:
     """The changes of one workload, oldest first. `traffic` has its units that count or are young, in order of time."""
-    units = traffic.units
-    if units.number() < 2 * MIN_STEP_UNITS:
+    if traffic.units.number() < 2 * MIN_STEP_UNITS:
         return []
+    traffic = Traffic(units := _without_runaways(traffic.units), traffic.lines)
 
     def one_by_one(rows: slice) -> Traffic:
         own = units[rows]
@@ -49,6 +50,14 @@ def find_changes(traffic: Traffic, as_of_ns: int, zoom: Zoom | None = None) -> l
             found += _steps_of(metric, own, traffic, day_of_unit, spend, one_by_one) if is_suspect else []
         found += _volume_changes(units, as_of_ns)
     return _one_for_each_event(found)
+
+
+def _without_runaways(units: Units) -> Units:
+    """One unit that costs as much as thousands would move every level."""
+    if not (is_costly := units.priced_usd >= MIN_RUNAWAY_USD).any():
+        return units
+    usual = quantile(units.priced_usd, units.count, _USUAL_SHARE)
+    return units[~(is_costly & (units.priced_usd >= MIN_RUNAWAY_RATIO * usual))]
 
 
 def _steps_of(

@@ -89,11 +89,3 @@ DEFINITIONS = {
         needs_usage=True,
     ),
 }
-
-
-def quantile(values: Values, weights: Values, share: float) -> float:
-    """With equal weights, the sorted value at index floor(share * n)."""
-    order = values.argsort(kind="stable")
-    reached = weights[order].cumsum()
-    index = int(reached.searchsorted(share * reached[-1] * (1 + 1e-12), side="right"))
-    return float(values[order][min(index, len(values) - 1)])

@@ -6,7 +6,7 @@ import numpy as np
 
 from callshape.pipeline.calibrate import ladder
 from callshape.pipeline.calibrate.evidence import Evidence, load_evidence
-from callshape.pipeline.calibrate.figures import DEFINITIONS, quantile
+from callshape.pipeline.calibrate.figures import DEFINITIONS
 from callshape.pipeline.calibrate.missing_data import imputations
 from callshape.pipeline.calibrate.notes import is_sampled, notes
 from callshape.pipeline.calibrate.outliers import outliers
@@ -15,7 +15,7 @@ from callshape.pipeline.calibrate.usage import model_shares, spend, usage
 from callshape.pipeline.calibrate.window import Window
 from callshape.pipeline.pricing.formula import plain_feed_error
 from callshape.pipeline.pricing.price_table import RateCard, rate_card
-from callshape.pipeline.stats.arrays import Integers, rounded
+from callshape.pipeline.stats.arrays import Integers, quantile, rounded
 from callshape.pipeline.store.database import Database, query
 from callshape.schemas.causes import LeftOut
 from callshape.schemas.config import Config

@@ -14,6 +14,7 @@ import pyarrow as pa
 from callshape.pipeline.calibrate.spread import PAIRS, TRIPLES, VARYING
 from callshape.pipeline.stats.arrays import Integers, Values
 from callshape.schemas.causes import LeftOut
+from callshape.schemas.thresholds import MIN_RUNAWAY_USD
 
 _MEANS = (
     *VARYING,
@@ -58,6 +59,8 @@ def summarise(units: pl.DataFrame, lines: pl.DataFrame, *, one_by_one: bool = Fa
             pl.col(*_MEANS, "max_input").is_null().name.suffix(" is unknown"),
             (pl.col(_ZERO_OR_NOT) > 0).name.suffix(" is some"),
             pl.col("main_turns").clip(0, 2),
+            # Costly units are kept apart by size, so that a runaway can be left out of the search for changes.
+            pl.when(pl.col("priced_usd") >= MIN_RUNAWAY_USD).then(pl.col("priced_usd").log(2).floor()).alias("size"),
             pl.when(stays_alone).then("position"),
         )
     )

@@ -3,11 +3,11 @@
 import numpy as np
 
 from callshape.pipeline.calibrate.evidence import Evidence
-from callshape.pipeline.calibrate.figures import Definition, Terms, quantile
+from callshape.pipeline.calibrate.figures import Definition, Terms
 from callshape.pipeline.calibrate.ladder import Sample, observe, sample_for
 from callshape.pipeline.calibrate.units import ModelLines
 from callshape.pipeline.pricing.price_table import RateCard
-from callshape.pipeline.stats.arrays import Integers, Values, rounded
+from callshape.pipeline.stats.arrays import Integers, Values, quantile, rounded
 from callshape.schemas.priors import COST_FIGURE
 from callshape.schemas.table import Amount, ModelShare, ModelUsage, Spend, Usage
 

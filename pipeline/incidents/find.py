@@ -1,7 +1,8 @@
 """Finds the incidents of a range of time in the store. It keeps no state, and needs no calibration."""
 
 import json
-from collections import Counter, defaultdict
+from collections import Counter
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ from callshape.schemas.config import Config
 from callshape.schemas.thresholds import MAX_SPIKE_HOURS, MIN_HABIT_DAYS
 
 _MAX_UNIT_DAYS = 7  # that a unit may have begun before the range
+_PASSING = pl.Schema(
+    {"workload": str, "day": pl.Int32, "runaway_usd": float, "runaway_calls": float, "spike_usd": float}
+)
 
 
 class RunawayUnit(NamedTuple):
@@ -27,6 +31,7 @@ class RunawayUnit(NamedTuple):
     usd: float | None
     usual_usd: float | None
     usual_calls: float | None
+    weight: float
     dimensions: dict[str, str]
 
 
@@ -42,36 +47,40 @@ class SpikeHours(NamedTuple):
 class Incidents(NamedTuple):
     runaways: list[RunawayUnit]
     spikes: list[SpikeHours]
-    passing_usd: dict[tuple[str, int], float]  # by workload and day, their dollars that say nothing of the pace
+    passing: pl.DataFrame  # by workload and day, those of their dollars and calls that say nothing of the pace
+    one_offs: list[RunawayUnit]  # the runaways among those
 
 
 def find_incidents(db: Database, org: str, period: TimeRange, config: Config) -> Incidents:
-    runaways, runaway_usd = _runaways(db, org, period, config)
-    passing: dict[tuple[str, int], float] = defaultdict(float)
-    for (workload, hour), usd in runaway_usd.items():
-        passing[workload, hour // 24] += usd
-    spikes = []
+    runaways, hours = _runaways(db, org, period, config)
+    passing = [(workload, hour // 24, usd, calls, 0.0) for workload, hour, usd, calls in hours]
+    runaway_usd, spikes = Counter[tuple[str, int]](), []
+    for workload, hour, usd, _ in hours:
+        runaway_usd.update({(workload, hour): usd})
     for workload, excess in _excesses(db, org, period, runaways, runaway_usd):
         start_ns, end_ns = excess.first_hour * HOUR_NS, (excess.first_hour + len(excess.usd)) * HOUR_NS
         if end_ns > period.start_ns:
             spikes.append(
                 SpikeHours(workload, start_ns, end_ns, rounded(excess.usd.sum()), rounded(excess.usual_usd.sum()), {})
             )
-            for hour, usd in enumerate(excess.usd - excess.usual_usd, start=excess.first_hour):
-                passing[workload, hour // 24] += usd * (len(excess.usd) < MAX_SPIKE_HOURS)
+            by_hour = enumerate(excess.usd - excess.usual_usd, start=excess.first_hour)
+            passing += [
+                (workload, hour // 24, 0.0, 0.0, usd) for hour, usd in by_hour if len(excess.usd) < MAX_SPIKE_HOURS
+            ]
     if spikes:
         given = pl.DataFrame([spike[:-1] for spike in spikes], list(SpikeHours._fields[:-1]), orient="row")
         found = query(db, "incidents/list_common_values", {"spikes": given.with_row_index("number")}, org=org)
         for number, key, value in found.iter_rows():
             spikes[number].common[key] = value
-    days = Counter(workload for (workload, _), usd in passing.items() if usd)
-    return Incidents(runaways, spikes, {key: usd for key, usd in passing.items() if days[key[0]] < MIN_HABIT_DAYS})
+    by_day = pl.DataFrame(passing, _PASSING, orient="row").group_by("workload", "day").sum()
+    by_day = by_day.filter(pl.len().over("workload") < MIN_HABIT_DAYS)
+    return Incidents(runaways, spikes, by_day, [unit for unit in runaways if unit.workload in by_day["workload"]])
 
 
 def _runaways(
     db: Database, org: str, period: TimeRange, config: Config
-) -> tuple[list[RunawayUnit], dict[tuple[str, int], float]]:
-    """With what they put in the ledger, by workload and hour."""
+) -> tuple[list[RunawayUnit], list[tuple[str, int, float, float]]]:
+    """With what they put in the ledger: each workload, hour, dollars and calls."""
     limits = pl.DataFrame(
         [(rule.name, rule.max_unit_usd, rule.max_turns, bool(rule.billing)) for rule in config.workloads],
         {"workload": str, "max_unit_usd": float, "max_turns": int, "is_subscription": bool},
@@ -82,21 +91,22 @@ def _runaways(
     given = {"limits": limits, "usual": usual}
     units = query(db, "incidents/list_runaways", given, org=org, earliest_ns=earliest_ns, **period._asdict())
     if units.is_empty():
-        return [], {}
+        return [], []
     days = {
         day for first, last in units["first_call_day", "last_call_day"].iter_rows() for day in range(first, last + 1)
     }
     hours = query(db, "incidents/list_runaway_hours", {"runaways": units}, org=org, days=sorted(days))
-    dimensions, by_hour = dict[str, dict[str, str]](), Counter[tuple[str, int]]()
-    for unit_id, workload, hour, own, _, usd in hours.iter_rows():
+    dimensions: dict[str, dict[str, str]] = {}
+    for unit_id, own in hours["unit_id", "dimensions"].iter_rows():
         dimensions[unit_id] = json.loads(own or "{}") | dimensions.get(unit_id, {})  # those of most calls hold
-        by_hour[workload, hour] += usd
     rows = units.drop("first_call_day", "last_call_day").to_dicts()
-    return [RunawayUnit(**row, dimensions=dimensions.get(row["unit_id"], {})) for row in rows], dict(by_hour)
+    return [RunawayUnit(**row, dimensions=dimensions.get(row["unit_id"], {})) for row in rows], hours[
+        "workload", "hour", "usd", "calls"
+    ].rows()
 
 
 def _excesses(
-    db: Database, org: str, period: TimeRange, runaways: list[RunawayUnit], runaway_usd: dict[tuple[str, int], float]
+    db: Database, org: str, period: TimeRange, runaways: list[RunawayUnit], runaway_usd: Mapping[tuple[str, int], float]
 ) -> list[tuple[str, Excess]]:
     judged = range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)
     first_day, found = judged.start - HISTORY_DAYS, list[tuple[str, Excess]]()

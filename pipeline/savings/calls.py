@@ -18,9 +18,12 @@ class Stretch(NamedTuple):
     priced_ns: int
 
 
-def load_calls(db: Database, window: Window, stretches: list[Stretch], *, by_day: bool = False) -> pl.DataFrame:
+def load_calls(
+    db: Database, window: Window, stretches: list[Stretch], runaways: list[str], *, by_day: bool = False
+) -> pl.DataFrame:
     """The columns of savings/list_calls.sql, and `usd`: what each set costs at billed rates, weighted for sampling."""
     given = {"stretches": pl.DataFrame(stretches, Stretch.__annotations__, orient="row")}
+    given["runaways"] = pl.DataFrame({"unit_id": runaways}, {"unit_id": pl.String})
     calls = query(db, "savings/list_calls", given, by_day=by_day, **window.change_lookback.parameters)
     calls = calls.with_columns(_list_prices(db, calls)).with_row_index("set")
     listed = pl.when("has_list_price").then(pl.coalesce("token_usd", "list_usd")).otherwise("list_usd")

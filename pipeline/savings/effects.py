@@ -55,7 +55,7 @@ def undoing(change: SpendChange, changes: list[SpendChange]) -> SpendChange | No
     return None
 
 
-def measure_effects(db: Database, window: Window, changes: list[SpendChange]) -> dict[int, Effect]:
+def measure_effects(db: Database, window: Window, changes: list[SpendChange], runaways: list[str]) -> dict[int, Effect]:
     """By the change's place in the list. One with too few units on either side has none."""
     end_day, of_cost = (window.range.end_ns - 1) // DAY_NS + 1, [c for c in changes if is_of_unit_cost(c)]
     stretches = []
@@ -69,7 +69,7 @@ def measure_effects(db: Database, window: Window, changes: list[SpendChange]) ->
         return {}
     units = pl.col("units") * pl.col("weight")
     days = (
-        load_calls(db, window, stretches, by_day=True)
+        load_calls(db, window, stretches, runaways, by_day=True)
         .group_by("stretch", "day")
         .agg(
             pl.sum("usd", "units", "unit_usd", "unit_usd_squares"),

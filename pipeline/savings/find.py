@@ -27,15 +27,21 @@ def find_savings(
     window: Window,
     changes: list[SpendChange],
     pace: Mapping[str, float],
+    runaways: list[str],
     config: Config,
     earlier: Savings | None,
 ) -> tuple[Savings, list[SpendChange]]:
-    """`pace` is each workload's dollars a month. The changes come back with what each has come to."""
-    effects = measure_effects(db, window, changes)
+    """`pace` is each workload's dollars a month, and `runaways` the units that say nothing of how it runs.
+
+    The changes come back with what each has come to.
+    """
+    effects = measure_effects(db, window, changes, runaways)
     changes = with_totals(changes, effects, window)
     costliest = sorted((name for name in pace if pace[name] > 0), key=lambda name: -pace[name])[:_MAX_WORKLOADS]
     rows, unknown = (
-        _rows(db, window, changes, {name: pace[name] for name in costliest}, config) if costliest else ([], [])
+        _rows(db, window, changes, {name: pace[name] for name in costliest}, runaways, config)
+        if costliest
+        else ([], [])
     )
     proofs, fixed = proofs_of(db, window.org, changes, effects), [change for change in changes if change.fixed_on]
     if earlier:
@@ -58,7 +64,12 @@ def find_savings(
 
 
 def _rows(
-    db: Database, window: Window, changes: list[SpendChange], pace: Mapping[str, float], config: Config
+    db: Database,
+    window: Window,
+    changes: list[SpendChange],
+    pace: Mapping[str, float],
+    runaways: list[str],
+    config: Config,
 ) -> tuple[list[Saving], list[str]]:
     """Of each workload as it runs now: since its cost last changed. And the workloads whose cache counts are unknown."""
     period, end_ns = window.change_lookback.range, window.range.end_ns
@@ -72,7 +83,7 @@ def _rows(
     stretches += [
         Stretch("before", n, day_of(c.since) - BASELINE_DAYS, day_of(c.since), end_ns) for n, c in falls.items()
     ]
-    loaded = load_calls(db, window, stretches)
+    loaded = load_calls(db, window, stretches, runaways)
     calls, recent, before = (loaded.filter(stretch=name) for name in ("now", "recent", "before"))
     patient = pl.DataFrame(
         {"workload": [rule.name for rule in config.workloads if rule.can_wait]}, {"workload": pl.String}

@@ -73,21 +73,28 @@ def load_daily(db: Database, window: Window, changes: Changes, incidents: Incide
     ]
     periods = pl.DataFrame(starts, {"workload": str, "since_ns": int, "period": int}, orient="row")
     history, recent = window._replace(days=HISTORY_DAYS).range, window.change_lookback.range
-    given = {"periods": periods}
+    runaways = [(unit.workload, unit.start_ns, unit.calls, unit.weight) for unit in incidents.one_offs]
+    columns = {"workload": str, "start_ns": int, "calls": int, "weight": float}
+    given = {"periods": periods, "runaways": pl.DataFrame(runaways, columns, orient="row")}
     rows = query(db, "spend/list_workload_days", given, org=window.org, **history._asdict(), recent_ns=recent.start_ns)
-    passing = [(*key, usd) for key, usd in incidents.passing_usd.items()]
-    rows = rows.join(
-        pl.DataFrame(passing, {"workload": str, "day": pl.Int32, "passing": float}, orient="row"),
-        ["workload", "day"],
-        "left",
-        maintain_order="left",
-    )
-    share = (pl.col("passing") / pl.sum("effective_usd").over("workload", "day")).fill_nan(0).fill_null(0).clip(0, 1)
-    usual = pl.col("units", "calls", "list_usd", "effective_usd", "confirmed_usd") * (1 - share)
-    rows = rows.with_columns(usual, incident_usd=pl.col("list_usd") * share)
+    rows = _without_incidents(rows, incidents)
     extent = traced_extent(db, window.org, history)
     daily = daily_of(rows, history.end_ns, whole_days(extent, history), recent.start_ns // DAY_NS, changes)
     return replace(daily, idle_days=(history.end_ns - (extent.last_ns if extent else 0)) / DAY_NS)
+
+
+def _without_incidents(rows: pl.DataFrame, incidents: Incidents) -> pl.DataFrame:
+    """Takes their shares out of each day's dollars and calls, and adds `incident_usd`."""
+    rows = rows.join(incidents.passing, ["workload", "day"], "left", maintain_order="left")
+
+    def share(part: str, whole: str) -> pl.Expr:
+        return (pl.col(part) / pl.sum(whole).over("workload", "day")).fill_nan(0).fill_null(0).clip(0, 1)
+
+    of_spikes, of_runaways = share("spike_usd", "effective_usd"), share("runaway_usd", "effective_usd")
+    kept_usd = (1 - of_runaways - of_spikes).clip(0, 1)
+    kept_calls = (1 - share("runaway_calls", "calls")) * (kept_usd / (1 - of_runaways)).fill_nan(1)
+    usual = (pl.col("list_usd", "effective_usd", "confirmed_usd") * kept_usd, pl.col("units", "calls") * kept_calls)
+    return rows.with_columns(*usual, incident_usd=pl.col("list_usd") * (1 - kept_usd))
 
 
 def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, first_recent_day: int, changes: Changes) -> Daily:

@@ -19,10 +19,11 @@ from callshape.pipeline.spend.daily import Daily, load_daily
 from callshape.pipeline.spend.forecast import ForecastModel, fit_model, forecast
 from callshape.pipeline.spend.levels import Levels, fit_levels
 from callshape.pipeline.spend.projection import Projection, project
-from callshape.pipeline.spend.totals import total_usd
+from callshape.pipeline.spend.totals import total_usd, traced_extent
 from callshape.pipeline.spend.trends import Trends, as_rollouts, find_trends
 from callshape.pipeline.store.database import Database
 from callshape.pipeline.store.results import read_result
+from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.config import Config
 from callshape.schemas.money import SpendChange, SpendSummary
 from callshape.schemas.savings import Savings
@@ -46,18 +47,20 @@ def outlook(db: Database, window: Window, found: Changes, config: Config) -> Out
     traced = forecast(daily, model)
     changes, levels = _changes(db, window, daily, model, found)
     pace = dict(zip(daily.workloads, levels.run_rate_usd(MONTH_DAYS).tolist(), strict=True))
-    savings, changes = find_savings(
-        db, window, changes, pace, config, read_result(db, window.org, window.days, Savings)
-    )
+    of_traffic = sorted((change for change in changes if change.cause in TRAFFIC_CAUSES), key=lambda c: c.changed_at)
+    pace |= {name: 0 for name, cause in {c.workload: c.cause for c in of_traffic}.items() if cause == "silent"}
+    earlier, runaways = read_result(db, window.org, window.days, Savings), [unit.unit_id for unit in incidents.one_offs]
+    savings, changes = find_savings(db, window, changes, pace, runaways, config, earlier)
     changes += incident_changes(incidents)
     projection = project(db, window, model, traced, [plan for plan in config.plans if plan.org == window.org])
     can_project = traced.basis != "heuristic"
     budgets = [budget for budget in config.budgets if budget.org == window.org]
     this_month, last_month = budget_statuses(db, budgets, window, projection if can_project else None, changes)
     month = TimeRange.month_of(window.range.last_date)  # at midnight on the 1st, that is the month before
+    has_traces = traced_extent(db, window.org, TimeRange(1, window.range.end_ns))
     summary = SpendSummary(
         as_of=window.as_of,
-        month_to_date_usd=total_usd(db, window.org, month.until(window.range.end_ns)),
+        month_to_date_usd=total_usd(db, window.org, month.until(window.range.end_ns)) if has_traces else None,
         forecast=traced,
         run_rate=run_rate(levels, window, changes) if can_project else None,
         budgets=this_month,

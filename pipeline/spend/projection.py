@@ -14,17 +14,18 @@ from callshape.pipeline.spend.plans import plan_notes, planned_amounts, planned_
 from callshape.pipeline.spend.totals import KIND, totals
 from callshape.pipeline.spend.untraced import BillOutlook, bill_outlook
 from callshape.pipeline.stats.arrays import rounded
-from callshape.pipeline.store.database import Database
+from callshape.pipeline.store.database import Database, query
 from callshape.schemas.config import Plan
 from callshape.schemas.money import BillPart, BillPeriod, Forecast
 from callshape.schemas.thresholds import MAX_GUESSED_SHARE, MIN_FORECAST_DAYS
 from callshape.wording.amounts import rough_dollars
 
+_NO_BILL = "No bill is imported, so fees and untraced usage are unknown, and are not in it."
 MAX_MONTHS = 13  # the current one, and a year
 BILL_PARTS: dict[str, BillPart] = {
     "traced": "traced",
     "untraced": "untraced",
-    "overcounted": "untraced",
+    "overcounted": "overcounted",
     "fee": "fees",
     "credit": "credits",
     "plan": "plans",
@@ -72,7 +73,7 @@ def project(
     return Projection(
         next_30_days=_projected(inputs, TimeRange(as_of_ns, as_of_ns + MONTH_DAYS * DAY_NS), {}, None),
         months=[_projected(inputs, m, spent if m is months[0] else {}, f"{m.first_date:%Y-%m}") for m in months],
-        notes=list(_notes(inputs)),
+        notes=[*_notes(inputs), *([] if query(db, "bills/has_bills", org=window.org).item() else [_NO_BILL])],
     )
 
 
@@ -85,21 +86,22 @@ def _projected(inputs: _Inputs, period: TimeRange, spent: dict[str, float], mont
     for charge in inputs.bills.daily:
         usd, low, high = charge.coming(period)
         coming.append(Coming(charge.kind, charge.source, usd))
-        below, above = below + usd - low, above + high - usd  # added, since the parts may well move together
+        if usd > 0:  # what is overcounted moves with what is traced, and so widens nothing
+            below, above = below + usd - low, above + high - usd  # added, since the parts may well move together
         guessed += abs(usd) * (len(charge.model.daily.days) < MIN_FORECAST_DAYS)
     parts: dict[BillPart, float] = defaultdict(float)
     parts["traced"] = 0
     for kind, usd in [*spent.items(), *((own.kind, own.usd) for own in coming if own.usd)]:
         parts[BILL_PARTS[kind]] += usd
     value, basis, reason = rounded(sum(parts.values())), inputs.traced.basis, inputs.traced.reason
-    if basis != "heuristic" and guessed > MAX_GUESSED_SHARE * value:
+    if basis != "heuristic" and guessed > MAX_GUESSED_SHARE * abs(value):
         basis, reason = "heuristic", f"its untraced part rests on under {MIN_FORECAST_DAYS} days of bills"
     is_known = inputs.traced.value is not None or bool(inputs.bills.daily or inputs.bills.monthly)
     total = BillPeriod(
         days=round(period.days),
         month=month,
         value=value if is_known else None,
-        low=None if basis == "heuristic" else rounded(value - below),
+        low=None if basis == "heuristic" else rounded(max(value - below, min(value, 0))),
         high=None if basis == "heuristic" else rounded(value + above),
         basis=basis,
         reason=reason,

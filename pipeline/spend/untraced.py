@@ -30,8 +30,8 @@ class DailyCharge(NamedTuple):
         if end <= first:
             return 0, 0, 0
         usd = self.sign * float(self.model.coming_usd(first, end).sum())
-        low, high = sorted(usd * factor for factor in self.model.ends(first, end))
-        return usd, low, high
+        low, high = self.model.ends(first, end)
+        return usd, usd * low, usd * high
 
 
 class MonthlyFee(NamedTuple):

@@ -85,7 +85,11 @@ select
 from by_model
 join traced using (org, day, biller, model_key, snapshot, billed_tier, is_long)
 join (select org, provider as biller, day, is_partial from derived.billed_days) using (org, biller, day)
-where derived.bill_tier(biller, tier) = billed_tier
+-- One sum that names no tier is of another tier only where the traces have all of its tokens.
+where (
+        derived.bill_tier(biller, tier) = billed_tier
+        or is_one_sum and abs(input_tokens / nullif(total_input + total_cache_read + total_cache_write, 0) - 1) <= threshold.max_token_gap()
+    )
     and not (has_other_prices or (hides_cache_reads and has_cache_reads) or (hides_cache_writes and has_cache_writes))
     -- Two exports of part of a day are seldom of the same part.
     and not (is_partial and is_from_two_exports);

@@ -4,7 +4,7 @@ select
     workload,
     start_ns // derived.minutes(60) as hour,
     dimensions,
-    count(*) as calls,
+    sum(coalesce(weight, 1)) as calls,
     derived.weighted(coalesce(sum(effective_usd), 0), any_value(coalesce(weight, 1)))::double as usd
 from derived.priced_calls
 where org = $org and day in $days and unit_id in (select unit_id::uuid from runaways)

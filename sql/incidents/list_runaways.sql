@@ -11,6 +11,7 @@ judged as (
         case when priced_usd > 0 or calls_without_price = 0 then priced_usd end as usd,
         usual_usd,
         usual_calls,
+        coalesce(unit.weight, 1) as weight,
         coalesce(priced_usd > limits.max_unit_usd or answered > limits.max_turns, false) as is_past_limit,
         coalesce(usual.units >= threshold.floor() and not coalesce(limits.is_subscription, false) and case
             when calls_without_price > 0 and limits.max_turns is null
@@ -32,7 +33,7 @@ crowded_days as (
 
 select
     unit_id::varchar as unit_id, derived.hex(trace_id) as trace_id, workload, start_ns, end_ns, call_count as calls,
-    first_call_day, last_call_day, usd, usual_usd, usual_calls
+    first_call_day, last_call_day, usd, usual_usd, usual_calls, weight
 from judged
 where is_past_limit or (is_far_out and (workload, day) not in (select (workload, day) from crowded_days))
 qualify row_number() over (partition by workload, day order by usd desc, call_count desc, unit_id) <= threshold.max_runaways_a_day()

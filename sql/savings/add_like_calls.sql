@@ -62,6 +62,7 @@ with_reuse as (
 select
     org, workload, main_family, kind, endpoint, model, tier, price_group, outcome, is_from_status, is_listed, is_cacheable, is_aggregate, weight,
     unit_day as day,
+    case when priced_usd >= threshold.min_runaway_usd() then unit_id end as costly_unit_id,  -- so that a runaway can be left out
     case when turns_so_far <= max_exact_turn then turns_so_far else floor(turn_step ** ceil(log(turn_step, turns_so_far))) end::integer as turn,
     (hash(unit_id) % 2)::integer as half,
     count(*) as calls,
@@ -75,4 +76,4 @@ select
 from with_reuse
 group by
     org, workload, main_family, kind, endpoint, model, tier, price_group, outcome, is_from_status, is_listed, is_cacheable, is_aggregate, weight,
-    unit_day, turn, half, list_input, list_output, list_usd is null, input_tokens is null, output_tokens is null, cache_read_tokens is null;
+    unit_day, costly_unit_id, turn, half, list_input, list_output, list_usd is null, input_tokens is null, output_tokens is null, cache_read_tokens is null;

@@ -8,6 +8,7 @@ select
     null::varchar as org, null::varchar as workload, null::varchar as main_family, null::varchar as kind,
     null::varchar as endpoint, null::varchar as model, null::varchar as tier, null::varchar as price_group,
     null::varchar as outcome,
+    null::uuid as costly_unit_id,
     null::integer as day, null::integer as turn, null::integer as half,
     null::boolean as is_from_status, null::boolean as is_listed, null::boolean as is_cacheable, null::boolean as is_aggregate,
     null::double as weight, null::double as calls, null::double as units, null::double as unit_usd,

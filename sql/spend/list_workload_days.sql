@@ -1,6 +1,7 @@
 -- Each workload's traced dollars by day, with the units that its calls come to.
 -- `periods` numbers the stretches between the changes in what a unit costs; the first is 0.
 -- Calls are turned into units by the period's usual calls to a unit, so how they are grouped moves no dollar between days.
+-- The units in `runaways` are no usual ones.
 with days as (
     select
         line.workload,
@@ -24,6 +25,11 @@ sized as (
     asof left join periods as first on first.workload = summary.workload and first.since_ns <= summary.start_ns
     asof left join periods as last on last.workload = summary.workload and last.since_ns <= summary.last_start_ns
     where first.period is not distinct from last.period
+    union all
+    select runaways.workload, coalesce(period, 0), false, -weight, -calls * weight
+    from runaways
+    asof left join periods on periods.workload = runaways.workload and periods.since_ns <= runaways.start_ns
+    where start_ns >= $recent_ns
 ),
 
 unit_sizes as (
@@ -35,7 +41,9 @@ unit_sizes as (
     group by workload, period
 )
 
-select days.*, calls / coalesce(nullif(calls_per_unit, 0), 1) as units
+select
+    days.*,
+    calls / coalesce(case when calls_per_unit > 0 and isfinite(calls_per_unit) then calls_per_unit end, 1) as units
 from days
 asof left join unit_sizes on unit_sizes.workload = days.workload and unit_sizes.period <= days.period
 order by days.workload, day, days.period;

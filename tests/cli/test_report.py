@@ -47,11 +47,12 @@ def test_the_report_answers_in_order_and_a_team_gets_its_own(app):
         "What will we pay? The 30 days from 31 March",
         "Budget all has passed",
         "cache hits fell from 80% to 0%",
-        "What can we save? $7.2",
+        "a month (shown). support/handle: Restore the cache hits",
         "Teams",
         "support/handle rag",
         "The calibration table",
     ]
+    assert [part for part in parts if part not in page] == []
     assert sorted(parts, key=page.index) == parts
     assert [noise for noise in ("Spread of turns", "context growth", "+0%", "+$0.00") if noise in page] == []
     own = report(app, "--where", "team=search")
@@ -172,3 +173,9 @@ def test_a_routes_default_name_is_shown_without_its_double_slash_and_found_by_ei
     assert app.json("show", "--workload", "docs /ask", "--json") == app.json(
         "show", "--workload", "docs//ask", "--json"
     )
+
+
+def test_a_team_without_prices_has_no_forecast_of_zero(app):
+    app.configure(CONFIG)
+    app.run(company(range(-8, 0))[0] + many(3, [usage(model="our-own")], service="lab", resource={"team": "lab"}))
+    assert ("$0.00 " in report(app, "--where", "team=lab"), "lab/handle unknown" in report(app)) == (False, True)

@@ -86,7 +86,7 @@ def test_an_expired_s3_token_is_named(app, events):
         app.env |= {"AWS_ENDPOINT_URL": url, "AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
         app.env |= {"AWS_DEFAULT_REGION": "us-east-1", "AWS_EC2_METADATA_DISABLED": "true"}
         done = command(app, "run", "--no-prefect", "--as-of", AS_OF)
-    assert (done.returncode, "3 units" in done.stdout) == (3, True)
+    assert (done.returncode, "3 of 30 units" in done.stdout) == (3, True)
     assert ["token has expired" in event["text"] for event in events] == [True] * 3, events
 
 

@@ -79,4 +79,4 @@ def test_the_server_and_python_say_so_too(rolled_back, caplog, monkeypatch):
     with serving(rolled_back) as client:
         assert [client.get(path).headers.get("callshape-rollback") for path in (FEED, "/api/v1/table")] == ["1", "1"]
         assert "callshape-rollback" not in client.get("/api/v1/table?version=2").headers
-        assert "This report is rolled back" in client.get("/").text
+        assert "The calibration table is rolled back" in client.get("/").text

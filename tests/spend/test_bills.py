@@ -187,3 +187,13 @@ def test_a_bill_without_a_provider_is_not_added_to_that_providers_own(app):
     found = app.json("reconcile", "--json")
     totals = [found[f"{name}_usd"] for name in ("billed", "untraced", "overcounted")]
     assert totals == pytest.approx([dollars(tokens) + 7, 7, 0], abs=1e-6)
+
+
+@pytest.mark.parametrize(("tokens", "usd"), [(1_000_000, 3), (2_000_000, 4)])
+def test_a_sum_without_a_tier_is_a_tiers_rate_only_if_it_is_for_just_those_tokens(app, tokens, usd):
+    app.configure('[[prices]]\nmodel = "own"\ninput = 4.0\noutput = 0.0')
+    app(
+        "bills", "import", app.write(f"day,model,usd,input_tokens\n2026-03-29,own,{3 * tokens / 1e6},{tokens}".encode())
+    )
+    app.run(many(2, [usage(500_000, 0, 0, "own", **{"openai.response.service_tier": "priority"})]))
+    assert app.json("spend", "--json")["total_usd"] == pytest.approx(usd)

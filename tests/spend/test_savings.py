@@ -158,3 +158,24 @@ def test_a_pull_request_gets_dollars_and_a_cause_and_a_cold_cache_is_no_breach(a
     assert (cold.code, "as is usual in CI. If so in production too, add $3.24" in cold.text) == (0, True)
     broken = check(call(10_004), call(10_004))
     assert (broken.code, "caching is off in CI, or this change breaks it" in broken.text) == (4, True)
+
+
+def test_one_runaway_moves_no_monthly_figure_and_a_stopped_workload_saves_nothing(app):
+    def figures():
+        [step] = [change for change in app.json("changes", "--json") if change["cause"] == "cache"]
+        rows, spend = app.json("savings", "--json")["rows"], app.json("spend", "--json")
+        return [
+            step["after"],
+            step["usd_per_month"],
+            step["usd_so_far"],
+            spend["run_rate"]["now_usd"],
+            *(r["usd_per_month"] for r in rows),
+        ]
+
+    app.configure(PRICES)
+    app.run(list(daily("app", lambda day, n: [call(100_000, 0 if day >= -5 else 80_000)], range(-14, 0), 12)))
+    without = figures()
+    app.run([trace([call(500_000, 250_000)] * 100, at=END - 2 * DAY + 99)])
+    assert figures() == pytest.approx(without, rel=0.001)
+    app.run(as_of=when(END + 5 * DAY))
+    assert app.json("savings", "--json")["rows"] == []

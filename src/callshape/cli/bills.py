@@ -117,7 +117,9 @@ def remove_bill(import_id: int, yes: bool, as_json: bool, org: str) -> None:
         print_json(bill)
     else:
         say(
-            f"Removed {import_sentence(bill.model_copy(update={'replaced_days': 0}))} What it replaced is back.", hang=2
+            f"Removed {import_sentence(bill.model_copy(update={'replaced_days': 0}))} What it replaced is back. "
+            "`callshape run` renews the calibration table's costs.",
+            hang=2,
         )
 
 

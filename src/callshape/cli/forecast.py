@@ -72,7 +72,7 @@ def _print_rows(found: "BillForecast") -> None:
 
     sums: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0] * len(found.months))
     for place, month in enumerate(found.months):
-        for row in month.rows:
+        for row in (row for row in month.rows if round(row.value, 2)):
             sums[tuple(key or "(none)" for key in row.keys.values())][place] = row.value
     rows = sorted(sums.items(), key=lambda row: -sum(row[1]))
     if len(rest := rows[_ROWS_SHOWN:]) > 1:

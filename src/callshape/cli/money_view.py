@@ -1,6 +1,6 @@
 """What `spend` and `changes` print."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pyarrow as pa
 
@@ -49,8 +49,8 @@ def print_spend(spend: SpendReport, *, shows_all: bool) -> None:
     for line in money.left_out(spend):
         say(line, hang=2)
     if (spend.untraced_usd or 0) > NEGLIGIBLE_SHARE * (spend.total_usd or 0):
-        untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace"
-        say(f"{untraced}, which `callshape reconcile` explains and `callshape forecast` adds.", hang=2)
+        untraced = f"The bills have {rough_dollars(spend.untraced_usd)} more that is in no trace, with any fees"
+        say(f"{untraced}: see `callshape reconcile`.", hang=2)
     if not (spend.where or spend.month):  # what follows is of all spend, and of now
         _print_outlook(spend)
 
@@ -71,7 +71,7 @@ def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
 
 def _print_outlook(spend: SpendSummary) -> None:
     say()
-    say(f"Month to date: {rough_dollars(spend.month_to_date_usd)}")
+    say(f"{spend.as_of - timedelta(microseconds=1):%B} to date: {rough_dollars(spend.month_to_date_usd)}")
     say(f"Next {spend.forecast.days} days: {forecast_sentence(spend.forecast)}", hang=2)
     for line in money.budget_sentences(spend.budgets):
         say(f"{line}.", hang=2)
@@ -107,4 +107,4 @@ def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) 
     if summary.run_rate:
         say(f"{money.run_rate_sentence(summary.run_rate)}.")
     else:
-        say(f"The run rate is not known: {summary.forecast.reason or 'the window is under a week'}.")
+        say(f"The run rate is not known: {summary.forecast.reason or 'the window has under seven whole days'}.")

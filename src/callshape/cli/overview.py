@@ -93,6 +93,6 @@ def _next_step(table: Table, spend: SpendReport, savings: Savings | None) -> str
         return (
             "`callshape doctor` says what keeps a figure from being measured, such as a pattern that is not declared."
         )
-    if not spend.billed_share:
+    if not spend.billed_share and spend.untraced_usd is None:
         return "import your provider's bill, for your own rates and what is in no trace: callshape bills import FILE"
     return "`callshape report` puts it all on one page."

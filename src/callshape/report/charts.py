@@ -65,7 +65,10 @@ def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: di
                 marks,
             )
         )
-    legend = [(shown_name(name), rough_dollars(usd)) for name, usd in totals.most_common(_SERIES)]
+    priced = {row.keys["workload"] for row in rows if row.usd is not None}
+    legend = [
+        (shown_name(name), rough_dollars(usd if name in priced else None)) for name, usd in totals.most_common(_SERIES)
+    ]
     if rest := totals.most_common()[_SERIES:]:
         legend.append((f"{len(rest):,} more", rough_dollars(sum(usd for _, usd in rest))))
     notes = {

@@ -21,6 +21,7 @@ from callshape.schemas.config import Config
 from callshape.schemas.money import BillPeriod, BudgetStatus, Reconciliation, SpendChange, SpendReport, SpendRow
 from callshape.schemas.savings import IN_TOTAL, Savings
 from callshape.schemas.statement import Statement
+from callshape.schemas.thresholds import MIN_PRICED_SHARE
 
 WORKLOADS_SHOWN, _MONTHS_SHOWN = 12, 3
 
@@ -66,7 +67,7 @@ def gather_money(
     for row in totals(db, window.org, window.range, [KIND], [where], is_whole_bill=True):
         parts.update({BILL_PARTS[str(row.keys[0])]: row.usd or 0})
     bill = None if where else reconcile_window(db, window)
-    month_before = (window.range.last_date.replace(day=1) - timedelta(days=1)).replace(day=1)
+    month_before = (window.as_of.date().replace(day=1) - timedelta(days=1)).replace(day=1)
     last_month = None if where else statement(db, window.org, month_before, ["provider"])
     projection, savings = (
         (read_result(db, window.org, window.days, Projection), read_result(db, window.org, window.days, Savings))
@@ -87,7 +88,7 @@ def gather_money(
         bill=bill if bill and bill.rows else None,
         last_month=last_month if last_month and last_month.rows else None,
         daily=charts.daily_spend("Traced spend by day", days.rows, window.range, changes),
-        coming=_coming(db, window, version, projection, where) if projection else [],
+        coming=_coming(db, window, version, projection, spend) if projection else [],
         notes=projection.notes if projection and not where else [],
         budgets=list(filter(scope.has_budget, summary.budgets)),
         changes=changes,
@@ -97,14 +98,22 @@ def gather_money(
     )
 
 
-def _coming(db: Snapshot, window: Window, version: int, projection: Projection, where: Where) -> list[BillPeriod]:
+def _coming(db: Snapshot, window: Window, version: int, projection: Projection, spend: SpendReport) -> list[BillPeriod]:
     """A part of the bill varies more than the whole, so it gets no range."""
     periods = [projection.next_30_days, *projection.months[:_MONTHS_SHOWN]]
-    if not where:
+    if not (where := spend.where):
         return [period.total for period in periods]
     of_all: dict[str, object] = {"low": None, "high": None, "parts": {}}
+    if spend.unpriced_calls > (1 - MIN_PRICED_SHARE) * spend.calls:
+        of_all |= {
+            "basis": "heuristic",
+            "reason": f"{spend.unpriced_calls / spend.calls:.0%} of its calls have no price",
+        }
+    is_unknown = spend.total_usd is None
     return [
-        own.model_copy(update=of_all | {"value": None if own.value is None else sum(row.value for row in own.rows)})
+        own.model_copy(
+            update=of_all | {"value": None if own.value is None or is_unknown else sum(row.value for row in own.rows)}
+        )
         for own in split_periods(db, window, version, periods, [], where)
     ]
 

@@ -13,7 +13,6 @@ from callshape.pipeline.publish.freshness import MAX_AGE, freshness
 from callshape.pipeline.review import explain, workloads
 from callshape.pipeline.review.findings import Finding, findings
 from callshape.pipeline.snapshot import read_snapshot
-from callshape.pipeline.spend.stored import last_run
 from callshape.pipeline.spend.totals import Where
 from callshape.pipeline.store.catalog import load_history, load_table, read_pointer
 from callshape.report.charts import of_pattern
@@ -56,7 +55,8 @@ def render_report(
     served, history = published.windows[table.window_days], load_history(home, org, table.window_days)
     past = [t for t in history if t.version <= table.version][-_VERSIONS_DRAWN:]
     is_current = version is None or table.version == history[-1].version
-    window, money_version = last_run(home, org, table.window_days) if is_current else (window_of(table), table.version)
+    window = window_of(table)._replace(as_of=served.as_of if is_current else table.as_of)
+    money_version = (is_current and served.confirmed_version) or table.version
     # A pattern's row, and most findings, are of every team's workloads.
     rows = [row for row in table.patterns if (row.traces or row.smallest_n) and not where]
     rows.sort(key=lambda row: (LADDER.index(row.basis), -(row.spend.total_usd if row.spend else 0)))

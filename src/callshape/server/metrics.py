@@ -9,6 +9,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 from callshape.pipeline.core.home import Home
 from callshape.pipeline.ingest.sources.inbox import inbox_size
 from callshape.pipeline.store.catalog import read_pointer
+from callshape.schemas.money import BudgetStatus
 
 
 class Metrics:
@@ -45,11 +46,19 @@ def spend_metrics(home: Home, org: str) -> CollectorRegistry:
         for key, usd in values.items():
             metric.labels(org, key).set(math.nan if usd is None else usd)
 
+    def known(budget: BudgetStatus, usd: float | None) -> float | None:
+        return None if budget.state == "unknown" and not usd else usd
+
     forecast, budgets = spend.forecast, spend.budgets[::-1]  # of a budget for each value, the largest is set last
     gauge("spend_usd", "Spent on the calls that have a price.", "period", {"month_to_date": spend.month_to_date_usd})
     gauge("spend_forecast_usd", "For the next 30 days.", "basis", {forecast.basis: forecast.value})
     gauge("spend_forecast_range_usd", "Its range.", "end", {"low": forecast.low, "high": forecast.high})
     gauge("budget_usd", "Each budget's limit for the month.", "budget", {b.name: b.monthly_usd for b in budgets})
-    gauge("budget_spent_usd", "Spent against it so far.", "budget", {b.name: b.spent_usd for b in budgets})
-    gauge("budget_projected_usd", "Forecast for the month's end.", "budget", {b.name: b.projected_usd for b in budgets})
+    gauge("budget_spent_usd", "Spent against it so far.", "budget", {b.name: known(b, b.spent_usd) for b in budgets})
+    gauge(
+        "budget_projected_usd",
+        "Forecast for the month's end.",
+        "budget",
+        {b.name: known(b, b.projected_usd) for b in budgets},
+    )
     return registry

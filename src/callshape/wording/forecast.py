@@ -11,6 +11,7 @@ from callshape.wording.calibration import error
 _PART_NAMES: dict[BillPart, str] = {
     "traced": "traced",
     "untraced": "untraced",
+    "overcounted": "overcounted",
     "fees": "in fees",
     "credits": "in credits",
     "plans": "planned",
@@ -51,8 +52,7 @@ def month_table(months: list[BillPeriod]) -> tuple[list[str], list[list[str]]]:
 
 
 def so_far_sentence(month: BillPeriod) -> str:
-    only = " All of it is traced: `callshape bills import` adds the rest." if set(month.parts) == {"traced"} else ""
-    return f"{month.month} includes the {rough_dollars(month.spent_usd)} spent so far.{only}"
+    return f"{month.month} includes the {rough_dollars(month.spent_usd)} spent so far."
 
 
 def record_sentence(trials: list[ForecastTrial], *, is_replayed: bool) -> str:

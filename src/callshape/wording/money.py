@@ -148,12 +148,9 @@ def basis_of(spend: SpendReport) -> str:
         return "measured, at billed rates" if spend.billed_share == 1 else "measured, nearly all at billed rates"
     if spend.billed_share >= MIN_BILLED_SHARE:
         return "calibrated, not measured: some calls lack a price, or a bill disagrees"
-    share = (
-        f"only {max(spend.billed_share, 0.01):.0%} of it is"
-        if spend.billed_share
-        else "at list prices, with none of it"
-    )
-    return f"calibrated, not measured: {share} on a bill"
+    if spend.billed_share:
+        return f"calibrated, not measured: only {max(spend.billed_share, 0.01):.0%} of it is at billed rates"
+    return "calibrated, not measured: it is at list prices"
 
 
 def left_out(spend: SpendReport) -> Iterator[str]:

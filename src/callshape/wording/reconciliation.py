@@ -42,8 +42,9 @@ def bill_sentence(found: Reconciliation) -> str:
     days = billed_days(found)
     if found.billed_usd is None:
         return f"The bills of {days}, give tokens, but no dollars. Import a cost export too."
+    fees = ", fees included" * any(row.model == "(fees)" and row.untraced_usd for row in found.rows)
     parts = {
-        "is in no trace": found.untraced_usd,
+        f"is in no trace{fees}": found.untraced_usd,
         "was traced beyond the bill": found.overcounted_usd,
         "was credited": -found.credits_usd,
         "of difference is on days that the bill or the traces cover only in part": abs(found.partial_days_usd or 0),

@@ -49,7 +49,7 @@ def advice(option: Option, fell_on: str) -> tuple[str, str]:
 
 def total_sentence(found: Savings, *, is_of_all: bool = True) -> str:
     if found.spend_usd_per_month is None:
-        return "Savings are unknown: it takes a whole day of priced traces"
+        return "Savings are unknown: it takes a whole day of priced traffic that has not stopped"
     if not (total := found.total_usd_per_month):
         return "No sure saving was found"
     share = f": {total / found.spend_usd_per_month:.0%} of the traced spend, at today's pace" if is_of_all else ""
