@@ -60,7 +60,6 @@ def test_figures_intervals_and_changes_are_those_of_the_units(app, monkeypatch, 
     assert summed == tables()
 
 
-@pytest.mark.slow
 def test_large_days_are_sliced_and_their_percentiles_are_within_a_percent(new_app, monkeypatch):
     def row(app):
         return app.run(requests)["rag"]
@@ -81,3 +80,9 @@ def test_a_reader_sees_units_that_no_run_has_summarised(app):
     app("ingest", "--no-prefect", app.write([trace([usage(3000)], "rag", at=END - DAY + 60)]))
     [trial] = app.json("backtest", "--json")
     assert (trial["actual_n"], trial["actual_usd"]) == (1, 0.0068)
+
+
+def test_units_that_differ_only_in_what_is_unknown_or_zero_stay_apart(app):
+    kinds = ([usage()], [usage(output=None, **{"callshape.cost_usd": 0.1})], [usage(0, 0, 100)])
+    app.run([trace(calls, "rag") for calls in kinds * 2])
+    assert app.rows("select count from derived.unit_summaries") == [(2,)] * 3

@@ -63,13 +63,14 @@ def test_the_report_answers_in_order_and_a_team_gets_its_own(app):
 
 
 def test_a_rollback_holds_back_only_the_table(app):
+    app.configure('[[budgets]]\nname = "all"\nmonthly_usd = 1')
     app.run(many(10, [usage()], "rag"))
     assert app.attempt(many(20, [usage()], "rag"), app.write(b'{"resourceSpans": 7}\n')).code == 3
     assert app("rollback", 1).code == 0
     page = report(app)
-    assert [text in page for text in ("rolled back to version 1", "could not be read", "$0.0840", "10 units")] == [
-        True
-    ] * 4
+    assert [
+        text in page for text in ("rolled back to version 1", "could not be read", "$0.0840 so far", "10 units")
+    ] == [True] * 4
 
 
 @pytest.mark.slow

@@ -237,3 +237,13 @@ def test_reading_a_known_file_again_tells_no_old_problem_anew(app):
     assert app.rows("select place, year(found_at), month(found_at), cause like 'as%' from problems") == [
         ("line 2", 2026, 1, False)
     ]
+
+
+def test_a_home_of_format_3_keeps_its_bills_its_closed_month_and_its_plans(app):
+    with tarfile.open(RELEASED / "format-3.tar.xz") as tar:
+        tar.extractall(app.folder, filter="tar")
+    del app.env["CALLSHAPE_CONFIG"]
+    app.run()
+    closed, later = (app.json("statement", "--month", month, "--json") for month in ("2026-02", "2026-03"))
+    assert (closed["is_closed"], closed["total_usd"], later["total_usd"]) == (True, 600, 50.29)
+    assert app.json("forecast", "--json")["months"][2]["parts"]["plans"] == 100

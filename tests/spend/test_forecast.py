@@ -104,7 +104,10 @@ def test_growth_is_a_rate_and_goes_on(look):
     [change] = made.changes
     assert (change.cause, change.after, change.usd_per_month) == ("growth", 1.04, pytest.approx(464, rel=0.02))
     assert 9100 < made.summary.forecast.value < 9300
-    assert (steady_growth(np.repeat([1.0, 2], 35)), steady_growth(np.ones(70))) == (0, 0)
+    assert (
+        steady_growth(np.repeat([1.0, 1.02, 1.04, 1.06, 2, 2.2, 2.4, 2.6, 2.8], 7)),
+        steady_growth(np.ones(70)),
+    ) == (0, 0)
 
 
 def test_a_gradual_rollout_is_one_change_and_stopped_traffic_is_never_free(look):

@@ -1,4 +1,4 @@
-"""Commands that decide, by their exit code: check, compare."""
+"""`check`, which decides by its exit code."""
 
 import math
 import re
@@ -9,27 +9,18 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape.cli.options import (
-    finite,
-    json_option,
-    pattern_option,
-    row_of,
-    table_of,
-    table_options,
-    workload_named,
-    workload_option,
-)
-from callshape.cli.terminal import echo, grid, print_json, say
+from callshape.cli.options import json_option, pattern_option, row_of, table_of, table_options, workload_option
+from callshape.cli.terminal import echo, print_json, say
 from callshape.pipeline.core.errors import NoEvidenceError, UsageError
 from callshape.pipeline.core.home import find_home
 from callshape.pipeline.core.text import printable
 from callshape.schemas.names import unknown_name
-from callshape.schemas.priors import COST_FIGURE, FIGURES
+from callshape.schemas.priors import FIGURES
 from callshape.wording import calibration
 from callshape.wording.amounts import rough_dollars, shown_name
 
 if TYPE_CHECKING:
-    from callshape.schemas.results import Comparison, GateResult
+    from callshape.schemas.results import GateResult
     from callshape.schemas.table import Row, Table, WorkloadRow
 
 _VERDICTS = {"within": "OK", "past": "BREACHED", "not enforced": "NOT enforced"}
@@ -223,77 +214,3 @@ def _limit(text: str, flag: str) -> tuple[str, float]:
     if flag != "--max" and limit >= 5 and not number.endswith("%"):
         raise UsageError(f"{text} would allow a rise of {limit:.0%}. Write {limit:g}% or, if you mean it, {limit:.0%}")
     return name, limit
-
-
-@click.command()
-@click.argument("one", metavar="A")
-@click.argument("other", metavar="B")
-@click.option(
-    "--max-failure-rate",
-    type=click.FloatRange(0, 1),
-    callback=finite,
-    default=0.25,
-    show_default=True,
-    help="The failure ceiling.",
-)
-@click.option("--workload", metavar="W", help="Compare two models within this workload alone.")
-@json_option
-@table_options
-def compare(
-    one: str,
-    other: str,
-    max_failure_rate: float,
-    workload: str | None,
-    as_json: bool,
-    version: int | None,
-    window_days: int | None,
-    org: str,
-) -> None:
-    """Name the cheaper per success of two workloads or models.
-
-    Exits 4 when that is unresolved, and 1 when both are over the failure ceiling.
-
-    \b
-      callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
-    """
-    from callshape.pipeline.review import compare as comparing
-    from callshape.pipeline.snapshot import read_snapshot
-
-    if one == other:
-        raise UsageError("name two different workloads or models")
-    table = table_of(org, version, window_days)
-    with read_snapshot(find_home()) as db:
-        found = comparing.compare(
-            db,
-            table,
-            (workload_named(table, one), workload_named(table, other)),
-            max_failure_rate,
-            workload and workload_named(table, workload),
-        )
-    if not found.sides:
-        raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
-    (print_json if as_json else _print_comparison)(found)
-    sys.exit(0 if found.winner else 1 if found.is_resolved else NoEvidenceError.exit_code)
-
-
-def _print_comparison(found: "Comparison") -> None:
-    if found.shared_workloads:
-        say(f"Within the workloads that both serve, in the same mix: {', '.join(found.shared_workloads)}.")
-    grid(
-        ["", "figure", "observed", "95% interval", "n", "basis"],
-        (
-            [
-                side.name,
-                calibration.FIGURE_NAMES[name],
-                calibration.amount(name, figure.observed),
-                calibration.interval(name, figure.low, figure.high),
-                figure.n,
-                figure.basis,
-            ]
-            for side in found.sides
-            for name, figure in ((COST_FIGURE, side.cost), ("failure_rate", side.failure))
-        ),
-    )
-    say()
-    say(f"{found.winner or ('Neither' if found.is_resolved else 'Unresolved')}: {found.why}.", bold=True)
-    say("Production traffic is no randomised trial: the two may have been given different work.")
