@@ -106,13 +106,14 @@ def _projected(inputs: _Inputs, period: TimeRange, spent: dict[str, float], mont
         basis=basis,
         reason=reason,
         spent_usd=rounded(sum(spent.values())),
-        parts={
-            part: rounded(usd)
-            for part, usd in parts.items()
-            if part != "traced" or inputs.traced.value is not None or usd
-        },
+        parts={part: rounded(usd) for part, usd in parts.items() if _is_worth_naming(part, usd, inputs.traced)},
     )
     return Projected(total=total, coming=[own for own in coming if own.usd])
+
+
+def _is_worth_naming(part: BillPart, usd: float, traced: Forecast) -> bool:
+    """A bill's rounding leaves gaps of far under a cent."""
+    return bool(round(usd, 2)) or (part == "traced" and traced.value is not None)
 
 
 def _traced(inputs: _Inputs, ahead: TimeRange) -> tuple[list[Coming], float, float]:

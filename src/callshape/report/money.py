@@ -84,7 +84,7 @@ def gather_money(
         window=window,
         scope=scope,
         spend=spend,
-        parts=dict(parts),
+        parts={part: usd for part, usd in parts.items() if round(usd, 2) or part == "traced"},
         bill=bill if bill and bill.rows else None,
         last_month=last_month if last_month and last_month.rows else None,
         daily=charts.daily_spend("Traced spend by day", days.rows, window.range, changes),
