@@ -3,7 +3,13 @@
 -- A stated charge and a refusal stand as they are. Where only a bill gives a price, `list_usd` takes that too.
 -- A subscription's calls cost nothing, and keep their `list_usd`.
 create macro derived.at_billed_rates(listed, rates) as table
-with rated as (
+select
+    * exclude (rated_usd, is_subscription) replace (
+        coalesce(list_usd, rated_usd) as list_usd,
+        case when is_subscription then 'subscription' when rated_usd is null then cost_source else 'billed rate' end as cost_source
+    ),
+    case when is_subscription then 0 else coalesce(rated_usd, list_usd) end as effective_usd
+from (
     select
         item.*,
         subscription.name is not null as is_subscription,
@@ -31,15 +37,7 @@ with rated as (
         and rate.tier = item.tier
         and rate.list_input is not distinct from item.list_input
         and rate.list_output is not distinct from item.list_output
-)
-
-select
-    * exclude (rated_usd, is_subscription) replace (
-        coalesce(list_usd, rated_usd) as list_usd,
-        case when is_subscription then 'subscription' when rated_usd is null then cost_source else 'billed rate' end as cost_source
-    ),
-    case when is_subscription then 0 else coalesce(rated_usd, list_usd) end as effective_usd
-from rated;
+) as rated;
 
 -- Whether a `cost_source` rests on what a provider charged, and not only on a price list.
 create macro derived.is_confirmed(cost_source) as cost_source in ('billed', 'billed rate');

@@ -1,12 +1,8 @@
 -- Prices any calls at any prices. This is the one place where tokens become dollars at list prices.
 -- `calls` has the columns of calls/call_usage.sql, and `prices` those of pricing/prices.sql.
 -- `token_usd` is the cost, with `tool_fee_usd` in it; null if a count or a price is unknown. `missing_charge` names a
--- charge that it leaves out.
+-- charge that it leaves out. Like at_billed_rates, it has no CTE, which DuckDB 1.4 could not read in the views that use it.
 create macro derived.at_list_prices(calls, prices) as table
-with thresholds as (
-    select 1.1 as max_window_ratio
-)
-
 select
     call.*,
     price.entry as price_entry,
@@ -55,7 +51,7 @@ select
     input_tokens * greatest(price.cache_write - price.input, 0) / 1e6 as most_premium_usd,
     uncached_usd - read_saving_usd + write_premium_usd as token_usd
 from query_table(calls) as call
-cross join thresholds
+cross join (select 1.1 as max_window_ratio) as thresholds
 left join query_table(prices) as price
     on price.endpoint = call.endpoint
     and price.model = call.model
