@@ -11,7 +11,7 @@ import polars as pl
 from callshape.pipeline.core.clock import DAY_NS, HOUR_NS, TimeRange
 from callshape.pipeline.incidents.spikes import HISTORY_DAYS, Excess, find_spikes
 from callshape.pipeline.stats.arrays import rounded
-from callshape.pipeline.store.database import Database, query
+from callshape.pipeline.store.database import Database, query, value
 from callshape.schemas.config import Config
 from callshape.schemas.thresholds import MAX_SPIKE_HOURS, MIN_HABIT_DAYS
 
@@ -70,8 +70,8 @@ def find_incidents(db: Database, org: str, period: TimeRange, config: Config) ->
     if spikes:
         given = pl.DataFrame([spike[:-1] for spike in spikes], list(SpikeHours._fields[:-1]), orient="row")
         found = query(db, "incidents/list_common_values", {"spikes": given.with_row_index("number")}, org=org)
-        for number, key, value in found.iter_rows():
-            spikes[number].common[key] = value
+        for number, key, shared in found.iter_rows():
+            spikes[number].common[key] = shared
     by_day = pl.DataFrame(passing, _PASSING, orient="row").group_by("workload", "day").sum()
     by_day = by_day.filter(pl.len().over("workload") < MIN_HABIT_DAYS)
     return Incidents(runaways, spikes, by_day, [unit for unit in runaways if unit.workload in by_day["workload"]])
@@ -87,6 +87,11 @@ def _runaways(
         orient="row",
     )
     earliest_ns = max(1, period.start_ns - _MAX_UNIT_DAYS * DAY_NS)
+    has_limits = any(rule.max_unit_usd or rule.max_turns for rule in config.workloads)
+    if not has_limits and not value(
+        db, "incidents/has_costly_unit", org=org, start_ns=earliest_ns, end_ns=period.end_ns
+    ):
+        return [], []
     usual = query(db, "incidents/list_usual_units", org=org, start_ns=earliest_ns, end_ns=period.end_ns)
     given = {"limits": limits, "usual": usual}
     units = query(db, "incidents/list_runaways", given, org=org, earliest_ns=earliest_ns, **period._asdict())

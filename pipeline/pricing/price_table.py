@@ -51,11 +51,14 @@ def price_table(models: pl.DataFrame, own: Sequence[Price]) -> pl.DataFrame:
     """`models` are rows of sql/pricing/models_seen.sql, and `own` are the config's prices."""
     from callshape.pipeline.pricing.lookup import price_rows  # imported late: its data takes a second to load
 
-    found = [
-        seen | row._asdict() | row.rates.model_dump() | row.extras._asdict()
-        for seen in models.iter_rows(named=True)
-        for row in price_rows(seen["endpoint"], seen["model"], own, seen["tier"], seen["price_group"])
-    ]
+    found, unpriced = list[dict[str, Any]](), set[tuple[str, str, str]]()
+    has_tier_prices = any(price.tier for price in own)
+    for seen in models.iter_rows(named=True):  # a model's standard tier comes first. Without it, it has no other
+        if has_tier_prices or (model := (seen["endpoint"], seen["model"], seen["price_group"])) not in unpriced:
+            rows = price_rows(seen["endpoint"], seen["model"], own, seen["tier"], seen["price_group"])
+            found += [seen | row._asdict() | row.rates.model_dump() | row.extras._asdict() for row in rows]
+            if not rows and not has_tier_prices:
+                unpriced.add(model)
     return pl.DataFrame(found, _COLUMNS)
 
 
