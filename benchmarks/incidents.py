@@ -54,7 +54,7 @@ KINDS = {
 
 
 def _rates(rng: np.random.Generator, kind: Kind, days: int) -> np.ndarray:
-    """Units in each hour. Afternoons have four times the nights', weekends half, and days and hours wobble by a fifth."""
+    """Units in each hour. Afternoons have four times the nights', weekends half, and all wobbles by a fifth."""
     cycle = 1 + 0.6 * np.sin((np.arange(24) - 8) / 12 * np.pi)
     level = np.where((_FIRST_DAY + np.arange(days) + 3) % 7 >= 5, 0.5, 1) * rng.lognormal(0, 0.2, days)
     rates = kind.units_an_hour * level[:, None] * cycle * rng.lognormal(0, 0.2, (days, 24))
@@ -79,7 +79,7 @@ def _found(db: Database, units: pl.DataFrame, first_day: int, end_day: int) -> I
 
 
 def false_and_found(kind: Kind, years: int, trials: int) -> tuple[float, float, float]:
-    """False alarms a year, from the workload's first day; and the shares of tenfold hours and of loops that are found."""
+    """False alarms a year, from the workload's first day; and the shares of tenfold hours and loops found."""
     rng, false, spikes, loops = np.random.default_rng(0), 0, 0, 0
     with connect(Path(":memory:"), read_only=False) as db:
         migrate(db, Home(Path()))

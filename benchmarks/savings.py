@@ -135,7 +135,7 @@ def on_real_runs(scratch: Path) -> Iterator[str]:
 
 
 def _effect_of_cap(calls: pl.DataFrame, cap: int) -> tuple[float, float]:
-    """The shares of the cost per success that it saves, and of the successes that it loses. Output weighs four inputs."""
+    """The shares of the cost per success that it saves, and of the successes lost. Output weighs four inputs."""
     cost = pl.col("input_tokens") - 0.75 * pl.col("cache_read_tokens") + 4 * pl.col("output_tokens")
     runs = calls.group_by("run").agg(
         pl.first("success"), usd=cost.sum(), kept=cost.head(cap).sum(), is_whole=pl.len() <= cap

@@ -9,7 +9,7 @@ from callshape.wording import calibration
 
 
 def attach(table: Table) -> None:
-    """Call this from the flow. Prefect records a task's run later than its artifact, and its page then shows neither."""
+    """Call this from the flow, so that the artifact does not hang on a task's run, which Prefect records later."""
     rows = [
         {
             "pattern": row.pattern,

@@ -62,7 +62,7 @@ def find_spikes(usd: Values, costliest: Values, first_day: int, judged: range) -
 
 
 def _by_chance(alike: Values, unlike: Values, unit_usd: float) -> Values:
-    """The most that each hour may cost by chance. In roots, busy and quiet hours vary alike, so all of them show that."""
+    """The most that each hour may cost by chance. In roots, busy and quiet hours vary alike, so all show that."""
     middle, other = (np.sqrt(np.median(days, axis=0)) for days in (alike, unlike))
     misses = np.concatenate([np.sqrt(alike) - middle, np.sqrt(unlike) - other])
     spread = max(float(np.quantile(abs(misses), _SPREAD_QUANTILE)), _POISSON_SPREAD * unit_usd**0.5)

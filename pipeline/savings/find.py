@@ -71,7 +71,7 @@ def _rows(
     runaways: list[str],
     config: Config,
 ) -> tuple[list[Saving], list[str]]:
-    """Of each workload as it runs now: since its cost last changed. And the workloads whose cache counts are unknown."""
+    """Of each workload as it runs now: since its cost last changed. And those whose cache counts are unknown."""
     period, end_ns = window.change_lookback.range, window.range.end_ns
     days = range(period.start_ns // DAY_NS, (end_ns - 1) // DAY_NS + 1)
     of_cost = sorted(filter(is_of_unit_cost, changes), key=lambda change: change.changed_at)

@@ -24,7 +24,7 @@ _SAME_CHANGE = timedelta(days=3)
 
 
 def with_totals(changes: list[SpendChange], effects: dict[int, Effect], window: Window) -> list[SpendChange]:
-    """Adds what each change has come to. Where no unit shows that, it is its dollars a month for as long as it lasted."""
+    """Adds what each change has come to. Where no unit shows that, it is its dollars a month while it lasted."""
     found = []
     for place, change in enumerate(changes):
         if change.usd_so_far is None and change.usd_per_month:
