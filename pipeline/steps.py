@@ -21,6 +21,7 @@ from callshape.pipeline.ingest.extraction import extraction_for
 from callshape.pipeline.ingest.framing.records import WHOLE_SOURCE, Problem
 from callshape.pipeline.ingest.load import LoadSummary, load
 from callshape.pipeline.ingest.load_files import Decoder
+from callshape.pipeline.ingest.load_inbox import new_segments
 from callshape.pipeline.ingest.local_workers import decode_locally
 from callshape.pipeline.ingest.sources.inbox import list_segments
 from callshape.pipeline.publish.alerts import incident_alerts, outlook_alerts, queue_alerts, spent_budget_alerts
@@ -191,8 +192,7 @@ def alert(job: Job, drafts: DraftTables) -> None:
 
 def has_new_segments(job: Job) -> bool:
     with writer_lock(job.home), store_of(job) as db:
-        stored = set(query(db, "ingest/loaded_segments")["name"])
-    return any(segment.path.name not in stored for segment in list_segments(job.home))
+        return bool(new_segments(db, job))
 
 
 def log_summary(loaded: LoadSummary) -> None:

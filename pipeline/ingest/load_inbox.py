@@ -16,13 +16,17 @@ from callshape.pipeline.store.database import Database, execute, query
 RECEIVER = "receiver"  # the source of its problems
 
 
+def new_segments(db: Database, job: Job) -> list[SegmentFile]:
+    """Those in the inbox that are not stored yet."""
+    stored = set(query(db, "ingest/loaded_segments")["name"])
+    return [segment for segment in list_segments(job.home) if segment.path.name not in stored]
+
+
 def load_inbox(db: Database, job: Job) -> LoadSummary:
     """Stores the segments that are not stored yet. Their files stay until a snapshot has them."""
-    stored = set(query(db, "ingest/loaded_segments")["name"])
     groups, summary = defaultdict(list), LoadSummary()
-    for segment in list_segments(job.home):
-        if segment.path.name not in stored:
-            groups[segment.org, segment.extraction_id].append(segment)
+    for segment in new_segments(db, job):
+        groups[segment.org, segment.extraction_id].append(segment)
     for (org, extraction_id), segments in groups.items():
         summary += load(db, job, org, _batches(db, segments), extraction_id)
         execute(db, "ingest/record_segments", {"loaded": pl.DataFrame({"name": [s.path.name for s in segments]})})

@@ -1,6 +1,5 @@
 """Each workload's volume between its changes, by which a change gets its dollars a month."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from callshape.pipeline.calibrate.evidence import Changes
 from callshape.pipeline.core.clock import DAY_NS, nanoseconds
 from callshape.pipeline.spend.daily import Daily
+from callshape.pipeline.spend.forecast import coming_days
 from callshape.pipeline.stats.arrays import Integers, Mask, Values
 from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.thresholds import MIN_FORECAST_DAYS
@@ -32,9 +32,7 @@ class Levels:
 
     def weekday_weighted_days(self, days: float) -> Values:
         """By workload, the coming days, each counted by its weekday's factor."""
-        start = self.daily.as_of_ns / DAY_NS
-        coming = np.arange(math.floor(start), math.ceil(start + days))
-        parts = np.minimum(coming + 1, start + days) - np.maximum(coming, start)
+        coming, parts = coming_days(self.daily.as_of_ns, 0, days)
         factors: Values = self.weekdays @ np.bincount(coming % 7, parts, 7)
         return factors
 
