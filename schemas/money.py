@@ -142,7 +142,7 @@ class ForecastTrial(Contract):
 
 class ForecastRow(Contract):
     keys: dict[str, str | None] = Field(description="Its value for each name in `--by`.")
-    value: float
+    value: float | None = Field(description="Null if none of its recent calls has a price.")
 
 
 class BillPeriod(Forecast):

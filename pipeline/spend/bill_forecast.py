@@ -53,10 +53,9 @@ def split_periods(
 def _split(period: Projected, shares: Shares, spent: list[Total]) -> BillPeriod:
     sums = Counter({keys: usd for (_, keys), usd in shares.split(period.coming).items()})
     sums.update({tuple(row.keys): row.usd for row in spent if row.usd})
-    rows = [
-        ForecastRow(keys=dict(zip(shares.by, keys, strict=True)), value=rounded(usd))
-        for keys, usd in sums.most_common()
-    ]
+    values: dict[tuple[str | None, ...], float | None] = {keys: rounded(usd) for keys, usd in sums.most_common()}
+    values |= {keys: None for _, keys in sorted(shares.unpriced, key=str) if keys not in sums}
+    rows = [ForecastRow(keys=dict(zip(shares.by, keys, strict=True)), value=usd) for keys, usd in values.items()]
     return period.total.model_copy(update={"rows": [] if period.total.value is None else rows})
 
 

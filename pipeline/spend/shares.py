@@ -24,6 +24,7 @@ class Shares(NamedTuple):
     by: Sequence[str]
     selections: Sequence[Where]
     of_sources: dict[tuple[str, str], dict[Place, float]]  # by kind and source
+    unpriced: frozenset[Place]  # where recent calls have no price
 
     def split(self, coming: Iterable[Coming]) -> dict[Place, float]:
         found: dict[Place, float] = defaultdict(float)
@@ -57,6 +58,7 @@ def recent_shares(
     lately = str(last_date - timedelta(days=_RECENT_DAYS - 1))
     of_all: Place = (len(selections), ())
     recent, older = (defaultdict[tuple[str, str], Counter[Place]](Counter) for _ in range(2))
+    unpriced: set[Place] = set()
     period = window._replace(days=2 * MAX_BILL_AGE_DAYS).range
     for row in totals(db, window.org, period, [KIND, SOURCE, "day", *by], [*selections, {}], is_whole_bill=True):
         kind, source, day = map(str, row.keys[:3])
@@ -64,9 +66,11 @@ def recent_shares(
         place = of_all if row.selection == len(selections) else (row.selection, tuple(row.keys[3:]))
         if row.usd:
             (recent if is_recent else older)[kind, source].update({place: row.usd})
+        elif row.usd is None and is_recent and place != of_all:
+            unpriced.add(place)
     shares = {
         source: {place: usd / sums[of_all] for place, usd in sums.items() if place != of_all}
         for source, sums in {**older, **recent}.items()
         if sums[of_all]
     }
-    return Shares(by, selections, shares)
+    return Shares(by, selections, shares, frozenset(unpriced))

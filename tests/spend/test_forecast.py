@@ -184,12 +184,13 @@ def test_forecasts_that_were_really_made_are_kept_and_judged(with_rows):
 
 def test_the_command_shows_each_part_and_remembers_its_plans(app):
     app.configure(CONFIG + '[[plans]]\nname = "launch"\nfrom = 2026-03-01\nusd_per_month = 3000')
-    app.run(company(range(-8, 0))[0])
+    app.run([*company(range(-8, 0))[0], trace([usage(model="our-own")], root={"team": "lab"})])
     assert '"from": "2026-03-01"' in (app.home / "config.json").read_text()
     text = app("forecast", "--by", "team").text
     assert "month forecast nine times in ten traced plans" in text
     assert "The plan launch began on 2026-03-01" in text
     assert "team 2026-03 2026-04 2026-05 (none) $96.77 $3,000 $3,000" in text
+    assert "lab unknown unknown unknown" in text
     app.configure('[[plans]]\nname = "launch"\nfrom = 2026-03-01')
     assert "either usd_per_month or a factor" in app("forecast").text
 

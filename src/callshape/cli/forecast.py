@@ -70,14 +70,15 @@ def _print_forecast(found: "BillForecast") -> None:
 def _print_rows(found: "BillForecast") -> None:
     from callshape.wording.amounts import rough_dollars
 
-    sums: dict[tuple[str, ...], list[float]] = defaultdict(lambda: [0.0] * len(found.months))
+    sums: dict[tuple[str, ...], list[float | None]] = defaultdict(lambda: [0.0] * len(found.months))
     for place, month in enumerate(found.months):
-        for row in (row for row in month.rows if round(row.value, 2)):
+        for row in (row for row in month.rows if row.value is None or round(row.value, 2)):
             sums[tuple(key or "(none)" for key in row.keys.values())][place] = row.value
-    rows = sorted(sums.items(), key=lambda row: -sum(row[1]))
+    rows = sorted(sums.items(), key=lambda row: -sum(filter(None, row[1])))
     if len(rest := rows[_ROWS_SHOWN:]) > 1:
         name = (f"({len(rest):,} more: --json)", *[""] * (len(found.by) - 1))
-        rows[_ROWS_SHOWN:] = [(name, [sum(column) for column in zip(*(usd for _, usd in rest), strict=True)])]
+        columns = zip(*(usd for _, usd in rest), strict=True)
+        rows[_ROWS_SHOWN:] = [(name, [sum(filter(None, column)) or None for column in columns])]
     for first in range(0, len(found.months), _MONTHS_ACROSS):
         shown = slice(first, first + _MONTHS_ACROSS)
         say()

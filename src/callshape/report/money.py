@@ -112,7 +112,8 @@ def _coming(db: Snapshot, window: Window, version: int, projection: Projection, 
     is_unknown = spend.total_usd is None
     return [
         own.model_copy(
-            update=of_all | {"value": None if own.value is None or is_unknown else sum(row.value for row in own.rows)}
+            update=of_all
+            | {"value": None if own.value is None or is_unknown else sum(row.value or 0 for row in own.rows)}
         )
         for own in split_periods(db, window, version, periods, [], where)
     ]
