@@ -56,6 +56,7 @@ def statement(
     from callshape.cli.terminal import print_json
     from callshape.pipeline.snapshot import read_snapshot
     from callshape.pipeline.spend import statement as statements
+    from callshape.wording.statement import unbilled_sentence
 
     config = current_config()
     month = month or (datetime.now(UTC).date().replace(day=1) - timedelta(days=1)).replace(day=1)
@@ -68,10 +69,13 @@ def statement(
     if reopen:
         _reopen(org, month, reason, asks=not yes)
     with read_snapshot(find_home()) as db:
+        found = statements.statement(db, org, month, by)
+        if form in ("csv", "focus") and not close:  # their rows have no place for a cost that is unknown
+            for days in (days for days in found.unbilled_days if days.unpriced_calls):
+                log.warning("%s.", unbilled_sentence(days))
         if form == "focus":
             write_result(statements.focus_rows(db, org, month).to_reader(), "csv", None)
             return
-        found = statements.statement(db, org, month, by)
     if as_json or form == "json":
         print_json(found)
     elif form == "csv":

@@ -66,6 +66,8 @@ def unbilled_sentence(found: UnbilledDays) -> str:
 
 def closing_warnings(statement: Statement, today: date) -> Iterator[str]:
     yield from map(unbilled_sentence, statement.unbilled_days)
+    if overcounted := -sum(row.usd for row in statement.rows if row.kind == "overcounted"):
+        yield f"Its traces show {to_the_cent(overcounted)} more than its bills. `callshape reconcile` says where"
     next_month = (first_day(statement) + timedelta(days=31)).replace(day=1)
     if today < (settled := next_month + timedelta(days=SETTLING_DAYS)):
         yield f"Providers may still correct its bills until about {settled}"
