@@ -44,6 +44,8 @@ MIN_DAYS_BEFORE = 3
 """Days before a step."""
 MIN_DAYS_AFTER = 2
 """Days after a step."""
+MIN_SILENT_DAYS = 2
+"""Days without a unit, from which a steady workload has stopped."""
 MIN_LOOKBACK_DAYS = 30
 """Days that are searched for changes, however short the window."""
 MAX_LOOKBACK_DAYS = 120

@@ -95,7 +95,7 @@ def _kept(charge: Charge) -> Charge:
 
 def _by_day(charge: Charge, period: TimeRange) -> Iterator[tuple[int, int, Charge]]:
     """Usage is spread evenly over the days of its period. A fee or a credit is on the first."""
-    days = range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)
+    days = period.touched_days
     days = days[:1] if charge.item in ("fee", "credit") else days
     usd, tokens = charge.usd or Decimal(), charge.tokens
     for number, day in enumerate(days):

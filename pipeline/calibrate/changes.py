@@ -15,13 +15,19 @@ from callshape.pipeline.stats.arrays import Integers, quantile
 from callshape.pipeline.stats.change_points import DailySeries, find_steps, has_any_step
 from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
-from callshape.schemas.thresholds import MIN_CHANGE_RATIO, MIN_RUNAWAY_RATIO, MIN_RUNAWAY_USD, MIN_STEP_UNITS
+from callshape.schemas.thresholds import (
+    MIN_CHANGE_RATIO,
+    MIN_RUNAWAY_RATIO,
+    MIN_RUNAWAY_USD,
+    MIN_SILENT_DAYS,
+    MIN_STEP_UNITS,
+)
 
 _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
 _USUAL_SHARE = 0.99  # of the units, far above which one is a runaway
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
 _SWITCH_UNITS = 20_000  # the newest, in whole days, among which a sudden switch is looked for
-_SILENT_DAYS, _HISTORY_DAYS = 2, 7  # to call a workload silent
+_HISTORY_DAYS = 7  # of traffic, that a workload needs to be called silent
 
 Zoom = Callable[[TimeRange, float], Traffic | None]  # gives the units of a range one by one, told how many there are
 
@@ -142,7 +148,7 @@ def _volume_changes(units: Units, as_of_ns: int) -> Iterator[WorkloadChange]:
     longest_pause_ns = (units.start_ns[1:] - last_starts[:-1]).max()
     silence_ns = as_of_ns - max(last_starts[-1], min(units.end_ns.max(), as_of_ns))
     was_steady = active >= _HISTORY_DAYS and units.number() / active * silence_ns / DAY_NS >= MIN_STEP_UNITS
-    if was_steady and silence_ns > max(_SILENT_DAYS * DAY_NS, 2 * longest_pause_ns):
+    if was_steady and silence_ns > max(MIN_SILENT_DAYS * DAY_NS, 2 * longest_pause_ns):
         usual = round(float(volumes[:active][-_HISTORY_DAYS:].mean()), 1)
         yield WorkloadChange(since=moment_of(int(last_starts[-1])), cause="silent", before=usual, after=0)
         days, volumes, counts = days[: active - 1], volumes[: active - 1], counts[: active - 1]

@@ -54,7 +54,7 @@ def load_traffic(db: Database, window: Window, cuts: Cuts | None = None, since_n
 
 def load_units(db: Database, window: Window, workload: str, period: TimeRange, number: float) -> Traffic | None:
     """About `number` units of one workload, each as a summary of its own. Of more than a batch, a fair sample."""
-    days = list(range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1))
+    days = list(period.touched_days)
     given = {**_cuts({}), "ragged": pl.DataFrame({"workload": workload, "day": days})}
     batch = _Batch(days, 0, max(1, math.ceil(number / BATCH_UNITS)))
     units = query(db, "summaries/list_window_units", given, **window.parameters, **_parameters(batch, period))

@@ -39,6 +39,11 @@ class TimeRange(NamedTuple):
         return range(-(-self.start_ns // DAY_NS), self.end_ns // DAY_NS)
 
     @property
+    def touched_days(self) -> range:
+        """The whole days, and those that it holds a part of."""
+        return range(self.start_ns // DAY_NS, (self.end_ns - 1) // DAY_NS + 1)
+
+    @property
     def days(self) -> float:
         return (self.end_ns - self.start_ns) / DAY_NS
 

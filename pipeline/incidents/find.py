@@ -113,7 +113,7 @@ def _runaways(
 def _excesses(
     db: Database, org: str, period: TimeRange, runaways: list[RunawayUnit], runaway_usd: Mapping[tuple[str, int], float]
 ) -> list[tuple[str, Excess]]:
-    judged = range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)
+    judged = period.touched_days
     first_day, found = judged.start - HISTORY_DAYS, list[tuple[str, Excess]]()
     given = {"runaways": pl.DataFrame({"unit_id": [unit.unit_id for unit in runaways]}, {"unit_id": pl.String})}
     hours = query(db, "incidents/list_hours", given, org=org, first_ns=max(1, first_day * DAY_NS), **period._asdict())

@@ -57,7 +57,7 @@ def undoing(change: SpendChange, changes: list[SpendChange]) -> SpendChange | No
 
 def measure_effects(db: Database, window: Window, changes: list[SpendChange], runaways: list[str]) -> dict[int, Effect]:
     """By the change's place in the list. One with too few units on either side has none."""
-    end_day, of_cost = (window.range.end_ns - 1) // DAY_NS + 1, [c for c in changes if is_of_unit_cost(c)]
+    end_day, of_cost = window.range.touched_days.stop, [c for c in changes if is_of_unit_cost(c)]
     stretches = []
     for place, change in enumerate(changes):
         if is_of_unit_cost(change):

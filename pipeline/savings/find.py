@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from callshape.pipeline.calibrate.window import Window
-from callshape.pipeline.core.clock import DAY_NS, day_of
+from callshape.pipeline.core.clock import day_of
 from callshape.pipeline.savings.calls import Stretch, load_calls
 from callshape.pipeline.savings.effects import is_of_unit_cost, measure_effects
 from callshape.pipeline.savings.levers import apply_levers
@@ -72,8 +72,7 @@ def _rows(
     config: Config,
 ) -> tuple[list[Saving], list[str]]:
     """Of each workload as it runs now: since its cost last changed. And those whose cache counts are unknown."""
-    period, end_ns = window.change_lookback.range, window.range.end_ns
-    days = range(period.start_ns // DAY_NS, (end_ns - 1) // DAY_NS + 1)
+    days, end_ns = window.change_lookback.range.touched_days, window.range.end_ns
     of_cost = sorted(filter(is_of_unit_cost, changes), key=lambda change: change.changed_at)
     last, of_cache = ({c.workload: c for c in of_cost if cause in (None, c.cause)} for cause in (None, "cache"))
     falls = {name: change for name, change in of_cache.items() if not change.direction}
@@ -104,7 +103,6 @@ def _rows(
                 assumes=assumes,
             )
         )
-    lacking = pl.col("usd").filter(pl.col("cache_read_tokens").is_null()).sum() > MAX_INPUT_WITHOUT_CACHE * pl.sum(
-        "usd"
-    )
+    usd_without_counts = pl.col("usd").filter(pl.col("cache_read_tokens").is_null()).sum()
+    lacking = usd_without_counts > MAX_INPUT_WITHOUT_CACHE * pl.sum("usd")
     return rows, sorted(calls.group_by("workload").agg(lacks=lacking).filter("lacks")["workload"])

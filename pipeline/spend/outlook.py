@@ -27,9 +27,7 @@ from callshape.schemas.causes import TRAFFIC_CAUSES
 from callshape.schemas.config import Config
 from callshape.schemas.money import SpendChange, SpendSummary
 from callshape.schemas.savings import Savings
-from callshape.schemas.thresholds import MAX_IDLE_DAYS
-
-_MIN_SILENT_DAYS = 2
+from callshape.schemas.thresholds import MAX_IDLE_DAYS, MIN_SILENT_DAYS
 
 
 class Outlook(NamedTuple):
@@ -76,6 +74,6 @@ def _changes(
     recent = daily.during(window.change_lookback.range.whole_days)
     steps = with_new_workloads(db, window.org, recent, trends.steps)
     levels = fit_levels(recent, steps, trends.is_odd[:, np.isin(daily.days, recent.days)])
-    silent_days = daily.idle_days + MAX_IDLE_DAYS if daily.idle_days >= _MIN_SILENT_DAYS else 0
+    silent_days = daily.idle_days + MAX_IDLE_DAYS if daily.idle_days >= MIN_SILENT_DAYS else 0
     priced = priced_changes(db, window.org, levels, steps, window.as_of - timedelta(days=silent_days))
     return [*as_rollouts(priced), *trends.told], levels

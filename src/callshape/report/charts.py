@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import date
 from typing import NamedTuple
 
-from callshape.pipeline.core.clock import DAY_NS, TimeRange, date_of
+from callshape.pipeline.core.clock import TimeRange, date_of
 from callshape.pipeline.review.explain import Turn
 from callshape.schemas.money import SpendChange, SpendRow
 from callshape.schemas.priors import COST_FIGURE, PRIORS
@@ -52,7 +52,7 @@ def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: di
         parts[date.fromisoformat(str(row.keys["day"]))].update({places[str(row.keys["workload"])]: row.usd})
     traced, partial = {row.keys["day"] for row in rows}, {row.keys["day"] for row in rows if row.is_partial}
     bars = []
-    for day in map(date_of, range(period.start_ns // DAY_NS, (period.end_ns - 1) // DAY_NS + 1)):
+    for day in map(date_of, period.touched_days):
         amount = rough_dollars(parts[day].total()) if parts[day] else "unpriced" if str(day) in traced else "no traces"
         marks = ",".join(str(place) for place, change in changes.items() if change.since == day)
         is_partial = str(day) in partial and bool(parts[day])
