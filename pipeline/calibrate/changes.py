@@ -17,6 +17,7 @@ from callshape.schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
 from callshape.schemas.table import WorkloadChange
 from callshape.schemas.thresholds import (
     MIN_CHANGE_RATIO,
+    MIN_MODEL_SHARE_GAP,
     MIN_RUNAWAY_RATIO,
     MIN_RUNAWAY_USD,
     MIN_SILENT_DAYS,
@@ -47,7 +48,7 @@ def find_changes(traffic: Traffic, as_of_ns: int, zoom: Zoom | None = None) -> l
     spend = ModelSpend(traffic)
     days, day_of_unit = np.unique(units.start_ns // DAY_NS, return_inverse=True)
     found: list[WorkloadChange] = []
-    if rows := _rows_of_a_switch(units, spend, day_of_unit):
+    if rows := _rows_of_a_switch(traffic, spend, day_of_unit):
         found += _sudden_switch(one_by_one(rows), spend)
     if len(days) > 1:
         watched = list(metrics(units, spend))
@@ -100,20 +101,25 @@ def _steps_of(
             yield WorkloadChange(since=since, cause=metric.cause, before=levels[0], after=levels[1])
 
 
-def _rows_of_a_switch(units: Units, spend: ModelSpend, day_of_unit: Integers) -> slice | None:
-    """The newest days, if there are several models, and those days' newest units may have another than their first."""
+def _rows_of_a_switch(traffic: Traffic, spend: ModelSpend, day_of_unit: Integers) -> slice | None:
+    """The newest days, if a model came or went in them, or its share differs by day. A steady mix is passed over."""
     if len(spend.models) < 2:
         return None
-    from_each_day = np.bincount(day_of_unit, units.count)[::-1].cumsum()[::-1]
+    from_each_day = np.bincount(day_of_unit, traffic.units.count)[::-1].cumsum()[::-1]
     first_day = max(0, min(int((from_each_day > _SWITCH_UNITS).sum()), len(from_each_day) - 2))
-    rows = slice(int(day_of_unit.searchsorted(first_day)), len(units))
-    if from_each_day[first_day] <= _SWITCH_UNITS:
-        return rows
-    own = units[rows]
-    first_starts = [own.start_ns[places].min() for name, places in own.main_family.groups() if name]
-    last_starts = [own.last_start_ns[places].max() for name, places in own.main_family.groups() if name]
-    pause_ns = MIN_STEP_UNITS * (own.last_start_ns.max() - own.start_ns[0]) / own.number()
-    return rows if first_starts and max(np.ptp(first_starts), np.ptp(last_starts)) > pause_ns else None
+    rows = slice(int(day_of_unit.searchsorted(first_day)), len(traffic.units))
+    units = traffic.units[rows]
+    by_model = [usd * units.count for usd in spend.of(Traffic(units, traffic.lines)) if usd.any()]
+    if len(by_model) < 2:
+        return None
+    first_starts = [units.start_ns[usd > 0].min() for usd in by_model]
+    last_starts = [units.last_start_ns[usd > 0].max() for usd in by_model]
+    pause_ns = MIN_STEP_UNITS * (units.last_start_ns.max() - units.start_ns[0]) / units.number()
+    came_or_went = max(np.ptp(first_starts), np.ptp(last_starts)) > pause_ns
+    by_day = np.array([np.bincount(day_of_unit[rows], usd) for usd in by_model])
+    by_day = by_day[:, by_day.any(axis=0)]
+    share_differs = np.ptp(by_day / by_day.sum(axis=0), axis=1).max() >= MIN_MODEL_SHARE_GAP
+    return rows if came_or_went or share_differs else None
 
 
 def _sudden_switch(traffic: Traffic, spend: ModelSpend) -> Iterator[WorkloadChange]:

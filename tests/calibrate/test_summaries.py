@@ -6,7 +6,7 @@ import pytest
 from otlp import DAY, END, REFUSED, id_of, rule, trace, usage, when
 from stored import change_store
 
-from callshape.pipeline.calibrate import summaries, summarise
+from callshape.pipeline.calibrate import evidence, summaries, summarise
 
 CONFIG = "windows = [30, 3]\n" + rule("keyed", service="keyed", unit_key="session.id", pattern="rag")
 
@@ -86,3 +86,24 @@ def test_units_that_differ_only_in_what_is_unknown_or_zero_stay_apart(app):
     kinds = ([usage()], [usage(output=None, **{"callshape.cost_usd": 0.1})], [usage(0, 0, 100)])
     app.run([trace(calls, "rag") for calls in kinds * 2])
     assert app.rows("select count from derived.unit_summaries") == [(2,)] * 3
+
+
+def test_units_are_read_for_a_switch_of_model_and_not_for_a_steady_mix(app, monkeypatch):
+    def units(service, models):
+        """Spread over four days, the last of which is a part of one."""
+        times = (END - 4 * DAY + int(3.2 * DAY * number / len(models)) for number in range(len(models)))
+        return [trace([usage(model=m)], "rag", service=service, at=at) for m, at in zip(models, times, strict=True)]
+
+    def load_units(db, window, workload, *more):
+        read.add(workload)
+        return summaries.load_units(db, window, workload, *more)
+
+    read, mostly_old, mostly_new = set(), ["gpt-4.1"] * 7 + ["o3"], ["o3"] * 7 + ["gpt-4.1"]
+    monkeypatch.setattr(evidence, "load_units", load_units)
+    requests = units("steady", ["gpt-4.1", "o3"] * 128)
+    requests += units("clean", ["gpt-4.1"] * 246 + ["o3"] * 10)
+    requests += units("partly", mostly_old * 30 + mostly_new * 2)
+    app.run(requests, as_of=when(END - 0.7 * DAY))
+    changes = {row["name"]: [c["after"] for c in row["changes"]] for row in app.json("show", "--json")["workloads"]}
+    assert changes == {"steady/handle": [], "clean/handle": ["o3"], "partly/handle": ["o3"]}
+    assert read == {"clean/handle", "partly/handle"}
