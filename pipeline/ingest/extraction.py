@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from callshape.pipeline.ingest.formats.evaluations import LABEL, NAME, SCORE
@@ -84,6 +84,7 @@ class Name(NamedTuple):
     inside: str  # "#key", "#*text", "$.path" or ""
 
 
+@cache
 def parse_name(name: str) -> Name:
     scope = ""
     if scoped := re.match(r"in:([^:]+):(.+)", name):
