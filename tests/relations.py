@@ -17,7 +17,8 @@ from callshape.sql import script, without_comments
 
 FROM_PYTHON = {
     "planned_traces",
-    "planned_units",
+    "batch_plan",
+    "current_batch",
     "found_prices",
     "found_sellers",
     "inferred_patterns",
@@ -55,7 +56,8 @@ def empty_relations():
     db = connect(":memory:", read_only=False)
     migrate(db, Home(Path()))
     build_derived(db, Config())
-    build_chunk(db, query(db, "staging/plan_chunks", chunk_spans=1))
+    query(db, "staging/plan_chunks", chunk_spans=1)
+    build_chunk(db, query(db, "staging/list_chunk", chunk=0))
     names = [r.name for r in ALL if r.kind in (Kind.VIEW, Kind.CHUNK_VIEW)]
     for number, name in enumerate(names):
         db.execute(f"create temp table shape_{number} as from {name} limit 0")

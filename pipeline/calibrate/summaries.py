@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import NamedTuple
 
 import polars as pl
@@ -28,15 +29,14 @@ class _Batch(NamedTuple):
 def refresh_summaries(db: Database, org: str) -> None:
     """Summarises the days whose units have changed. Until then those are ragged, so no reader gets old figures."""
     changed = query(db, "summaries/list_unsummarised", org=org)
-    if changed.is_empty():
-        return
-    with transaction(db):
-        execute(db, "summaries/clear_days", org=org)
-        for batch in _batches(changed):
-            units = query(db, "summaries/list_units", org=org, **_parameters(batch))
-            if not units.is_empty():
-                execute(db, "summaries/add_summaries", {"made": _summarised(db, org, units)}, org=org)
-                execute(db, "savings/add_like_calls", org=org, **_parameters(batch), **_call_days(units))
+    for days, batches in groupby(_batches(changed), lambda batch: batch.days):
+        with transaction(db):  # not one for all: DuckDB keeps each input in memory until its transaction ends
+            execute(db, "summaries/clear_days", org=org, days=days)
+            for batch in batches:
+                units = query(db, "summaries/list_units", org=org, **_parameters(batch))
+                if not units.is_empty():
+                    execute(db, "summaries/add_summaries", {"made": _summarised(db, org, units)}, org=org)
+                    execute(db, "savings/add_like_calls", org=org, **_parameters(batch), **_call_days(units))
 
 
 def load_traffic(db: Database, window: Window, cuts: Cuts | None = None, since_ns: int = 0) -> Traffic:
@@ -70,7 +70,7 @@ def _batches(days: pl.DataFrame) -> Iterator[_Batch]:
             waiting, total = [], 0
         if (slices := math.ceil(units / BATCH_UNITS)) > 1:
             yield from (_Batch([day], number, slices) for number in range(slices))
-        elif units:
+        else:
             waiting, total = [*waiting, day], total + units
     if waiting:
         yield _Batch(waiting, 0, 1)

@@ -158,14 +158,14 @@ def _sum_up_units(build: _Build) -> None:
     build.stage(relations.AFTER_INFERENCE, {"inferred_patterns": _inferred_patterns(build.db)})
 
 
-def _plan_batches(db: Database) -> list[pl.DataFrame]:
-    planned = query(db, "changed/plan_batches", batch_units=BATCH_UNITS)
-    return planned.partition_by("batch") or [planned]  # an empty batch gives a new store's tables their columns
+def _plan_batches(db: Database) -> list[int]:
+    planned = query(db, "changed/plan_batches", batch_units=BATCH_UNITS)["batch"].to_list()
+    return planned or [0]  # an empty batch gives a new store's tables their columns
 
 
-def _stage_by_batch(build: _Build, stage: list[Relation], batches: list[pl.DataFrame]) -> None:
+def _stage_by_batch(build: _Build, stage: list[Relation], batches: list[int]) -> None:
     for batch in batches:
-        build.stage(relations.BATCH, {"planned_units": batch})
+        build.stage(relations.BATCH, {"current_batch": pl.DataFrame({"batch": [batch]})})
         build.stage(stage, days=query(build.db, "changed/list_call_days")["day"].to_list())
         build = build._replace(is_rebuild=False)  # the later batches add to the tables that the first made
 

@@ -20,12 +20,12 @@ def refresh_stale_traces(db: Database, *, is_rebuild: bool) -> None:
     """Replaces the stale traces' rows in the APPENDED relations. A rebuild creates those tables."""
     if not is_rebuild:
         execute(db, "staging/delete_stale_rows")
-    planned = query(db, "staging/plan_chunks", chunk_spans=CHUNK_SPANS)
+    planned = query(db, "staging/plan_chunks", chunk_spans=CHUNK_SPANS)["chunk"].to_list()
     # An empty chunk gives a new store's tables their columns.
-    chunks = planned.partition_by("chunk") or ([planned] if is_rebuild else [])
+    chunks = planned or ([0] if is_rebuild else [])
     with progress("Merging calls", len(chunks)) as advance, ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
         for first in range(0, len(chunks), _CHUNKS_AN_INSERT):
-            some = chunks[first : first + _CHUNKS_AN_INSERT]
+            some = [query(db, "staging/list_chunk", chunk=chunk) for chunk in chunks[first:][:_CHUNKS_AN_INSERT]]
             db.execute("attach ':memory:' as buffer")
             with _fewer_threads(db, min(len(some), _CHUNKS_AT_ONCE) - 1):
                 for _ in pool.map(_buffer_chunk, [db.cursor() for _ in some], some, range(len(some))):

@@ -1,2 +1,4 @@
 -- Marks every trace as merged.
 truncate store.stale_traces;
+
+drop table chunk_plan;

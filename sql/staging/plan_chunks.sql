@@ -1,4 +1,6 @@
--- Deals the traces whose spans have changed into chunks of about $chunk_spans spans, in order of time.
+-- Deals the traces whose spans have changed into chunks of about $chunk_spans spans, in order of time, and lists the chunks.
+-- The plan stays in the database, which can spill it to disk.
+create or replace temp table chunk_plan as
 with changed_traces as (
     select org, trace_id, min(start_ns) as first_ns, max(start_ns) as last_ns, count(*) as span_count
     from store.spans
@@ -15,3 +17,5 @@ select
     (sum(span_count) over by_time)::bigint // $chunk_spans as chunk
 from changed_traces
 window by_time as (order by first_ns rows unbounded preceding);
+
+select distinct chunk from chunk_plan order by chunk;

@@ -1,4 +1,4 @@
--- Deletes the summaries of the days that have changed. Their new ones follow in the same transaction.
-delete from derived.unit_summaries where org = $org and day in (select day from derived.unsummarised_days where org = $org);
-delete from derived.like_calls where org = $org and day in (select day from derived.unsummarised_days where org = $org);
-delete from derived.unsummarised_days where org = $org;
+-- Deletes the summaries of the days in $days, and their marks. Their new ones follow in the same transaction.
+delete from derived.unit_summaries where org = $org and day in $days;
+delete from derived.like_calls where org = $org and day in $days;
+delete from derived.unsummarised_days where org = $org and day in $days;

@@ -1,6 +1,6 @@
--- The changed units that are being summed up now. pipeline/transform/build.py gives them a batch at a time.
+-- The changed units that are being summed up now. pipeline/transform/build.py names one batch of changed/plan_batches.sql at a time.
 --
 -- Grain: one row for each unit of the batch
 -- Key: org, unit_id
--- Inputs: planned_units
-select org, unit_id::uuid as unit_id from planned_units;
+-- Inputs: batch_plan, current_batch
+select org, unit_id from batch_plan semi join current_batch using (batch);
