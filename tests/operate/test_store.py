@@ -81,7 +81,13 @@ def test_a_newer_format_is_refused(app):
     assert "Upgrade callshape" in app("show").text
 
 
-@pytest.mark.parametrize("archive", sorted(RELEASED.glob("*.tar.xz")), ids=lambda path: path.name)
+def released_homes():
+    """Only that of the format before this one is in the default run, where it tries the newest migration."""
+    archives = sorted(RELEASED.glob("*.tar.xz"))
+    return [pytest.param(own, id=own.name, marks=() if own == archives[-2] else pytest.mark.slow) for own in archives]
+
+
+@pytest.mark.parametrize("archive", released_homes())
 def test_a_released_home_opens_with_its_table_unchanged(app, archive):
     with tarfile.open(archive) as tar:
         tar.extractall(app.folder, filter="tar")
