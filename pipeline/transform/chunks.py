@@ -25,7 +25,8 @@ def refresh_stale_traces(db: Database, *, is_rebuild: bool) -> None:
     chunks = planned or ([0] if is_rebuild else [])
     with progress("Merging calls", len(chunks)) as advance, ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
         for first in range(0, len(chunks), _CHUNKS_AN_INSERT):
-            some = [query(db, "staging/list_chunk", chunk=chunk) for chunk in chunks[first:][:_CHUNKS_AN_INSERT]]
+            numbers = chunks[first : first + _CHUNKS_AN_INSERT]
+            some = [query(db, "staging/list_chunk", chunk=number) for number in numbers]
             db.execute("attach ':memory:' as buffer")
             with _fewer_threads(db, min(len(some), _CHUNKS_AT_ONCE) - 1):
                 for _ in pool.map(_buffer_chunk, [db.cursor() for _ in some], some, range(len(some))):
