@@ -1,10 +1,8 @@
 """Files that are made from the code. Run this to rewrite them."""
 
-import ast
 import inspect
 import json
 import os
-import re
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +13,7 @@ from pydantic.json_schema import models_json_schema
 import callshape
 from callshape.cli.main import cli
 from callshape_pipeline.review.query import saved_queries
-from callshape_schemas import diagnosis, events, http, results, thresholds
+from callshape_schemas import diagnosis, events, http, results
 from callshape_schemas.config import Config
 from callshape_schemas.feed import Feed
 from callshape_schemas.money import events as money_events
@@ -23,6 +21,7 @@ from callshape_schemas.money import savings, spend, statement
 from callshape_schemas.table import Table
 
 ROOT = Path(__file__).parent.parent
+SHARED = ("--json", "--window-days N")
 MARK = "<!-- generated -->\n"
 COLUMNS = """
     select view_name, views.comment, list((column_name, lower(data_type), columns.comment) order by column_index)
@@ -32,9 +31,9 @@ COLUMNS = """
 """
 
 
-def table(headings, rows):
-    lines = [headings, ["---"] * len(headings), *rows]
-    return "".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |\n" for line in lines)
+def listed(rows):
+    """Each row is a name and what it means, which may be left to the top of the page."""
+    return "".join(f"- {name}{': ' * bool(about)}{about}\n" for name, about in rows)
 
 
 def commands(group=cli, path="callshape"):
@@ -46,7 +45,11 @@ def commands(group=cli, path="callshape"):
         usage = " ".join([path, name, *command.collect_usage_pieces(context)[1:]])
         records = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option) and p.expose_value]
         text = inspect.cleandoc(command.help).replace("\b\n", "").replace("\n  callshape", "\n    callshape")
-        options = table(["option", ""], [[f"`{flags}`", " ".join(about.split())] for flags, about in records])
+        options = listed(
+            (f"`{flags}`", "" if flags in SHARED else " ".join(about.split()))
+            for flags, about in records
+            if flags != "--org ORG"
+        )
         yield f"## `{usage}`\n\n{text.replace(chr(10) + '  zcat', chr(10) + '    zcat')}\n" + (
             f"\n{options}" if records else ""
         )
@@ -62,37 +65,24 @@ def config_sections(model=Config, path=""):
             sections += [f"## `{title}`\n\n{field.description}\n", *config_sections(inner, f"{path}{name}.")]
         else:
             default = (
-                "required"
-                if field.is_required()
-                else ""
+                ""
                 if field.default in (None, {}, [])
-                else f"`{json.dumps(field.default)}`"
+                else " (required)"
+                if field.is_required()
+                else f" = `{json.dumps(field.default)}`"
             )
-            rows.append([f"`{field.alias or name}`", default, field.description])
-    return [table(["key", "default", ""], rows), *sections]
+            rows.append((f"`{field.alias or name}`{default}", field.description))
+    return [listed(rows), *sections]
 
 
 def sql_sections():
-    yield "## Saved queries\n\n" + table(
-        ["name", ""], [[f"`{name}`", about] for name, about in saved_queries().items()]
-    )
+    yield "## Saved queries\n\n" + listed((f"`{name}`", about) for name, about in saved_queries().items())
     with TemporaryDirectory() as home:
         callshape.run(home=home, config=os.devnull, prefect=False)
         with duckdb.connect(f"{home}/callshape.duckdb", read_only=True) as db:
             for view, about, columns in db.sql(COLUMNS).fetchall():
-                rows = [[f"`{name}`", kind, comment] for name, kind, comment in columns]
-                yield f"## `{view}`\n\n{about}\n\n" + table(["column", "type", ""], rows)
-
-
-def threshold_sections():
-    _, *sections = re.split(r"(?m)^# (.*)", inspect.getsource(thresholds))
-    for title, code in zip(sections[::2], sections[1::2], strict=True):
-        statements = ast.parse(code).body
-        rows = [
-            [f"`{constant.targets[0].id}`", f"{constant.value.value:,}", about.value.value]
-            for constant, about in zip(statements[::2], statements[1::2], strict=True)
-        ]
-        yield f"## {title}\n\n" + table(["name", "value", ""], rows)
+                rows = [(f"`{name}` {kind}", "" if name == "org" else comment) for name, kind, comment in columns]
+                yield f"## `{view}`\n\n{about}\n\n" + listed(rows)
 
 
 def generated_files():
@@ -110,7 +100,7 @@ def generated_files():
         ]
         _, schema = models_json_schema([(model, "serialization") for model in models])
         files[ROOT / f"schemas/{name}.schema.json"] = json.dumps(schema, indent=2) + "\n"
-    pages = {"commands": commands, "config": config_sections, "sql": sql_sections, "thresholds": threshold_sections}
+    pages = {"commands": commands, "config": config_sections, "sql": sql_sections}
     for name, sections in pages.items():
         path = ROOT / f"docs/reference/{name}.md"
         files[path] = "\n".join([path.read_text().partition(MARK)[0] + MARK, *sections()])

@@ -127,6 +127,18 @@ class ImportedLabels(Contract):
     imported: int
     without_trace: int
     set_aside: int
+    id: int | None = Field(default=None, description="For `labels remove`. Null if nothing was imported.")
+
+
+class LabelImport(Contract):
+    """From `labels list`."""
+
+    id: int
+    file: str | None = Field(description="Null for an import from before format 4.")
+    imported_at: datetime | None
+    labels: int
+    methods: list[str]
+    is_sample: bool
 
 
 class ImportedBill(Contract):

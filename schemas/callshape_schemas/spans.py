@@ -48,6 +48,8 @@ SPAN_SCHEMA = pa.schema(
         "audio_input_tokens": pa.int32(),
         "audio_output_tokens": pa.int32(),
         "image_output_tokens": pa.int32(),
+        "image_input_tokens": pa.int32(),
+        "audio_cached_tokens": pa.int32(),  # read from the cache
         "web_searches": pa.int32(),
         "tier": pa.string(),  # null is the standard one
         "unpriced_charge": pa.string(),
@@ -67,7 +69,16 @@ SPAN_SCHEMA = pa.schema(
     }
 )
 
-# The store keeps each distinct set of these once.
+# What few spans have. The store packs these into one column.
+RARE = [
+    *("billed_usd", "emitter_usd", "retries", "previous_response_id", "links", "web_searches"),
+    *("cache_write_1h_tokens", "audio_input_tokens", "audio_output_tokens", "image_output_tokens"),
+    *("image_input_tokens", "audio_cached_tokens"),
+]
+
+# The names and flags, which repeat. The store keeps each distinct set of these once.
 DESCRIPTION = [
-    field.name for field in SPAN_SCHEMA if field.type == pa.string() and not field.name.endswith(("_id", "links"))
+    field.name
+    for field in SPAN_SCHEMA
+    if field.type in (pa.string(), pa.bool_(), pa.uint8()) and not field.name.endswith(("_id", "links"))
 ]

@@ -18,6 +18,7 @@ Flag = Literal[
     "fragments",
     "lower bound",
     "labels not random",
+    "unaudited",
     "hidden units",
     "incomplete",
     "contradicted",
@@ -112,6 +113,10 @@ class Usage(Contract):
     rates: Rates | None = Field(description="The price of the main model that takes most input.")
     by_model: list[ModelUsage] = Field(default=[], description="The same calls, by model and size.")
 
+    @property
+    def mean_output(self) -> float:
+        return self.output_tokens.value / self.calls.value
+
 
 class Spend(Contract):
     """Over the units behind `cost_per_outcome_usd`, whose basis it shares."""
@@ -131,6 +136,15 @@ class Outlier(Contract):
     figure: str
     value: float
     rest: float
+
+
+class Audit(Contract):
+    """How often a row's judge agrees with people, on the units of their random sample."""
+
+    judge_passed: int = Field(description="Units that the judge passed.")
+    people_passed: int = Field(description="Those of them that people passed too.")
+    judge_failed: int
+    people_failed: int = Field(description="Those of `judge_failed` that people failed too.")
 
 
 Fit = Literal["observed", "whole turns", "fitted"]
@@ -176,6 +190,11 @@ class Row(Contract):
     failure_rate_without_labels: float | None = Field(
         default=None, description="By the spans alone. Null where no label bears on the row."
     )
+    random_labels: int = Field(
+        default=0, description="Its units that people, or else a judge, judged as a random sample."
+    )
+    audit: Audit | None = Field(default=None, description="Null unless people have judged a sample of a judge's units.")
+    last_unit_at: datetime | None = Field(default=None, description="When its newest unit began. Null before format 4.")
 
     @property
     def title(self) -> str:

@@ -1,4 +1,4 @@
-"""The thresholds that decide what callshape says. docs/reference/thresholds.md is generated from this file.
+"""The thresholds that decide what callshape says.
 
 SQL has each as a macro, such as threshold.max_rate_ratio(). Constants of mere mechanics stay beside their code.
 """
@@ -15,6 +15,8 @@ MIN_BILLED_SHARE = 0.9
 """Share of a cost that must be stated by its spans or at billed rates, for it to be measured."""
 MIN_LABELLED_SHARE = 0.9
 """Share of a workload's units from which its labels count as covering all of it."""
+MAX_GATE_AGE_DAYS = 7
+"""Days without anything new from which a table, or its row, is too stale for `check` to enforce."""
 MIN_BIAS = 0.05
 """Units with missing data demote a figure if they would move it past its interval, and by this share."""
 MAX_INPUT_WITHOUT_CACHE = 0.1
@@ -88,6 +90,8 @@ MIN_GROWTH_SIGNIFICANCE = 5
 """Its t statistic must be this too."""
 RANGE_WEEKS = 26
 """Weekly steps on which the forecast's range rests."""
+STEP_FACTOR = 1.3
+"""By which past weekly steps are widened for the range. On real series, the next month is rougher than the last few."""
 ASSUMED_STEP = 0.1
 """The size of a week's step that is assumed, until the ledger shows its own."""
 ASSUMED_STEPS = 2
@@ -152,6 +156,8 @@ MAX_MODEL_INPUT_RATIO = 1.5
 """Between two models' first inputs in a workload. Past it they were given unlike work, and a move does not count."""
 BASELINE_DAYS = 7
 """Days before a change, against which its cost or its saving is measured."""
+KEPT_CHANGE_DAYS = 400
+"""Days for which a change is kept, so that a month can be explained a year later."""
 MAX_PREDICTION_DAYS = 90
 """Days for which a prediction waits for its change, and for which a proof stays listed."""
 

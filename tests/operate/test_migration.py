@@ -24,6 +24,9 @@ insert into store.versions values ('o', 1, 30, '2026-03-01', '2026-03-01', '{{"p
 insert into store.outlooks values ('o', 1, '{json.dumps(SUMMARY)}');
 insert into store.changes (org, version, workload, changed_at, cause, level_before, level_after, model_before, model_after, common)
 values ('o', 1, 'a', '2026-02-02 03:00', 'model', null, null, '4', '5', null), ('o', 1, 'b', '2026-02-03', 'spike', 1, 9, null, null, '{{"team":"care"}}');
+insert into store.descriptions (description_id, name) values (1, 'chat');
+insert into store.spans (org, trace_id, span_id, description_id, errored, span_kind, web_searches, emitter_usd)
+values ('p', uuid(), 1, 1, true, 3, null, null), ('p', uuid(), 2, 1, false, 3, 2, 0.5), ('p', uuid(), 3, 1, false, 3, null, null);
 """  # noqa: E501
 
 
@@ -36,6 +39,16 @@ def migrated(tmp_path_factory):
         db.execute(ROWS)
         migrate(db, Home(tmp_path_factory.mktemp("home")))
         yield db
+
+
+def test_narrowed_spans_keep_their_flags_and_rare_fields(migrated):
+    columns = "span_id, name, errored, span_kind, len(rare), rare[1].web_searches, rare[1].emitter_usd"
+    query = f"select {columns} from store.spans join store.descriptions using (description_id) order by span_id"
+    assert migrated.sql(query).fetchall() == [
+        (1, "chat", True, 3, None, None, None),
+        (2, "chat", False, 3, 1, 2, 0.5),
+        (3, "chat", False, 3, None, None, None),
+    ]
 
 
 def test_format_2s_totals_keep_their_dollars_and_counts(migrated):

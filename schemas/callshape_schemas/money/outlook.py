@@ -1,5 +1,6 @@
 """The one document that holds what money has worked out for a version. It is stored, and is no public contract."""
 
+from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import BaseModel
@@ -27,6 +28,14 @@ class Projection(BaseModel):
     notes: list[str]
 
 
+class Past(BaseModel):
+    """What the settled changes rest on."""
+
+    until: datetime
+    usd: float  # traced before then
+    rules_hash: str
+
+
 class Outlook(BaseModel):
     """Only a window's newest has the projection and the savings, and any ids or values of dimensions."""
 
@@ -34,6 +43,7 @@ class Outlook(BaseModel):
     window_days: int
     inputs: str = ""  # a hash of all that it was made from
     summary: SpendSummary
-    changes: list[SpendChange]  # of all the days that were searched
+    changes: list[SpendChange]  # the newest outlook has all that are kept
+    past: Past | None = None
     projection: Projection | None = None
     savings: Savings | None = None

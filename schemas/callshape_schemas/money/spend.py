@@ -1,6 +1,6 @@
 """What `spend`, `forecast`, `changes` and `reconcile` print with --json. Fields may be added, and are never removed."""
 
-from datetime import date, datetime
+from datetime import UTC, date, datetime, time
 from typing import Literal
 
 from pydantic import Field
@@ -36,7 +36,8 @@ class BudgetStatus(Contract):
         default=None, description="The value of `each`. Those in danger are listed, or else the largest."
     )
     is_warning: bool = Field(default=False, description="It has reached `warn_at`, and is not passed.")
-    spent_usd: float = Field(description="So far, by the calls that have a price.")
+    spent_usd: float = Field(description="So far, by the calls that have a price, and with `expected_usd`.")
+    expected_usd: float = Field(default=0, description="Fees, and untraced usage so far, that no bill has yet.")
     unpriced_calls: int
     projected_usd: float | None = Field(description="By the month's end; null while the forecast is a guess.")
     state: BudgetState = Field(description="`unknown` if it seems within, but over a tenth of its calls have no price.")
@@ -71,10 +72,34 @@ class SpendChange(Contract):
         default=False, description="Only the bills show this change of price. Its levels are shares of list prices."
     )
 
+    is_standing: bool = Field(default=False, description="It raised a unit's cost, and nothing has reversed it.")
+
+    @property
+    def ended_at(self) -> datetime:
+        return max(self.changed_at, datetime.combine(self.until or self.since, time(), UTC))
+
     @property
     def direction(self) -> str | bool:
         """The new model, or whether the level rose."""
         return self.after if isinstance(self.after, str) else self.after > float(self.before)
+
+
+class MonthPart(Contract):
+    kind: Literal["change", "incident", "untraced", "overcounted", "fee", "credit", "days", "rest"]
+    name: str = Field(description="A workload, or what a bill calls it.")
+    usd: float = Field(description="What it adds to the rise.")
+    change: SpendChange | None = None
+
+
+class MonthRise(Contract):
+    """From `changes --month`. A month that is not over is set against as many days of the one before."""
+
+    month: str
+    total_usd: float
+    previous_usd: float
+    rise_usd: float
+    parts: list[MonthPart] = Field(description="They sum to `rise_usd`. The largest come first, and the rest last.")
+    notes: list[str] = Field(description="What makes the two months unlike.")
 
 
 class RunRate(Contract):
@@ -115,6 +140,12 @@ class SpendReport(SpendSummary):
     month: str | None = Field(
         default=None, description="YYYY-MM, where the total and the rows are of a calendar month."
     )
+    last_month: str | None = Field(
+        default=None, description="YYYY-MM, where they are of the months from `month` to it."
+    )
+    traced_from: date | None = Field(
+        default=None, description="The first whole day of traces, if `month` begins earlier."
+    )
     by: str
     where: dict[str, str] = Field(
         default={}, description="The filter on the total and the rows. The rest is of all spend."
@@ -122,6 +153,7 @@ class SpendReport(SpendSummary):
     total_usd: float | None = Field(description="Of the calls that have a price; null if there are only others.")
     basis: Basis
     billed_share: float = Field(description="Of `total_usd`, the part that is billed or at billed rates.")
+    expected_share: float = Field(default=0, description="The part on unbilled days, at the seller's last discount.")
     calls: int
     unpriced_calls: int
     uncached_usd: float = Field(

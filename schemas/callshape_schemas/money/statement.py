@@ -42,6 +42,11 @@ class Statement(Contract):
     unbilled_usd: float = Field(description="The sum of `unbilled_rows`.")
     rows: list[StatementRow]
     unbilled_rows: list[StatementRow] = Field(description="Traced usage that no bill covers yet.")
-    previous_rows: list[StatementRow] = Field(description="The `rows` of the month before.")
-    unbilled_days: list[UnbilledDays] = Field(description="As they are now, also for a closed month.")
+    previous_rows: list[StatementRow] = Field(
+        description="The month before's own billed rows, with the adjustments for it up to this one."
+    )
+    unbilled_days: list[UnbilledDays] = Field(description="For a closed month, as they were when it was closed.")
+    billed_from: date | None = Field(
+        default=None, description="The first billed day, if this month or the last has only the rest."
+    )
     unowned: list[Unowned] = Field(description="The ten largest, as they are now.")

@@ -87,7 +87,7 @@ insert into store.metadata select 'has_deleted', 'yes' where exists (from store.
 create table store.billed_rates (
     org varchar not null, day integer not null, endpoint varchar, model varchar, tier varchar, list_input double, list_output double,
     input_rate double, cache_read_rate double, cache_write_rate double, cache_write_1h_rate double, output_rate double,
-    audio_input_rate double, audio_output_rate double, share_of_list double
+    audio_input_rate double, audio_output_rate double, share_of_list double, is_expected boolean
 );
 create table store.doubts (org varchar not null, window_days integer not null, workload varchar not null, reason varchar, figures varchar[]);
 
@@ -150,12 +150,40 @@ left join kept_savings using (org, version);
 drop table store.changes;
 drop table store.results;
 
--- More of what a span says: see callshape_schemas/spans.py. A link keeps only a hash of the trace's id, which may be forgotten.
-alter table store.spans add column links struct(trace_hash ubigint, span_id ubigint)[];
-alter table store.spans add column previous_response_id ubigint;
-alter table store.spans add column compacted boolean;
-alter table store.spans add column is_test boolean;
-alter table store.descriptions add column finish varchar;
+-- Spans get narrower, since each column costs time in every row, even as null. Their flags join their description.
+-- What few spans have is packed into `rare`, a list of one or null. A link keeps only a hash of the trace's id, which may be forgotten.
+create temp view flagged_spans as
+select
+    *,
+    hash(description_id, span_kind, has_remote_parent, errored, paused, cancelled, dropped_attributes, has_bad_count) as flagged_id
+from store.spans;
+
+create or replace table store.descriptions as
+select flagged_id as description_id, * exclude (flagged_id, description_id), null::boolean as compacted, null::boolean as is_test, null::varchar as finish
+from store.descriptions
+join (
+    select distinct flagged_id, description_id, span_kind, has_remote_parent, errored, paused, cancelled, dropped_attributes, has_bad_count
+    from flagged_spans
+) using (description_id);
+
+create table store.narrow_spans as
+select
+    org, trace_id, span_id, parent_id, flagged_id as description_id, start_ns, end_ns, weight, response_id, process, conversation, session,
+    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, total_tokens, attributes, extraction_id, arrived_at,
+    case when coalesce(
+        billed_usd, emitter_usd, retries, cache_write_1h_tokens, audio_input_tokens, audio_output_tokens, image_output_tokens, web_searches
+    ) is not null then [struct_pack(
+        billed_usd, emitter_usd, retries, cache_write_1h_tokens, audio_input_tokens, audio_output_tokens, image_output_tokens, web_searches,
+        image_input_tokens := null::integer,
+        audio_cached_tokens := null::integer,
+        previous_response_id := null::ubigint,
+        links := null::struct(trace_hash ubigint, span_id ubigint)[]
+    )] end as rare
+from flagged_spans;
+
+drop view flagged_spans;
+drop table store.spans;
+alter table store.narrow_spans rename to spans;
 
 -- A verdict is of the response that it names, before the trace that it was logged in. That trace stands in for a response
 -- that is not stored only if it names no responses itself.
@@ -184,3 +212,17 @@ select row_id, org, span.trace_id
 from without_response as evaluation
 join store.spans as span using (org, span_id)
 where evaluation.trace_id is null;
+
+-- Every import of labels is kept, so that removing one brings back what it replaced. A label is of a trace, or of a `unit_key`
+-- in the form of store.keys. `drawn_traces` are those that `labels sample` drew.
+create or replace table store.labels as
+select
+    *, null::varchar as unit_key, null::varchar as juror, null::varchar as file,
+    (row_number() over (partition by org, imported_at))::integer as line,
+    (dense_rank() over (partition by org order by imported_at))::integer as import_id
+from store.labels;
+
+create table store.drawn_traces (org varchar not null, trace_id uuid not null);
+
+-- A closed month's days without a bill, as they were: the rows of money/statements/list_unbilled_days.sql. Null if that is not known.
+alter table store.closings add column unbilled_days varchar;
