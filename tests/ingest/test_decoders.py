@@ -134,6 +134,26 @@ def test_protobuf_equals_the_plain_loop_or_is_refused_like_it():
     assert set(decoded.refused) == refused
 
 
+def test_a_request_alone_is_read_or_refused_as_by_the_plain_loop():
+    """With no damaged request beside it, it is checked only by its outline and its distinct attributes."""
+    rng = random.Random(2)
+    for message in (corrupt(rng, protobuf(sample())) for _ in range(ROUNDS // 3)):
+        try:
+            expected = plain_protobuf(message), set()
+        except DecodeError:
+            expected = [], {0}
+        decoded = decode_protobuf([Document(message)], EXTRACTION.keys)
+        assert (as_rows(decoded), set(decoded.refused)) == expected
+
+
+def test_a_long_attribute_is_dropped_early_only_if_it_is_not_wanted():
+    long = {"gen_ai.request.model": "m" * 300, "prompt": "é" * 300, "k" * 200: "v" * 300, "gen_ai.agent.name": "short"}
+    message = protobuf(tree(span("a", 0, 3, usage(**long), span("b", 1, 2, {"prompt": "p" * 300, "error.type": "x"}))))
+    rows = as_rows(decode_protobuf([Document(message)], EXTRACTION.keys))
+    assert rows == plain_protobuf(message)
+    assert "m" * 300 in [row[-1].get("gen_ai.request.model") for row in rows]
+
+
 def field(number, payload):
     return bytes([number << 3 | 2, len(payload)]) + payload
 

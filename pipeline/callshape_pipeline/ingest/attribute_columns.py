@@ -21,8 +21,8 @@ _ALWAYS = pl.lit(True)
 IS_CALL = pl.col("role").is_in(["chat", "embedding"])
 
 
-def with_attribute_columns(decoded: SpanColumns, extraction: Extraction) -> pl.DataFrame:
-    """A column "@key" for each attribute that the batch has."""
+def attribute_places(decoded: SpanColumns, extraction: Extraction) -> tuple[pl.Series, dict[str, Indices]]:
+    """The batch's texts; and under "@key", for each attribute that the batch has, each span's place among them."""
     resource = decoded.spans["resource"].to_numpy()
     shared = decoded.resource_attributes
     parts = [shared, *decoded.attributes]
@@ -43,9 +43,7 @@ def with_attribute_columns(decoded: SpanColumns, extraction: Extraction) -> pl.D
         if extraction.keys[key] in inherited:
             own = columns.get(key, 0)
             columns[key] = np.where(own, own, by_resource[resource])
-    all_texts = pl.Series(texts)
-    named = [all_texts.gather(column).alias(f"@{extraction.keys[key]}") for key, column in columns.items()]
-    return pl.DataFrame(decoded.spans).hstack(named)
+    return pl.Series(texts), {f"@{extraction.keys[key]}": column for key, column in columns.items()}
 
 
 def _pivot(parts: list[Attributes], owners: int) -> dict[int, Indices]:

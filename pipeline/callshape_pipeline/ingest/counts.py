@@ -6,7 +6,15 @@ from callshape_pipeline.ingest.extraction import EVENT, UNREAD, parse_name
 from callshape_schemas.emitters import COUNT_FIELDS
 
 _TOKENS = ("input", "uncached_input", "cache_read", "cache_write", "output", "reasoning", "total")
-_SPECIAL_TOKENS = ("cache_write_5m", "cache_write_1h", "audio_input", "audio_output", "image_output")
+_SPECIAL_TOKENS = (
+    "cache_write_5m",
+    "cache_write_1h",
+    "audio_input",
+    "audio_output",
+    "image_output",
+    "image_input",
+    "audio_cached",
+)
 # A number at or over its limit is taken for a fault, and kept as unknown.
 LIMITS = {f"{kind}_tokens": 1e8 for kind in (*_TOKENS, *_SPECIAL_TOKENS)}
 LIMITS |= dict.fromkeys(["retries", "web_searches", "billed_usd", "emitter_usd"], 1e6)

@@ -3,19 +3,20 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
+import numpy as np
 import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from callshape_pipeline.core.job import Job
-from callshape_pipeline.ingest.batch import SpanBatch, with_description_ids
+from callshape_pipeline.ingest.batch import SpanBatch, packed
 from callshape_pipeline.ingest.extraction import extraction_for
 from callshape_pipeline.ingest.formats.evaluations import Evaluation
 from callshape_pipeline.ingest.framing.records import Problem
-from callshape_pipeline.store.database import Database, execute, transaction, value
+from callshape_pipeline.store.database import ROW_GROUP, Database, execute, in_row_groups, transaction, value
 from callshape_schemas.spans import DESCRIPTION, SPAN_SCHEMA
 
-ROW_GROUP = 122_880  # DuckDB's. It writes whole ones to disk once, and partial ones twice.
+BATCH_SPANS = 2 * ROW_GROUP  # DuckDB writes whole row groups to disk once, and partial ones twice
 _EVALUATION_COLUMNS = pl.Schema(
     {name: {"score": pl.Float64, "time_ns": pl.Int64}.get(name, pl.String) for name in Evaluation._fields}
 )
@@ -43,9 +44,9 @@ def load(
     that way replace stored ones that were not.
     """
     current_id, summary = extraction_for(job.config).id, LoadSummary()
-    for batch in _in_row_groups(batches):
+    for batch in _regrouped(batches):
         with transaction(db):
-            if any(frame.height for frame in batch.frames):
+            if any(map(len, batch.rows)):
                 summary += _store_spans(db, org, batch, extraction_id or current_id, current_id)
             if batch.evaluations:
                 given = pl.DataFrame(batch.evaluations, _EVALUATION_COLUMNS, orient="row")
@@ -58,32 +59,35 @@ def load(
     return summary
 
 
-def _in_row_groups(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
+def _regrouped(batches: Iterable[SpanBatch]) -> Iterator[SpanBatch]:
     """Joins batches into ones of whole row groups, and a last one with the rest."""
-    waiting, rows = SpanBatch(), 0
-    for batch in map(with_description_ids, batches):
+    waiting = SpanBatch()
+    for batch in map(packed, batches):
         if batch.merged:  # it holds whole traces, and stays whole
             yield batch
             continue
-        waiting.frames += batch.frames
+        waiting.rows += batch.rows
         waiting.descriptions += batch.descriptions
-        rows += sum(frame.height for frame in batch.frames)
-        if rows >= ROW_GROUP:
-            spans = pl.concat(waiting.frames, how="diagonal", rechunk=False)
-            whole = rows - rows % ROW_GROUP
-            yield replace(waiting, frames=[spans[:whole]])
-            waiting, rows = SpanBatch([spans[whole:]], descriptions=batch.descriptions.copy()), rows - whole
+        if (count := sum(map(len, waiting.rows))) >= BATCH_SPANS:
+            spans, whole = pa.concat_tables(waiting.rows, promote_options="default"), count - count % ROW_GROUP
+            yield replace(waiting, rows=[spans[:whole]])
+            waiting = SpanBatch(rows=[spans[whole:]], descriptions=[_used_by(spans[whole:], waiting.descriptions)])
         waiting.add_all_but_spans(batch)
     yield waiting
 
 
+def _used_by(spans: pa.Table, descriptions: list[pl.DataFrame]) -> pl.DataFrame:
+    used = pl.Series(pc.unique(spans["description_id"])).implode()
+    return pl.concat(descriptions, how="diagonal").filter(pl.col("description_id").is_in(used)).unique("description_id")
+
+
 def _store_spans(db: Database, org: str, batch: SpanBatch, extraction_id: int, current_id: int) -> LoadSummary:
-    read = decoded = _one_table(batch.frames)
+    read = decoded = _one_table(batch.rows)
     if value(db, "admin/has_tombstones", org=org):
         decoded = execute(db, "admin/drop_forgotten", {"decoded": decoded}, org=org)
         batch = replace(batch, merged={})  # what a worker merged may hold a forgotten value, so it is merged anew
     kept = _without_expired(db, org, decoded)
-    execute(db, "ingest/describe", {"given": pl.concat(batch.descriptions, how="diagonal"), "decoded": kept})
+    execute(db, "ingest/describe", {"given": _used_by(kept, batch.descriptions)})
     is_current = extraction_id == current_id
     if batch.merged:
         known = execute(db, "ingest/list_known_traces", {"trace_parts": batch.merged["trace_parts"]}, org=org)
@@ -101,9 +105,10 @@ def _without_expired(db: Database, org: str, decoded: pa.Table) -> pa.Table:
     return decoded.filter(pc.invert(pc.is_in(decoded["position"], expired)))
 
 
-def _one_table(frames: list[pl.DataFrame]) -> pa.Table:
-    """The frames as one table, with a `position` for each span and with every column, null where none has it."""
-    table = pl.concat(frames, how="diagonal", rechunk=False).with_row_index("position").to_arrow()
+def _one_table(parts: list[pa.Table]) -> pa.Table:
+    """With a `position` for each span and with every column, null where none has it."""
+    table = pa.concat_tables(parts, promote_options="default")
+    table = in_row_groups(table.append_column("position", pa.array(np.arange(len(table)))))
     for name in [*SPAN_SCHEMA.names, "file_pattern"]:
         if name not in table.column_names and name not in DESCRIPTION:
             table = table.append_column(name, pa.nulls(table.num_rows))

@@ -13,6 +13,7 @@ from callshape_pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks
 from callshape_pipeline.ingest.sources.listing import FileToRead, file_if_present, find_files
 from callshape_pipeline.store.applied_config import retention_days
 from callshape_pipeline.store.database import Database, fetch, query
+from callshape_pipeline.store.writer import room_for_decoders
 
 Decoder = Callable[[list[FileToRead], Bookmarks, Extraction], Iterable[SpanBatch]]
 
@@ -51,7 +52,8 @@ def _load_changed(db: Database, job: Job, org: str, files: list[FileToRead], dec
     extraction, known = extraction_for(job.config), Bookmarks(fetch(db, Bookmark, "ingest/bookmarks", org=org))
     if not (changed := [file for file in files if known.needs_reading(file, extraction.id)]):
         return LoadSummary()
-    with progress("Reading traces", sum(file.size for file, _ in changed) or None) as advance:
+    size = sum(file.size for file, _ in changed)
+    with room_for_decoders(db, job.config.memory_mb), progress("Reading traces", size or None) as advance:
         batches = _with_progress(decoder(changed, known, extraction), advance)
         return LoadSummary(files=len(changed)) + load(db, job, org, batches)
 

@@ -31,11 +31,12 @@ _HELPER_ENV = {
 def decode_locally(
     files: list[FileToRead], known: Bookmarks, extraction: Extraction, memory_mb: int
 ) -> Iterator[SpanBatch]:
+    pool, helpers = _pool(sum(file.size for file, _ in files), memory_mb)
+    pool.submit(int)  # starts the helpers
     # Imported late: a run with nothing new needs no decoder.
     from callshape_pipeline.ingest.read_files import decode_compactly, read_files
 
     batches = read_files(files, known, extraction.id)
-    pool, helpers = _pool(sum(file.size for file, _ in files), memory_mb)
     running: deque[Future[SpanBatch]] = deque()
     try:
         for batch in batches:

@@ -10,22 +10,24 @@ import polars as pl
 
 from callshape_pipeline.ingest.attribute_columns import (
     IS_CALL,
+    attribute_places,
     first_of,
     for_distinct,
     present_names,
     value_of,
-    with_attribute_columns,
 )
 from callshape_pipeline.ingest.charges import charge_columns
 from callshape_pipeline.ingest.counts import LIMITS, count_columns, parsed_number, unread_counts
-from callshape_pipeline.ingest.extraction import HASHED_FIELDS, Extraction, hash_key
+from callshape_pipeline.ingest.extraction import HASHED_FIELDS, Extraction, hash_key, parse_name
 from callshape_pipeline.ingest.formats.columns import SpanColumns
+from callshape_pipeline.ingest.per_distinct import Plan, Steps, plan_for, run_plan
 from callshape_schemas.emitters import (
     FINISHES,
     NAMED_ROLES,
     RECORDED_USAGE,
     RESPONSE_USAGE,
     RESPONSE_USAGE_WITH_TOTAL,
+    USAGE_DOCUMENTS,
     WORDS,
 )
 from callshape_schemas.spans import MAX_LINKS, MAX_TEXT
@@ -34,6 +36,8 @@ _TEXTS = (
     *("service", "service_version", "environment", "provider", "response_id", "previous_response_id"),
     *("agent", "tool", "route", "pattern", "outcome"),
 )
+_SPAN_NAMES = {"name", "scope", "scope_version", "trace_state", "kind", "flags", "status", "dropped"}
+_VARYING = (*LIMITS, *HASHED_FIELDS, "process", "response_id", "previous_response_id", "links")  # from span to span
 _NOT_READ_HERE = ("scope", "scope_version", "role", "free_usage")  # other fields depend on the first three
 _HOST = re.compile(
     r"(?:\w+://)?(?:[^/@]*@)?((?:[\w-]+\.)+[a-z][a-z-]+)(?:[:/?#]|$)"
@@ -47,18 +51,20 @@ _STATUS_OK, _STATUS_ERROR = 1, 2
 
 def normalise(decoded: SpanColumns, extraction: Extraction) -> pl.DataFrame:
     """The spans in our columns, less those that none of them has. Adds `record`, `bad_ids` and `bad_field`."""
-    frame = with_attribute_columns(decoded, extraction)
-    present = frozenset(name for name in frame.columns if name.startswith("@"))
-    lazy = frame.lazy()
-    *steps, last = _steps(extraction, present)
-    for step in steps:
-        lazy = lazy.with_columns(step)
-    return lazy.select(last).collect(engine="in-memory", optimizations=pl.QueryOptFlags.none())
+    texts, places = attribute_places(decoded, extraction)
+    return run_plan(_plan(extraction, frozenset(places)), pl.DataFrame(decoded.spans), texts, places)
 
 
 @lru_cache(maxsize=64)
-def _steps(extraction: Extraction, present: frozenset[str]) -> list[list[pl.Expr]]:
-    """The expressions for a batch that has these attributes. Batches repeat, and building them is slow."""
+def _plan(extraction: Extraction, present: frozenset[str]) -> Plan:
+    """The plan for a batch that has these attributes. Batches repeat, and building expressions is slow."""
+    varying = [name for field in _VARYING for name in extraction.fields.get(field, [])]
+    varying += [*RECORDED_USAGE, *USAGE_DOCUMENTS, *extraction.matched, *extraction.hashed]
+    names = present - {f"@{parse_name(name).attribute}" for name in varying}
+    return plan_for(_steps(extraction, present), names | _SPAN_NAMES)
+
+
+def _steps(extraction: Extraction, present: frozenset[str]) -> Steps:
     recorded = present_names(RECORDED_USAGE, present)
     present |= {f"@{RESPONSE_USAGE}", f"@{RESPONSE_USAGE_WITH_TOTAL}"} if recorded else set()
     names = {field: present_names(names, present) for field, names in extraction.fields.items()}
@@ -147,13 +153,13 @@ def _span_columns(found: set[str]) -> list[pl.Expr]:
     )
     is_error = (status == _STATUS_ERROR) | (field("error_type").is_not_null() & (status != _STATUS_OK))
     return [
-        pl.col("record", "role"),
+        *map(pl.col, ("record", "role")),
         pl.col("trace_id").bin.encode("hex"),
         (~has_sound_ids).fill_null(True).alias("bad_ids"),
         id_number("span_id"),
         pl.when(parent > 0).then(parent),
         pl.col("name").fill_null("").str.replace(r"\?[^\s=]*=.*", "").str.head(MAX_TEXT),  # a query string is payload
-        pl.col("scope", "scope_version").fill_null("").str.head(MAX_TEXT),
+        *(pl.col(name).fill_null("").str.head(MAX_TEXT) for name in ("scope", "scope_version")),
         pl.col("kind").fill_null(0).cast(pl.UInt8, strict=False).alias("span_kind"),
         start.cast(pl.Int64),
         pl.when(end.is_between(start, _YEAR_2200_NS)).then(end).otherwise(start).cast(pl.Int64),

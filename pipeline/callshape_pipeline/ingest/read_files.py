@@ -7,7 +7,7 @@ from typing import BinaryIO, NamedTuple
 import polars as pl
 
 from callshape_pipeline.core.home import is_remote
-from callshape_pipeline.ingest.batch import SpanBatch, with_description_ids
+from callshape_pipeline.ingest.batch import SpanBatch, packed
 from callshape_pipeline.ingest.decode import decode
 from callshape_pipeline.ingest.extraction import Extraction
 from callshape_pipeline.ingest.framing.binary import frame_runs
@@ -21,7 +21,7 @@ from callshape_pipeline.ingest.sources.bookmarks import Bookmark, Bookmarks, che
 from callshape_pipeline.ingest.sources.listing import FileToRead, open_file
 from callshape_pipeline.ingest.sources.prefetch import with_openers
 
-BATCH_BYTES = 12 << 20
+BATCH_BYTES = 18 << 20  # prompts favour larger batches, and spans without them smaller ones
 UNKNOWN_LINE = 0  # in a bookmark of a file that was cut without counting its lines. Places in it are bytes
 _HEAD_BYTES = 4096
 _RECORD_OVERHEAD_BYTES = 256  # so that a batch of tiny records is bounded too
@@ -116,13 +116,13 @@ def decode_batch(batch: RawBatch, extraction: Extraction) -> SpanBatch:
         origins = [origin for origin, _ in records]
         problems += [Problem.at(origins[p.record].path, origins[p.record].place, p.cause) for p in found]
         patterns = pl.Series("file_pattern", [origin.pattern for origin in origins], pl.String)
-        frames.append(spans.with_columns(patterns.gather(spans["record"])).drop("record"))
+        frames.append(spans.with_columns([patterns.gather(spans["record"])] if patterns.count() else []).drop("record"))
     return SpanBatch(frames, problems, batch.bookmarks, batch.file_bytes, evaluations)
 
 
 def decode_compactly(batch: RawBatch, extraction: Extraction) -> SpanBatch:
     """As `decode_batch`, in the form that is cheapest to send between processes."""
-    return with_description_ids(decode_batch(batch, extraction))
+    return packed(decode_batch(batch, extraction))
 
 
 def _byte_ranges(mark: Bookmark, stream: BinaryIO, finders: list[_RunFinder]) -> Iterator[ByteRange]:

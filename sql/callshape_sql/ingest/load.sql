@@ -22,6 +22,7 @@ create or replace temp table contested as
 with ranked as (
     select position, trace_id::uuid as trace_id, span_id, fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as fullness
     from decoded
+    join store.descriptions using (description_id)
     where span_id in (select span_id from namesakes)
 )
 
@@ -37,6 +38,7 @@ select
         or contested.fullness > fullness(input_tokens, output_tokens, cache_read_tokens, end_ns, errored) as is_replaced
 from store.spans as stored
 join contested using (trace_id, span_id)
+join store.descriptions using (description_id)
 where org = $org and stored.rowid in (select row_id from namesakes) and not is_repeat;
 
 create or replace temp table not_to_store as
@@ -46,17 +48,21 @@ delete from store.spans where rowid in (select row_id from already_stored where 
 
 insert into store.spans by name
 select
-    decoded.* exclude (position, file_pattern) replace (
-        store.id_hash(response_id) as response_id,
-        store.id_hash(previous_response_id) as previous_response_id,
-        case when links is not null then list_transform(
+    trace_id::uuid as trace_id, span_id, parent_id, description_id, start_ns, end_ns, weight, process, conversation, session,
+    input_tokens, cache_read_tokens, cache_write_tokens, output_tokens, reasoning_tokens, total_tokens,
+    store.id_hash(response_id) as response_id,
+    -- A span that is read again keeps the attributes that only an earlier config asked for.
+    case when stored_attributes is null then attributes::varchar[] else list_concat(attributes::varchar[], list_filter(
+        stored_attributes, lambda pair: not list_contains(coalesce(attribute_names(attributes::varchar[]), []), attribute_names([pair])[1])
+    )) end as attributes,
+    case when has_rare then [struct_pack(
+        billed_usd, emitter_usd, retries, cache_write_1h_tokens, audio_input_tokens, audio_output_tokens, image_output_tokens, web_searches,
+        image_input_tokens, audio_cached_tokens,
+        previous_response_id := store.id_hash(previous_response_id),
+        links := list_transform(
             regexp_extract_all(links::varchar, '.{48}'), lambda ids: (store.trace_hash(ids[:32]), ('0x' || ids[33:])::ubigint)
-        ) end as links,
-        -- A span that is read again keeps the attributes that only an earlier config asked for.
-        case when stored_attributes is null then attributes::varchar[] else list_concat(attributes::varchar[], list_filter(
-            stored_attributes, lambda pair: not list_contains(coalesce(attribute_names(attributes::varchar[]), []), attribute_names([pair])[1])
-        )) end as attributes
-    ),
+        )
+    )] end as rare,
     $org as org,
     $extraction_id as extraction_id,
     coalesce(already_stored.arrived_at, now()::timestamp) as arrived_at

@@ -14,6 +14,7 @@ _DETAILS = {
     "gen_ai.usage.reasoning.output_tokens": "reason|thought",
     "gen_ai.usage.audio.input_tokens": "(input|prompt).*audio",
     "gen_ai.usage.audio.output_tokens": "(output|completion).*audio",
+    "gen_ai.usage.image.input_tokens": "(input|prompt).*image",
     "gen_ai.usage.image.output_tokens": "(output|completion).*image",
     "gen_ai.usage.server_tool_use.web_search_requests": "web_search",
 }
@@ -32,9 +33,10 @@ def usage_attributes(usage: Mapping[str, Any], own: Mapping[str, Any]) -> dict[s
     found: dict[str, Any] = {} if total is None else {"gen_ai.usage.total_tokens": total}
     # Where the two main counts make up the total, the others are inside them after all.
     is_inclusive = total == sum(number for key, number in counts.items() if _MAIN_KEYS.fullmatch(key))
-    # The LangChain handler names a tier in its keys, and leaves those counts in the main ones too.
+    # The LangChain handler names a tier in its keys, and some of its versions leave those counts in the main ones too.
     if tier := next((tier for tier in _TIERS if counts.get(f"input_{tier}") is not None), None):
-        found["gen_ai.response.service_tier"], is_inclusive = tier, True
+        found["gen_ai.response.service_tier"] = tier
+        is_inclusive |= counts.get("input", 0) >= counts[f"input_{tier}"] > 0
     for key, number in counts.items():
         side = next((side for side, regex in _SIDES.items() if re.search(regex, key)), None)
         detail = next((name for name, regex in _DETAILS.items() if re.search(regex, key)), None)

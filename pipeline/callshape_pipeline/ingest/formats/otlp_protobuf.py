@@ -1,6 +1,7 @@
 """OTLP as protobuf. The library ptars decodes it to Arrow, without a Python object for each span."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
@@ -15,6 +16,7 @@ from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsSer
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from opentelemetry.proto.common.v1.common_pb2 import AnyValue
+from opentelemetry.proto.resource.v1.resource_pb2 import Resource
 
 from callshape_pipeline.ingest.formats.columns import (
     LIST_KEY,
@@ -25,12 +27,13 @@ from callshape_pipeline.ingest.formats.columns import (
     as_attribute,
     attributes_of,
     choose_attributes,
+    key_indices,
     link_attribute,
     of_events,
 )
 from callshape_pipeline.ingest.formats.document import Document, Format
 from callshape_pipeline.ingest.framing.binary import first_span_has_ids
-from callshape_pipeline.ingest.framing.lenient_protobuf import parse_leniently
+from callshape_pipeline.ingest.framing.lenient_protobuf import parse_leniently, with_bytes_for
 
 # OTLP's messages, with only the fields that we read. Attributes stay bytes, to decode each distinct one once.
 _MESSAGES = {
@@ -61,12 +64,18 @@ _MESSAGES = {
     "KeyValue": {"key": (1, "string"), "value": (2, "*bytes")},
     "Value": {"string": (1, "string"), "bool": (2, "bool"), "int": (3, "int64"), "double": (4, "double")},
 }
+_PAYLOAD_BYTES = 256  # an attribute of more is no count
+_KEY_TAG, _ONE_BYTE_LENGTHS = 0x0A, 128
 _NOT_PROTOBUF = "the protobuf message is damaged or nested too deeply; export it again"
 
 
 def decode_protobuf(documents: Sequence[Document], keys: list[str]) -> SpanColumns:
     messages = [document.data for document in documents]
     # ptars may panic on, or misread, bytes that the stock parser refuses, so it never sees them.
+    with suppress(DecodeError):  # nearly always all is sound, and each distinct attribute is then checked only once
+        outline = with_bytes_for(ExportTraceServiceRequest.DESCRIPTOR.full_name, "Span.attributes")
+        if all(first_span_has_ids(outline.FromString(message)) for message in messages):
+            return _columns(messages, keys, {})
     requests = [_validated(message) for message in messages]
     refused = {
         index: _NOT_PROTOBUF
@@ -102,7 +111,9 @@ def _is_other_signal(message: bytes) -> bool:
 
 
 def _columns(requests: list[bytes], keys: list[str], refused: dict[int, str]) -> SpanColumns:
-    resources, record_of = _members(_handler("Request").list_to_record_batch(requests)["resources"])
+    resources, record_of = _members(
+        _handler("Request").array_to_record_batch(pa.array(requests, pa.binary()))["resources"]
+    )
     scopes, resource_of = _members(resources.field("scopes"))
     spans, scope_of = _members(scopes.field("spans"))
     events, span_of = _members(spans.field("events"))
@@ -133,8 +144,12 @@ def _members(lists: pa.Array) -> tuple[pa.Array, Indices]:
 
 
 def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
-    raws, owner = _members(holders.field("attributes"))
+    raws, owner = _without_payloads(*_members(holders.field("attributes")), wanted)
     encoded = raws.dictionary_encode()
+    as_resource = pa.record_batch(
+        {"attributes": pa.ListArray.from_arrays([0, len(encoded.dictionary)], encoded.dictionary)}
+    )
+    Resource.FromString(_handler("Resource").record_batch_to_array(as_resource)[0].as_py())  # raises DecodeError
     pairs = _handler("KeyValue").array_to_record_batch(encoded.dictionary)
 
     def read_texts(mask: NDArray[np.bool_]) -> pa.Array:
@@ -146,6 +161,22 @@ def _attributes(holders: pa.Array, wanted: pa.Array) -> Attributes:
         return _texts(values)
 
     return attributes_of(owner, encoded.indices.to_numpy(), *choose_attributes(pairs["key"], wanted, read_texts))
+
+
+def _without_payloads(raws: pa.Array, owner: Indices, wanted: pa.Array) -> tuple[pa.Array, Indices]:
+    """Drops long attributes whose key is not wanted. Prompts are most of a file's bytes, and each step copies them."""
+    if not (is_payload := pc.binary_length(raws).to_numpy() > _PAYLOAD_BYTES).any():
+        return raws, owner
+    _, offsets, data = raws.buffers()
+    starts = np.frombuffer(offsets, np.int32, len(raws), 4 * raws.offset)[is_payload]
+    # A pair begins with its key's tag, the key's length in one byte, and the key. Any other is left to the decoder.
+    tag, length = np.frombuffer(data, np.uint8)[[starts, starts + 1]]
+    # Cut at both ends of each key, the same bytes are an array in which every second value is a key.
+    cuts = np.column_stack([starts + 2, starts + 2 + length]).ravel()
+    pieces = pa.Array.from_buffers(pa.binary(), len(cuts) - 1, [None, pa.py_buffer(cuts), data])
+    is_unwanted = key_indices(pieces[::2], wanted.cast(pa.binary())) < 0
+    is_payload[is_payload] = is_unwanted & (tag == _KEY_TAG) & (length < _ONE_BYTE_LENGTHS)
+    return raws.filter(~is_payload), owner[~is_payload]
 
 
 def _first_member(value: bytes | None) -> bytes | None:

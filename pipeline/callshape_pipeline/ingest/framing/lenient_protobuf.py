@@ -1,7 +1,7 @@
 """Parses protobuf whose strings may not be UTF-8, as when an SDK cuts a prompt in the middle of a character."""
 
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 from google.protobuf.descriptor import FileDescriptor
@@ -16,7 +16,7 @@ def parse_leniently(kind: type[MessageT], data: bytes) -> tuple[MessageT, bytes]
     try:
         return kind.FromString(data), data
     except DecodeError:
-        raw = _with_bytes_for_strings(kind.DESCRIPTOR.full_name).FromString(data)
+        raw = with_bytes_for(kind.DESCRIPTOR.full_name).FromString(data)
     _replace_bad_text(raw, kind.DESCRIPTOR.full_name)
     data = raw.SerializeToString()
     return kind.FromString(data), data
@@ -34,7 +34,8 @@ def _replace_bad_text(raw: Message, type_name: str) -> None:
 
 
 @cache
-def _with_bytes_for_strings(type_name: str) -> type[Message]:
+def with_bytes_for(type_name: str, one_field: str | None = None) -> Any:
+    """The stock parser of a message, except that it leaves every string as bytes, or else one "Message.field"."""
     pool, added = descriptor_pool.DescriptorPool(), set[str]()
 
     def add(file: FileDescriptor) -> None:
@@ -44,7 +45,9 @@ def _with_bytes_for_strings(type_name: str) -> type[Message]:
         described = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
         for message in described.message_type:
             for field in [*message.field, *(field for nested in message.nested_type for field in nested.field)]:
-                field.type = _Field.TYPE_BYTES if field.type == _Field.TYPE_STRING else field.type
+                if f"{message.name}.{field.name}" == one_field or (not one_field and field.type == _Field.TYPE_STRING):
+                    field.type = _Field.TYPE_BYTES
+                    field.ClearField("type_name")
         pool.Add(described)
         added.add(file.name)
 
