@@ -108,22 +108,24 @@ def apply_retention(job: Job, before_deleting: Callable[[Database], object]) -> 
 
 
 def derive_calls(job: Job) -> None:
-    """Finishes any erasure, brings the calls up to date, and clears what was deleted from the file."""
+    """Finishes any erasure, and brings the calls up to date."""
     with store_of(job) as db:
         if is_erasing := is_erasure_pending(db):
             delete_forgotten(db)
         else:
             build_calls(db, job.config)
-        should_compact = is_erasing or needs_compacting(db)
-    if should_compact:
-        compact(job.home, job.config.memory_mb)
     if is_erasing:
+        compact(job.home, job.config.memory_mb)
         derive_calls(job)
 
 
 def derive_units(job: Job) -> None:
+    """Brings the units up to date. Only then are expired traces' last rows gone, and can be cleared from the file."""
     with store_of(job) as db:
         build_units(db)
+        should_compact = needs_compacting(db)
+    if should_compact:
+        compact(job.home, job.config.memory_mb)
 
 
 def windows_of(job: Job, org: str) -> list[Window]:

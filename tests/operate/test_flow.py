@@ -14,10 +14,7 @@ from processes import command, free_port, webhook
 def test_the_demo_is_a_quiet_flow_with_tasks_and_an_artifact(app):
     done = command(app, "demo")
     assert done.returncode == 0
-    assert (done.stderr.splitlines()[-1], "warning" in done.stderr) == (
-        "Published version 2 (org default, 30 days).",
-        False,
-    )
+    assert done.stderr.splitlines() == ["Writing the demo's traces to .callshape-demo, and running the flow on them."]
     assert (app.home.exists(), (app.folder / ".callshape-demo").exists()) == (False, True)
     with closing(sqlite3.connect(app.folder / "prefect/prefect.db")) as db:
         tasks = db.execute("select name, state_type from task_run order by start_time").fetchall()

@@ -12,7 +12,11 @@ from otlp import AS_OF, START, id_of, json_lines, many, rule, trace, usage
 from processes import CALLSHAPE, command, eventually, killed, running
 from stored import change_store, everything_in, receive, restored
 
+from callshape_pipeline.core.home import Home
 from callshape_pipeline.ingest.extraction import hash_key
+from callshape_pipeline.store.catalog import FORMAT
+from callshape_pipeline.store.database import execute_text
+from callshape_pipeline.store.writer import open_store
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -84,8 +88,10 @@ def test_a_newer_format_is_refused(app):
 
 def released_homes():
     """Only that of the format before this one is in the default run, where it tries the newest migration."""
-    archives = sorted(RELEASED.glob("*.tar.xz"))
-    return [pytest.param(own, id=own.name, marks=() if own == archives[-1] else pytest.mark.slow) for own in archives]
+    return [
+        pytest.param(own, id=own.name, marks=() if own.name == f"format-{FORMAT - 1}.tar.xz" else pytest.mark.slow)
+        for own in sorted(RELEASED.glob("*.tar.xz"))
+    ]
 
 
 @pytest.mark.parametrize("archive", released_homes())
@@ -95,9 +101,10 @@ def test_a_released_home_opens_with_its_table_unchanged(app, archive):
     app.configure("retention_days = 36500")
     stored = json.loads((app.home / "tables/default/v2/table.json").read_text())
     assert app.json("feed", "--basis", "calibrated")["version"] == 2
-    assert ("callshape run" in app("doctor").err, json.loads((app.home / "current.json").read_text())["format"]) == (
-        True,
+    stored_format = json.loads((app.home / "current.json").read_text())["format"]
+    assert (stored_format, "callshape run" in app("doctor").err or stored_format == FORMAT) == (
         int(archive.name[7]),
+        True,
     )
 
     rows = app.run()  # loads its inbox, of five more traces from before the window
@@ -255,3 +262,11 @@ def test_a_home_of_format_3_keeps_its_bills_its_closed_month_and_its_plans(app):
     closed, later = (app.json("statement", "--month", month, "--json") for month in ("2026-02", "2026-03"))
     assert (closed["is_closed"], closed["total_usd"], later["total_usd"]) == (True, 600, 50.29)
     assert app.json("forecast", "--json")["months"][2]["parts"]["plans"] == 100
+
+
+def test_a_large_result_keeps_its_order_in_the_writer(app):
+    with open_store(Home(app.home), 1500) as db:
+        db.execute("set threads = 4")
+        select = "select hash(range) as n, range::varchar from range(300_000) where range <> $left_out order by n"
+        found = execute_text(db, select, {}, {"left_out": 7})["n"].to_pylist()
+    assert found == sorted(found)

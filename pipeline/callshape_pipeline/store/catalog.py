@@ -98,6 +98,12 @@ def served_window(home: Home, org: str, window_days: int | None = None) -> tuple
     return days, published.windows[days]
 
 
+def newest_version(home: Home, org: str, window_days: int | None = None) -> int:
+    """The last run's. A rollback changes only what the estimator is served."""
+    _, served = served_window(home, org, window_days)
+    return served.confirmed_version or served.version
+
+
 def check_is_upgraded(home: Home, sql_hash: str | None = None) -> None:
     """Until a write has upgraded a home that another release wrote, only its tables and feeds can be read."""
     pointer = read_pointer(home)

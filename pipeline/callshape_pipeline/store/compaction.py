@@ -1,7 +1,7 @@
 """Copies the store to a new file. DuckDB reuses the blocks that it frees, but does not clear or return them."""
 
 from callshape_pipeline.core.home import Home, durably
-from callshape_pipeline.store.database import Database, connect, read_metadata, value, write_metadata
+from callshape_pipeline.store.database import Database, connect, literal, read_metadata, value, write_metadata
 from callshape_pipeline.store.writer import close_store
 
 _MIN_FREE_BYTES = 16 << 20  # to be worth a copy
@@ -13,8 +13,7 @@ def mark_deleted(db: Database) -> None:
 
 
 def needs_compacting(db: Database) -> bool:
-    """Whether the file holds deleted rows that must go, or is mostly free space."""
-    db.execute("checkpoint")
+    """Whether the file holds deleted rows that must go, or was mostly free space when it was last closed."""
     return bool(read_metadata(db, "has_deleted") or value(db, "store/is_mostly_free", min_free_bytes=_MIN_FREE_BYTES))
 
 
@@ -25,9 +24,7 @@ def compact(home: Home, memory_mb: int) -> None:
         draft.with_name(f"{draft.name}.wal").unlink(missing_ok=True)
         with connect(draft, read_only=False) as db:
             db.execute("set memory_limit = ?", [f"{memory_mb // 2}MB"])
-            old, [(new,)] = str(home.store).replace("'", "''"), db.sql("select current_database()").fetchall()
-            db.execute(f"attach '{old}' as old (read_only)")  # ATTACH takes no parameter
-            db.execute(f'copy from database old to "{new}"; detach old')
+            db.execute(f"attach {literal(home.store)} as old (read_only); copy from database old to writer; detach old")
             write_metadata(db, "erasing", None)
             write_metadata(db, "has_deleted", None)
             db.execute("checkpoint")

@@ -1,5 +1,6 @@
 """Runs the scripts in sql/ on a DuckDB connection."""
 
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,19 +17,33 @@ Inputs = Mapping[str, pl.DataFrame | pa.Table]
 RowT = TypeVar("RowT")
 
 STORAGE_VERSION = "v1.4.0"  # so that the DuckDB in people's notebooks opens our snapshots
+ROW_GROUP = 61_440  # half of DuckDB's usual. One core scans each, so a day's units should fill several
+# What DuckDB advises instead binds each query twice, which costs more than the copy that it warns of.
+warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
 
 
 def connect(path: Path, *, read_only: bool) -> Database:
     settings: dict[str, Any] = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
-    if not read_only:
-        settings["storage_compatibility_version"] = STORAGE_VERSION
-    return with_settings(duckdb.connect(path, read_only=read_only, config=settings))
+    if read_only:
+        return _with_settings(duckdb.connect(path, read_only=True, config=settings))
+    db = duckdb.connect(config=settings | {"temp_directory": f"{path}.tmp"})
+    # Only ATTACH takes a size of row group.
+    db.execute(f"attach {literal(path)} as writer (row_group_size {ROW_GROUP}, storage_version '{STORAGE_VERSION}')")
+    return _with_settings(db.execute("use writer"))
 
 
-def with_settings(db: Database) -> Database:
-    """Applies those that each connection has for itself."""
-    db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
-    return db
+def new_cursor(db: Database) -> Database:
+    """Another connection to a database that is open for writing, with its own transaction and temporary tables."""
+    return _with_settings(db.cursor().execute("use writer"))
+
+
+def _with_settings(db: Database) -> Database:
+    return db.execute("set TimeZone = 'UTC'; set enable_progress_bar = false")
+
+
+def literal(path: Path) -> str:
+    """A path as SQL text, for ATTACH, which takes no parameter."""
+    return "'" + str(path).replace("'", "''") + "'"
 
 
 def execute(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> pa.Table:
@@ -42,13 +57,17 @@ def execute_text(db: Database, text: str, inputs: Inputs, parameters: Mapping[st
     result = pa.table({})
     for statement in db.extract_statements(text):
         bound = {key: parameters[key] for key in statement.named_parameters}
+        db.execute(statement, bound)
         if statement.type == duckdb.StatementType.SELECT:
-            result = db.sql(statement.query, params=bound).to_arrow_table()
-        else:
-            db.execute(statement, bound)
+            result = db.to_arrow_table()
     for key in inputs:
         db.unregister(key)
     return result
+
+
+def in_row_groups(table: pa.Table) -> pa.Table:
+    """Cut so that an insert fills whole row groups. The next checkpoint would rewrite those that are part full."""
+    return pa.Table.from_batches(table.combine_chunks().to_batches(ROW_GROUP), table.schema)
 
 
 def query(db: Database, name: str, inputs: Inputs | None = None, /, **parameters: object) -> pl.DataFrame:

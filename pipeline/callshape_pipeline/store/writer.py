@@ -12,12 +12,13 @@ from filelock import FileLock, Timeout
 from callshape_pipeline.core.errors import CallshapeError
 from callshape_pipeline.core.home import Home, durably, make_folder
 from callshape_pipeline.store.catalog import read_pointer
-from callshape_pipeline.store.database import Database, connect, with_settings
+from callshape_pipeline.store.database import Database, connect, new_cursor
 from callshape_pipeline.store.migrations import migrate
 
 log = logging.getLogger("callshape")
 
-_DATABASE_SHARE = 0.42  # of the memory setting; decoders and frames need the rest
+_DATABASE_SHARE = 0.42  # of the memory setting; Python and its frames need the rest
+_LOADING_SHARE, _MIN_LOADING_MB = 0.26, 390  # while decoders need most of it
 # On our wide views these take longer to plan than they save.
 _SLOW_OPTIMIZERS = "projection_pullup,projection_placement,common_subplan,compressed_materialization"
 _OPEN: dict[Home, Database] = {}  # a store stays open between steps, since each closing writes it out
@@ -50,17 +51,31 @@ def open_store(home: Home, memory_mb: int) -> Iterator[Database]:
         try:
             if home not in _OPEN:
                 _OPEN[home] = _open(home)
-                _OPEN[home].execute("set preserve_insertion_order = false; set checkpoint_threshold = '1GB'")
+                # preserve_insertion_order stays on. Without it a large result reaches Arrow out of its ORDER BY.
+                _OPEN[home].execute("set checkpoint_threshold = '1GB'")
                 _OPEN[home].execute("set disabled_optimizers = ?", [_SLOW_OPTIMIZERS])
                 migrate(_OPEN[home], home)  # without a limit on memory, since an old store must open whatever its size
-                _OPEN[home].execute("set memory_limit = ?", [f"{int(memory_mb * _DATABASE_SHARE)}MB"])
-            with with_settings(_OPEN[home].cursor()) as db:
+                _limit_memory(_OPEN[home], memory_mb * _DATABASE_SHARE)
+            with new_cursor(_OPEN[home]) as db:
                 yield db
         except BaseException as error:
             close_store(home)
             if isinstance(error, duckdb.Error) and "corrupt" in str(error).lower():  # found only when a block is read
                 raise _damaged(home, error) from None
             raise
+
+
+@contextmanager
+def room_for_decoders(db: Database, memory_mb: int) -> Iterator[None]:
+    """Keeps DuckDB's cache smaller meanwhile, since a long load would fill it."""
+    usual_mb = memory_mb * _DATABASE_SHARE
+    _limit_memory(db, min(usual_mb, max(memory_mb * _LOADING_SHARE, _MIN_LOADING_MB)))
+    yield
+    _limit_memory(db, usual_mb)  # after an error, open_store closes the store instead
+
+
+def _limit_memory(db: Database, megabytes: float) -> None:
+    db.execute("set memory_limit = ?", [f"{int(megabytes)}MB"])
 
 
 def close_store(home: Home) -> None:
