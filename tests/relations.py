@@ -11,9 +11,9 @@ from callshape_pipeline.money.ledger import build_ledger
 from callshape_pipeline.store.database import connect, query
 from callshape_pipeline.store.migrations import migrate
 from callshape_pipeline.transform.build import build_calls, build_units, define_views
-from callshape_pipeline.transform.chunks import build_chunk
+from callshape_pipeline.transform.chunks import build_chunk, find_plain_traces
 from callshape_pipeline.transform.relations import ALL as CORE
-from callshape_pipeline.transform.relations import PER_CHUNK, Kind
+from callshape_pipeline.transform.relations import PER_CHUNK, PLAIN, Kind
 from callshape_pipeline.transform.rules import config_tables
 from callshape_schemas.config import Config
 from callshape_sql import script, without_comments
@@ -49,11 +49,13 @@ def header(relation, field):
 
 def inputs_read(text):
     """The relations that a script names."""
-    body = re.sub(r"--.*|'(derived\.\w+)'|'[^']*'", r"\1", text)  # a table macro takes its input's name as text
+    body = re.sub(
+        r"--.*|'(derived\.\w+|(?<=\(')\w+(?='\)))'|'[^']*'", r"from \1 ", text
+    )  # a table macro takes its input's name as text
     stored = set(re.findall(r"\bstore\.\w+\b(?!\()", body))
     derived = set(re.findall(r"\bderived\.\w+", body)) & ({relation.name for relation in ALL} | CHANGED)
     bare = set(re.findall(r"\b(?:from|join) (\w+)\b(?!\.)", body)) & (
-        {r.name for r in PER_CHUNK} | FROM_PYTHON | {"versions"}
+        {r.name for r in (*PLAIN, *PER_CHUNK)} | FROM_PYTHON | {"versions"}
     )
     return stored | derived | bare
 
@@ -66,6 +68,7 @@ def empty_relations():
     build_units(db)
     build_ledger(db, Config())
     define_views(db, money.PUBLIC_VIEWS)
+    find_plain_traces(db)
     query(db, "staging/plan_chunks", chunk_spans=1)
     build_chunk(db, query(db, "staging/list_chunk", chunk=0))
     names = [r.name for r in ALL if r.kind in (Kind.VIEW, Kind.CHUNK_VIEW)]
@@ -83,6 +86,9 @@ def filled(db, **inputs):
     A column that a row leaves out is null, or false, or a default of DEFAULTS. All rows count as changed.
     """
     names = {relation.file_name: relation.name for relation in ALL if relation.kind is not Kind.PUBLIC_VIEW}
+    if "traced_lines" in inputs:  # their times are read from the lines that they are made of
+        times = ("hour_ns", "first_ns", "last_ns")
+        inputs.setdefault("usage_lines", [{key: row.get(key) for key in times} for row in inputs["traced_lines"]])
     db.begin()
     try:
         for key, rows in inputs.items():

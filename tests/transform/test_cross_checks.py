@@ -84,7 +84,7 @@ def test_doctor_gives_the_advice_that_fits_and_groups_what_is_shared(checked):
     assert said.count("an agent's sum is more than its calls") == 1
     assert 'input_tokens = "event:acme.prompt_tokens"' in said
     assert 'cache_write_tokens = "acme.cache_creation_tokens"' in said
-    assert f"{len(CHECKS)} workloads have this" in said
+    assert f"{len(CHECKS)} workloads share a problem" in said
     assert not any(word in said for word in ("max_tokens", "streams", "looked like model calls"))
 
 

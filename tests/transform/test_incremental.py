@@ -148,7 +148,7 @@ def test_workers_that_decode_and_merge_give_the_same_rows(new_app, monkeypatch):
         monkeypatch.setattr(module, name, number)
     job, merged_here = make_job([large, small], as_of=AS_OF, home=app.home, config=app.folder / "callshape.toml"), []
     with ThreadPoolExecutor(1, "worker") as pool:
-        monkeypatch.setattr(chunks, "query", partial(_noting_plans, chunks.query, merged_here))
+        monkeypatch.setattr(chunks, "find_plain_traces", partial(_noting_traces, chunks.find_plain_traces, merged_here))
         decoder = partial(
             waves.decode_and_merge, lambda f, arguments: pool.submit(f, **arguments), job, str(app.folder / "staging")
         )
@@ -159,10 +159,10 @@ def test_workers_that_decode_and_merge_give_the_same_rows(new_app, monkeypatch):
     assert not list((app.folder / "staging").rglob("*.parquet"))
 
 
-def _noting_plans(query, sizes, *args, **parameters):
-    planned = query(*args, **parameters)
-    sizes.append(planned.height)
-    return planned
+def _noting_traces(find, sizes, db):
+    times = find(db)
+    sizes.append(len(db.table("stale_trace_sums")))
+    return times
 
 
 @pytest.mark.slow
@@ -180,17 +180,20 @@ def test_a_rollback_only_moves_the_pointer_and_outlasts_the_next_write(app):
 
 
 @pytest.mark.slow
-def test_the_home_shrinks_when_spans_expire(app):
+def test_the_home_shrinks_when_traces_and_their_units_expire(app):
     app.run(many(1, [usage()]))
     change_store(
         app,
-        "insert into store.spans select spans.* replace (uuid() as trace_id, hash(n) as span_id, '2020-01-01' as arrived_at) "
-        "from (from store.spans where parent_id is null) as spans, range(1000000) as numbers(n)",
+        "insert into store.spans select spans.* replace (uuid() as trace_id, start_ns + hash(n) % 1e8 as start_ns) "
+        "from (from store.spans where parent_id is null) as spans, range(150000) as numbers(n); "
+        "insert into store.stale_traces select org, trace_id from store.spans",
     )
-    full = (app.home / "writer.duckdb").stat().st_size
-    change_store(app, "delete from store.spans where arrived_at < '2021-01-01'")
     app.run()
-    assert (app.home / "callshape.duckdb").stat().st_size < full / 3
+    change_store(app, "update store.spans set arrived_at = '2020-01-01'")
+    app.run()
+    with duckdb.connect(app.home / "callshape.duckdb", read_only=True) as db:
+        assert db.sql("select count(*) from derived.units").fetchall() == [(0,)]
+        assert db.sql("select free_blocks < used_blocks / 4 from pragma_database_size()").fetchall() == [(True,)]
 
 
 @pytest.mark.parametrize("megabytes", [5, 120, 2000])

@@ -9,6 +9,11 @@ from known_counts import assert_counts, cases, load_each
 from otlp import DAY, REFUSED, START, id_of, in_turn, many, protobuf, span, spans_in, trace, tree, usage
 from stored import change_store
 
+from callshape_pipeline.core.home import Home
+from callshape_pipeline.review import explain
+from callshape_pipeline.snapshot import read_snapshot
+from callshape_pipeline.store.catalog import load_table
+
 pytestmark = pytest.mark.xdist_group("shapes")
 
 AGENT, TOOL = ({"gen_ai.operation.name": name} for name in ("invoke_agent", "execute_tool"))
@@ -233,6 +238,7 @@ def test_explain_draws_attempts_and_threads(shaped):
     assert "└─ side: search" in shaped("explain", id_of(SHAPES["a worker under a tool"][0][0])).text
 
 
+@pytest.mark.slow
 def test_any_order_of_arrival_gives_the_same_units_and_a_fork_outlives_its_unit(shaped, app):
     found = list(traffic())
     random.Random(1).shuffle(found)
@@ -323,3 +329,10 @@ def test_usage_that_is_repeated_counts_once(app):
     folder = Path(__file__).parents[1] / "repeats"
     for names, found in load_each(app, folder).items():
         assert_counts(found, cases(folder)[names])
+
+
+def test_the_chart_of_context_follows_the_main_thread_beneath_a_router(app):
+    app.run(SHAPES["a router over its agent"][0])
+    with read_snapshot(home := Home(app.home)) as db:
+        charted = explain.turns(db, load_table(home, "default"))
+    assert [(own.turn, own.mean_input) for own in charted if own.mean_input] == [(1, 1000), (2, 1500)]

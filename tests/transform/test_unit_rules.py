@@ -19,7 +19,8 @@ pytestmark = pytest.mark.xdist_group("rules")
     ],
 )
 def test_the_root(on_rows, spans, root):
-    assert on_rows("traces/trace_roots", "span_id", chunk_span_rows=spans, chunk_spans=spans) == root
+    rows = [{key: span.get(key) for key in ("span_id", "parent_id", "start_ns")} for span in spans]
+    assert on_rows("traces/trace_roots", "span_id", chunk_span_rows=rows, chunk_spans=spans, chunk_traces=[{}]) == root
 
 
 def test_the_first_matching_rule_takes_a_trace(on_rows):
@@ -34,12 +35,27 @@ def test_the_first_matching_rule_takes_a_trace(on_rows):
         {"trace_no": 3, "label": "agent", "root_name": "GET", "root_service": "front"},
         {"trace_no": 4, "label": "agent", "attributes": ["tier=free"]},
     ]
-    assert on_rows("traces/trace_rules", "trace_no, rule", rules=rules, trace_summaries=traces) == [
+    assert on_rows("traces/matched_rules", "trace_no, rule", rules=rules, trace_summaries=traces) == [
         (1, 0),
         (2, 1),
         (3, 2),
-        (4, None),
     ]
+
+
+def test_what_a_root_does_not_say_comes_from_the_outermost_span_that_does(on_rows):
+    spans = [
+        {"span_id": 1, "route": "/ask", "service": "front", "service_version": "1", "version_rank": 1},
+        {"span_id": 2, "start_ns": 2, "session": 7, "route": "/inner", "version_rank": 2},
+        {"span_id": 3, "start_ns": 3, "session": 8, "is_call": True, "service_version": "2", "version_rank": 3},
+    ]
+    found = on_rows(
+        "traces/trace_summaries",
+        "label, session, service, service_version",
+        chunk_spans=spans,
+        chunk_descriptions=[{"route": "/ask", "service": "front"}],
+        trace_roots=[{}],
+    )
+    assert found == [("/ask", 7, "app", "2")]
 
 
 @pytest.mark.parametrize(

@@ -176,9 +176,10 @@ def _plan_batches(db: Database) -> list[int]:
 
 
 def _stage_by_batch(build: Build, stage: list[Relation], batches: list[int]) -> None:
+    reads_calls = any("$days" in script(relation.script) for relation in stage)
     for batch in batches:
         build.stage(relations.BATCH, {"current_batch": pl.DataFrame({"batch": [batch]})})
-        build.stage(stage, days=query(build.db, "changed/list_call_days")["day"].to_list())
+        build.stage(stage, days=query(build.db, "changed/list_call_days")["day"].to_list() if reads_calls else [])
         build = build._replace(is_rebuild=False)  # the later batches add to the tables that the first made
 
 

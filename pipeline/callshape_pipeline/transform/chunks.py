@@ -1,15 +1,17 @@
-"""Merges the calls of the traces whose spans have changed, a chunk of traces at a time, to bound memory."""
+"""Merges the calls of the traces whose spans have changed: plain ones in one pass, and the rest a chunk at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 
 import polars as pl
+import pyarrow as pa
 
 from callshape_pipeline.core.progress import progress
-from callshape_pipeline.store.database import Database, execute, execute_text, query
-from callshape_pipeline.transform.relations import APPENDED, MERGE_RULES, PER_CHUNK, Kind
-from callshape_sql import script
+from callshape_pipeline.store.database import Database, Inputs, execute, execute_text, in_row_groups, new_cursor, query
+from callshape_pipeline.transform.refresh import has_rows, select_of
+from callshape_pipeline.transform.relations import APPENDED, MERGE_RULES, PER_CHUNK, PLAIN, PLAIN_ROWS, Kind, Relation
 
 CHUNK_SPANS = 260_000
 _CHUNKS_AT_ONCE = 2  # DuckDB plans a query, and fills a table, on one core
@@ -20,34 +22,55 @@ def refresh_stale_traces(db: Database, *, is_rebuild: bool) -> None:
     """Replaces the stale traces' rows in the APPENDED relations. A rebuild creates those tables."""
     if not is_rebuild:
         execute(db, "staging/delete_stale_rows")
-    planned = query(db, "staging/plan_chunks", chunk_spans=CHUNK_SPANS)["chunk"].to_list()
-    # An empty chunk gives a new store's tables their columns.
-    chunks = planned or ([0] if is_rebuild else [])
+    times = find_plain_traces(db)
+    chunks = query(db, "staging/plan_chunks", chunk_spans=CHUNK_SPANS)["chunk"].to_list()
     with progress("Merging calls", len(chunks)) as advance, ThreadPoolExecutor(_CHUNKS_AT_ONCE) as pool:
-        for first in range(0, len(chunks), _CHUNKS_AN_INSERT):
+        for first in range(0, len(chunks) or 1, _CHUNKS_AN_INSERT):
             numbers = chunks[first : first + _CHUNKS_AN_INSERT]
             some = [query(db, "staging/list_chunk", chunk=number) for number in numbers]
-            db.execute("attach ':memory:' as buffer")
-            with _fewer_threads(db, min(len(some), _CHUNKS_AT_ONCE) - 1):
-                for _ in pool.map(_buffer_chunk, [db.cursor() for _ in some], some, range(len(some))):
-                    advance(1)
-            _append_buffers(db, len(some))
-            db.execute("detach buffer")
+            with _fewer_threads(db, len(some[1:_CHUNKS_AT_ONCE])):
+                merging = pool.map(_merge_chunk, [new_cursor(db) for _ in some], some)
+                if not first:  # meanwhile, since a small chunk is mostly planning
+                    _append_plain_traces(db, times, is_rebuild=is_rebuild)
+                merged = list(merging)
+            for relation, parts in zip(APPENDED, zip(*merged, strict=True), strict=False):
+                _append(db, relation, pa.concat_tables(parts))
+            advance(len(some))
     execute(db, "staging/finish_chunks")
 
 
+def find_plain_traces(db: Database) -> dict[str, int]:
+    """Creates the PLAIN relations. Returns the range of the stale spans' times, which spares later scans the rest."""
+    _create_temporary(db, PLAIN[0], select_of(db, PLAIN[0]), {}, {})
+    times = query(db, "plain/time_range").row(0, named=True)
+    for relation in PLAIN[1:]:
+        _create_temporary(db, relation, select_of(db, relation), {}, times)
+    return times
+
+
+def _append_plain_traces(db: Database, times: dict[str, int], *, is_rebuild: bool) -> None:
+    for relation, rows in zip(APPENDED, PLAIN_ROWS, strict=True):
+        start = f"create table {relation.name} as" if is_rebuild else f"insert into {relation.name} by name"
+        execute_text(db, f"{start}\n{select_of(db, rows)}", {}, times)
+
+
 def build_chunk(db: Database, traces: pl.DataFrame) -> None:
-    """Creates every PER_CHUNK relation for these traces, as a temporary one named after its file."""
+    """Creates the PER_CHUNK relations for these traces, as temporary ones named after their files."""
     times = {"first_ns": traces["first_ns"].min() or 0, "last_ns": traces["last_ns"].max() or 0}
+    is_merging = cache(lambda: has_rows(db, "ranked_reports"))
     for relation in PER_CHUNK:
-        select = script(relation.script)
-        if relation in MERGE_RULES and not db.sql("from ranked_reports limit 1").fetchall():
-            select = "from ranked_reports"  # planning a rule takes long, even for no rows
-        form = "table" if relation.kind is Kind.CHUNK_TABLE else "view"
-        inputs = {"planned_traces": traces} if relation is PER_CHUNK[0] else {}
-        execute_text(db, f"create temp {form} {relation.file_name} as\n{select}", inputs, times)
-        if relation.if_any and db.sql(f"from {relation.name} limit 1").fetchall():
+        # Planning a merge rule takes long, even for no rows.
+        select = "from ranked_reports" if relation in MERGE_RULES and not is_merging() else select_of(db, relation)
+        _create_temporary(db, relation, select, {"planned_traces": traces} if relation is PER_CHUNK[0] else {}, times)
+        if relation.if_any and has_rows(db, relation.name):
             execute(db, relation.if_any)
+
+
+def _create_temporary(
+    db: Database, relation: Relation, select: str, inputs: Inputs, times: Mapping[str, object]
+) -> None:
+    form = "table" if relation.kind is Kind.CHUNK_TABLE else "view"
+    execute_text(db, f"create or replace temp {form} {relation.file_name} as\n{select}", inputs, times)
 
 
 @contextmanager
@@ -59,15 +82,17 @@ def _fewer_threads(db: Database, callers: int) -> Iterator[None]:
     db.execute("set threads = ?", [threads])
 
 
-def _buffer_chunk(cursor: Database, traces: pl.DataFrame, number: int) -> None:
+def _merge_chunk(cursor: Database, traces: pl.DataFrame) -> list[pa.Table]:
     with cursor:
         build_chunk(cursor, traces)
-        for relation in APPENDED:
-            cursor.execute(f"create table buffer.{relation.file_name}_{number} as from {relation.file_name}")
+        return [rows_of(cursor, f"({select_of(cursor, relation)})") for relation in APPENDED]
 
 
-def _append_buffers(db: Database, count: int) -> None:
-    for relation in APPENDED:
-        buffers = [f"from buffer.{relation.file_name}_{number}" for number in range(count)]
-        db.execute(f"create table if not exists {relation.name} as {buffers[0]} limit 0")
-        db.execute(f"insert into {relation.name} {' union all '.join(buffers)}")
+def rows_of(db: Database, name: str) -> pa.Table:
+    """An APPENDED relation's rows. Their trace ids are bytes, since a UUID would leave DuckDB as text."""
+    return execute_text(db, f"select * replace (trace_id::blob as trace_id) from {name}", {}, {})
+
+
+def _append(db: Database, relation: Relation, rows: pa.Table) -> None:
+    text = f"insert into {relation.name} by name select * replace (trace_id::uuid as trace_id) from chunk_rows"
+    execute_text(db, text, {"chunk_rows": in_row_groups(rows)}, {})

@@ -12,9 +12,19 @@ _ROWS_TO_REPLACE = {
 }
 
 
+def has_rows(db: Database, name: str) -> bool:
+    return bool(db.execute(f"select 1 from {name} limit 1").fetchall())
+
+
+def select_of(db: Database, relation: Relation) -> str:
+    """The relation's script. If it can have no rows, DuckDB is told so, and only works out its columns."""
+    select = script(relation.script).rstrip().removesuffix(";")
+    return f"from ({select}) where false" if relation.needs and not has_rows(db, relation.needs) else select
+
+
 def create(db: Database, relation: Relation, inputs: Inputs, days: list[int]) -> None:
     form = "table" if relation.kind in (*_ROWS_TO_REPLACE, Kind.FILLED) else "view"
-    _run(db, f"create or replace {form} {relation.name} as\n{script(relation.script)}", inputs, days)
+    _run(db, f"create or replace {form} {relation.name} as\n{select_of(db, relation)}", inputs, days)
 
 
 def refresh(db: Database, relation: Relation, inputs: Inputs, days: list[int]) -> None:
@@ -27,11 +37,11 @@ def refresh(db: Database, relation: Relation, inputs: Inputs, days: list[int]) -
     if relation.kind is Kind.TABLE:
         create(db, relation, inputs, days)
     else:
-        _run(db, f"delete {rows};\ninsert into {relation.name}\n{script(relation.script)}", inputs, days)
+        _run(db, f"delete {rows};\ninsert into {relation.name}\n{select_of(db, relation)}", inputs, days)
     if relation.marks:
         difference = f"(from earlier except {rows}) union all ({rows} except from earlier)"
         _run(db, f"create or replace temp table altered as {difference}", {}, days)
-        if db.sql("from altered limit 1").fetchall():
+        if has_rows(db, "altered"):
             execute(db, f"changed/{relation.marks}")
 
 

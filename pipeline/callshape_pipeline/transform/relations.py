@@ -1,13 +1,14 @@
-"""The core's derived relations, in the order in which it is built. Each is the SELECT in the sql/ file of its name."""
+"""The core's derived relations, in the order of building. Each is the SELECT in the sql/ file of its name."""
 
 from enum import Enum, auto
 from typing import NamedTuple
 
 
 class Kind(Enum):
-    CHUNK_TABLE = auto()  # temporary: it lasts for one chunk of traces
+    CHUNK_TABLE = auto()  # temporary: it lasts for one pass over the stale traces, or one chunk of them
     CHUNK_VIEW = auto()
     APPENDED = auto()  # a table in `derived`, to which each chunk adds its rows
+    ROWS = auto()  # further rows of such a table
     BY_DAY = auto()  # a table in `derived`. Its SELECT gives the rows of the days in $days, which replace the old ones
     BY_TRACE = auto()  # likewise, for the traces in derived.changed_traces
     BY_UNIT = auto()  # likewise, for the units in derived.batch_units. $days are those of their calls
@@ -24,6 +25,7 @@ class Relation(NamedTuple):
     marks: str | None = None
     day_column: str = "day"  # of a BY_DAY table
     if_any: str | None = None  # a script to run after a table of a chunk, if that has rows
+    needs: str | None = None  # an input without whose rows it has none, so that it need not be planned
 
     @property
     def file_name(self) -> str:
@@ -40,6 +42,8 @@ MACROS = [
     "macros/ids_and_times",
     "macros/names",
     "macros/sums",
+    "macros/described",
+    "macros/rules_and_dimensions",
     "macros/in_periods",
     "macros/combine_reports",
     "macros/pair_side_by_side",
@@ -58,6 +62,16 @@ CONFIG = [
     Relation("config/settings", Kind.TABLE),
 ]
 
+# One pass over the stale traces: those whose spans have changed. It finds the plain ones, which need no chunk.
+PLAIN = [
+    Relation("plain/stale_descriptions", Kind.CHUNK_TABLE),
+    Relation("plain/stale_trace_sums", Kind.CHUNK_TABLE),
+    Relation("plain/trace_kinds", Kind.CHUNK_TABLE),
+    Relation("plain/kind_rules", Kind.CHUNK_TABLE, needs="derived.rules"),
+    Relation("plain/plain_kinds", Kind.CHUNK_TABLE),
+    Relation("plain/plain_traces", Kind.CHUNK_VIEW),
+]
+
 # Each rule reads the one before it, and gives the same columns. The first reads calls/ranked_reports.
 MERGE_RULES = [
     Relation("calls/without_running_totals", Kind.CHUNK_TABLE),
@@ -68,7 +82,7 @@ MERGE_RULES = [
     Relation("calls/merged_side_by_side", Kind.CHUNK_TABLE),
 ]
 
-# Built only for the traces whose spans have changed, a chunk of whole traces at a time.
+# Built for the other stale traces, a chunk of whole traces at a time.
 PER_CHUNK = [
     Relation("staging/chunk_traces", Kind.CHUNK_TABLE),
     Relation("staging/chunk_span_rows", Kind.CHUNK_TABLE),
@@ -77,28 +91,30 @@ PER_CHUNK = [
     Relation("traces/request_spans", Kind.CHUNK_TABLE, if_any="staging/split_requests"),
     Relation("calls/inherited_models", Kind.CHUNK_TABLE),
     Relation("calls/resent_requests", Kind.CHUNK_TABLE),
-    Relation("calls/reports", Kind.CHUNK_TABLE),
+    Relation("calls/report_rows", Kind.CHUNK_TABLE),
+    Relation("calls/reports", Kind.CHUNK_VIEW),
     Relation("calls/report_nesting", Kind.CHUNK_TABLE),
     Relation("calls/traces_to_merge", Kind.CHUNK_TABLE),
     Relation("calls/ranked_reports", Kind.CHUNK_TABLE),
     *MERGE_RULES,
     Relation("calls/chunk_calls", Kind.CHUNK_VIEW),
-    Relation("calls/call_dimensions", Kind.CHUNK_TABLE),
     Relation("traces/trace_roots", Kind.CHUNK_TABLE),
     Relation("traces/trace_summaries", Kind.CHUNK_TABLE),
-    Relation("traces/trace_rules", Kind.CHUNK_TABLE),
+    Relation("calls/call_dimensions", Kind.CHUNK_TABLE, needs="derived.dimensions"),
+    Relation("traces/matched_rules", Kind.CHUNK_TABLE, needs="derived.rules"),
+    Relation("traces/trace_rules", Kind.CHUNK_VIEW),
     Relation("traces/unit_subtrees", Kind.CHUNK_TABLE),
     Relation("traces/part_spans", Kind.CHUNK_VIEW),
     Relation("traces/unread_spans", Kind.CHUNK_TABLE),
     Relation("traces/call_ancestors", Kind.CHUNK_TABLE),
-    Relation("traces/call_places", Kind.CHUNK_TABLE),
-    Relation("traces/restarts", Kind.CHUNK_TABLE),
+    Relation("traces/call_places", Kind.CHUNK_TABLE, needs="call_ancestors"),
+    Relation("traces/restarts", Kind.CHUNK_TABLE, needs="call_ancestors"),
     Relation("traces/part_calls", Kind.CHUNK_VIEW),
-    Relation("calls/merged_calls", Kind.APPENDED),
-    Relation("traces/trace_parts", Kind.APPENDED),
 ]
 
-APPENDED = [relation for relation in PER_CHUNK if relation.kind is Kind.APPENDED]
+APPENDED = [Relation("calls/merged_calls", Kind.APPENDED), Relation("traces/trace_parts", Kind.APPENDED)]
+# The plain traces' rows for each of those, in the same order.
+PLAIN_ROWS = [Relation("plain/plain_calls", Kind.ROWS), Relation("plain/plain_parts", Kind.ROWS)]
 
 # The rest is built a stage at a time. Between stages, build.py marks what has changed or supplies an input.
 HABITS = [
@@ -124,6 +140,7 @@ PLACES = [
 
 LABELS = [
     Relation("labels/judged_evaluations", Kind.VIEW),
+    Relation("labels/keyed_traces", Kind.TABLE, needs="store.labels"),
     Relation("labels/all_labels", Kind.TABLE, marks="after_trace_rows"),
     Relation("labels/trace_labels", Kind.VIEW),
 ]
@@ -185,7 +202,10 @@ WINDOW_MACROS = ["calibration/window_units"]
 
 ALL = [
     *CONFIG,
+    *PLAIN,
     *PER_CHUNK,
+    *APPENDED,
+    *PLAIN_ROWS,
     *HABITS,
     *TWINS,
     *PLACES,

@@ -5,8 +5,7 @@
 -- Key: trace_no, span_id
 -- Inputs: reports, traces_to_merge
 select
-    *,
-    derived.family(coalesce(response_model, request_model)) as family,
+    * exclude (endpoint),
     row_number() over (
         partition by trace_no
         order by

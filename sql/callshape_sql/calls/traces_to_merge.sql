@@ -1,5 +1,5 @@
 -- The traces in which two reports could be of one call. All others skip the merge rules, which are slow.
--- A new merge rule needs its condition here.
+-- A new merge rule needs its condition here, and in plain/stale_trace_sums.sql.
 --
 -- Grain: one row for each such trace
 -- Key: trace_no

@@ -96,7 +96,7 @@ select
         'provider', 'model', 'service', 'scope', 'scope_version', 'api', 'errored', 'is_refused', 'dropped_attributes',
         'has_bad_count', 'has_unread_cache', 'response_id', 'process', 'input_tokens', 'cache_read_tokens',
         'cache_write_tokens', 'output_tokens', 'reasoning_tokens', 'total_tokens', 'cache_write_1h_tokens',
-        'audio_input_tokens', 'audio_output_tokens', 'image_output_tokens',
+        'audio_input_tokens', 'audio_output_tokens', 'image_output_tokens', 'image_input_tokens', 'audio_cached_tokens',
         'web_searches', 'unpriced_charge', 'stated_usd', 'emitter_usd'
     ]), gaps) over same_call,
     arg_max(endpoint, (length(endpoint), endpoint)) over same_call as endpoint,

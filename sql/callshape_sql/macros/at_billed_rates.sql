@@ -4,17 +4,19 @@
 -- A subscription's calls cost nothing, and keep their `list_usd`.
 create macro derived.at_billed_rates(listed, rates) as table
 select
-    * exclude (rated_usd, is_subscription) replace (
+    * exclude (rated_usd, is_subscription, is_expected) replace (
         coalesce(list_usd, rated_usd) as list_usd,
-        case when is_subscription then 'subscription' when rated_usd is null then cost_source else 'billed rate' end as cost_source
+        case when is_subscription then 'subscription' when rated_usd is null then cost_source when is_expected then 'expected rate' else 'billed rate' end as cost_source
     ),
     case when is_subscription then 0 else coalesce(rated_usd, list_usd) end as effective_usd
 from (
     select
         item.*,
         subscription.name is not null as is_subscription,
+        rate.is_expected,
         case
             when rate.day is null or is_subscription or item.cost_source in ('billed', 'refused') then null
+            when is_expected and item.cost_source is distinct from 'list' then null
             when rate.share_of_list is not null then tool_fee_usd + (token_usd - tool_fee_usd) * rate.share_of_list
             else tool_fee_usd
                 + derived.priced(input_tokens - cache_read_tokens - cache_write_tokens, rate.input_rate)

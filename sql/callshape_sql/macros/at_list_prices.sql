@@ -24,8 +24,10 @@ select
         as write_premium_usd,
     (
         coalesce(cache_write_1h_tokens * (price.cache_write_1h - price.cache_write), 0)
-        + least(coalesce(audio_input_tokens, 0), input_tokens - coalesce(cache_read_tokens, 0))
+        + least(greatest(coalesce(audio_input_tokens, 0) - coalesce(audio_cached_tokens, 0), 0), input_tokens - coalesce(cache_read_tokens, 0))
             * coalesce(price.audio_input - price.input, 0)
+        + coalesce(audio_cached_tokens * (price.audio_cache_read - price.cache_read), 0)
+        + least(coalesce(image_input_tokens, 0), input_tokens - coalesce(cache_read_tokens, 0)) * coalesce(price.image_input - price.input, 0)
         + coalesce(audio_output_tokens * (price.audio_output - price.output), 0)
         + coalesce(image_output_tokens * (price.image_output - price.output), 0)
         + coalesce(reasoning_tokens * (price.reasoning - price.output), 0)
@@ -35,7 +37,8 @@ select
         when price.lacks_tier then 'the ' || call.tier || ' tier'
         when cache_write_1h_tokens > 0 and price.cache_write_1h is null then 'one-hour cache writes'
         when audio_output_tokens > 0 and price.audio_output is null then 'audio output'
-        when audio_input_tokens > 0 and cache_read_tokens > 0 and price.audio_input is not null then 'cached audio'
+        when audio_input_tokens > 0 and cache_read_tokens > 0 and audio_cached_tokens is null and price.audio_input is not null then 'cached audio'
+        when image_input_tokens > 0 and cache_read_tokens > 0 and price.image_input <> price.input then 'cached images'
         when image_output_tokens > 0 and price.image_output is null then 'image output'
         -- These have a rate of their own, and the call does not say how much of its output they are.
         when image_output_tokens is null and price.image_output is not null and output_tokens > 0 then 'image output'

@@ -15,7 +15,7 @@ select
         'errored', 'dropped_attributes', 'service', 'scope', 'scope_version', 'api', 'provider', 'host', 'region', 'request_model',
         'response_model', 'response_id', 'family', 'input_tokens', 'cache_read_tokens', 'cache_write_tokens',
         'output_tokens', 'reasoning_tokens', 'total_tokens', 'stated_usd', 'emitter_usd', 'process',
-        'cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens', 'image_output_tokens',
+        'cache_write_1h_tokens', 'audio_input_tokens', 'audio_output_tokens', 'image_output_tokens', 'image_input_tokens', 'audio_cached_tokens',
         'web_searches', 'tier', 'unpriced_charge', 'previous_response_id', 'finish'
     ]), preference)
 from query_table(source)

@@ -24,6 +24,9 @@ create macro derived.masked(name) as regexp_replace(
 -- Where a call went, as one text, which is the key of its price: see pricing/sellers.py.
 create macro derived.endpoint(provider, host, region) as rtrim(concat(provider, '|', host, '|', region), '|');
 
+-- Gathers names and values into dimensions as they are stored: a JSON object, in order of name.
+create macro derived.as_dimensions(name, value) as to_json(map_from_entries(list_sort(list({'key': name, 'value': value}))))::varchar;
+
 -- A call's dimensions as users see them.
 create macro derived.dimension_map(dimensions, service_version) as map_concat(
     coalesce(dimensions, '{}')::json::map(varchar, varchar),
@@ -35,3 +38,14 @@ create macro derived.is_log(scope) as ends_with(scope, '.logs');
 
 -- Matches a pattern from core/globs.py. Unlike a regex, it is not compiled anew for each row.
 create macro derived.is_like(name, pattern) as like_escape(name, pattern, '\');
+
+-- Whether a thread is its unit's main one. `main` is the unit's row of units/main_threads.sql, all null if it has only one thread.
+create macro derived.is_main_thread(detours, depth, family, main) as
+    main.unit_id is null or (detours, depth, family) is not distinct from (main.detours, main.depth, main.family);
+
+-- A bit for each of six values that is known.
+create macro derived.known_bits(a, b, c, d, e, f) as
+    (a is not null)::int + 2 * (b is not null)::int + 4 * (c is not null)::int + 8 * (d is not null)::int + 16 * (e is not null)::int + 32 * (f is not null)::int;
+
+-- A span's rare fields. The test lets DuckDB drop all the work where no span has any.
+create macro derived.unpacked(rare) as case when rare is not null then rare[1] end;

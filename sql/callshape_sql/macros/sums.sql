@@ -19,3 +19,17 @@ end::integer;
 
 -- About how long a call's context is, before it is known whether its emitter leaves the cache out of the input.
 create macro derived.context_size(input, cache_read, cache_write) as greatest(input, nullif(coalesce(cache_read, 0)::bigint + coalesce(cache_write, 0), 0));
+
+-- Whether a span, a row of store.spans, tells of any usage. All zeros is how some emitters say that the provider told them nothing.
+create macro derived.has_usage(span) as
+    coalesce(greatest(span.input_tokens, span.output_tokens, span.cache_read_tokens, span.cache_write_tokens) > 0, false)
+        or derived.unpacked(span.rare).billed_usd is not null;
+
+-- An input of 0, with no cache count above it, is unknown.
+create macro derived.known_input(input, cache_read, cache_write) as case when greatest(input, cache_read, cache_write) > 0 then input end;
+
+-- Whether an agent says that it used more than its calls can have, so that some of their spans are missing.
+create macro derived.exceeds_calls(agent_tokens, call_tokens) as agent_tokens > 1.05 * call_tokens;
+
+-- Whether the known values in a group are all the same.
+create macro derived.all_alike(value) as min(value) is not distinct from max(value);

@@ -3,8 +3,7 @@ with calls as (
     select
         call.*,
         kind = 'chat' and not is_refused as is_turn,
-        kind = 'chat' and (main.unit_id is null or (call.detours, call.depth, model.family) is not distinct from (main.detours, main.depth, main.family))
-            as is_main,
+        kind = 'chat' and derived.is_main_thread(call.detours, call.depth, model.family, main) as is_main,
         joined_as
     from derived.threaded_calls as call
     join derived.assigned_parts as part using (org, unit_id, trace_id, part_id)

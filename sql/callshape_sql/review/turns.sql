@@ -8,7 +8,7 @@ in_window as (
 ),
 
 counted as materialized (
-    select org, unit_id, pattern, turns, main_family from derived.in_periods('in_window', 'periods') where left_out is null
+    select org, unit_id, pattern, turns from derived.in_periods('in_window', 'periods') where left_out is null
 ),
 
 spread as (
@@ -24,7 +24,8 @@ numbered as (
     from derived.threaded_calls as call
     join sampled using (org, unit_id)
     left join derived.known_models on known_models.endpoint = call.endpoint and known_models.model = call.model
-    where family is not distinct from main_family and detours = 0 and depth = 0 and kind = 'chat' and not is_refused and not is_aggregate
+    left join derived.main_threads as main using (org, unit_id)
+    where derived.is_main_thread(call.detours, call.depth, known_models.family, main) and kind = 'chat' and not is_refused and not is_aggregate
 ),
 
 context as (

@@ -5,11 +5,8 @@
 -- Inputs: chunk_traces, store.descriptions, store.spans
 select
     chunk_traces.trace_no,
-    span.* exclude (org, trace_id, arrived_at, billed_usd),
-    billed_usd as stated_usd,  -- what the span says that the call was charged
-    -- All zeros is how some emitters say that the provider told them nothing.
-    coalesce(greatest(input_tokens, output_tokens, cache_read_tokens, cache_write_tokens) > 0, false)
-        or billed_usd is not null as has_usage,
+    span.* exclude (org, trace_id, arrived_at),
+    derived.has_usage(span) as has_usage,
     -- Agents and chains name models too, but they have a role.
     coalesce(
         role in ('chat', 'embedding') or (

@@ -2,3 +2,4 @@
 truncate store.stale_traces;
 
 drop table chunk_plan;
+drop table stale_trace_sums;

@@ -2,7 +2,7 @@
 --
 -- Grain: one row for each unit, or thing that is left out
 -- Key: org, unit_id
--- Inputs: derived.units
+-- Inputs: derived.trace_labels, derived.units
 select
     org,
     unit_id,
@@ -14,6 +14,7 @@ select
     end_ns,
     workload,
     service,
+    service_version,
     rule,
     declared_pattern,
     pattern_source,
@@ -25,7 +26,11 @@ select
     has_root,
     is_keyed,
     is_prompt,
-    is_in_label_sample,
+    is_sample as is_in_label_sample,
+    is_audit,
+    is_in_judges_sample,
+    judge_success,
+    method in ('model jury', 'heuristic') as needs_audit,
     fragment,
     assumes_cache,
     coalesce(outcome_source = 'label', false) as is_labelled,
@@ -43,4 +48,5 @@ select
         'input_tokens', 'output_tokens', 'input_without_cache', 'cost_usd', 'embedding_usd', 'priced_usd', 'most_saving_usd',
         'most_premium_usd', 'calls_without_price', 'unpriced_input', 'blank_calls', 'confirmed_usd', 'discount_usd'
     ])::double
-from derived.units;
+from derived.units
+left join (select * exclude (outcome) from derived.trace_labels) using (org, trace_id);

@@ -4,39 +4,36 @@
 -- Grain: one row for each part of a trace
 -- Key: org, trace_id, part_id
 -- Inputs: chunk_traces, part_calls, part_spans, restarts, trace_rules, unit_subtrees, unread_spans
-with thresholds as (
-    select 1.05 as max_sum_ratio  -- of an agent's sum to its calls' own
-),
-
-activity as (
+-- Over this many groups, CASE is much quicker than FILTER.
+with activity as (
     select
         trace_no,
         part_id,
         coalesce(bool_or(is_root), false) as has_root,
-        coalesce(min(start_ns) filter (is_root and start_ns > 0), min(start_ns) filter (start_ns > 0), 0) as start_ns,
-        coalesce(max(end_ns) filter (end_ns < epoch_ns(timestamp '2200-01-01')), 0) as end_ns,
+        coalesce(min(case when is_root and start_ns > 0 then start_ns end), min(nullif(start_ns, 0)), 0) as start_ns,
+        coalesce(max(case when end_ns < epoch_ns(timestamp '2200-01-01') then end_ns end), 0) as end_ns,
         count(*)::integer as span_count,
-        bool_or(has_failed) filter (is_root) as root_failed,
-        min(case when is_call then 'call' when is_judging then 'judge' else role end) filter (is_root) as root_role,
-        arg_max(errored, (end_ns, not errored)) filter (role = 'chat' and derived.is_log(scope) and name <> 'chat on the side')
-            as last_logged_call_failed,
-        bool_or(cancelled) filter (is_root) as root_cancelled,
-        max(end_ns) filter (role = 'agent' and cancelled) as agent_cancelled_ns,
-        max(end_ns) filter (role = 'agent' and has_failed) as agent_failed_ns,
+        bool_or(is_root and has_failed) as root_failed,
+        bool_or(is_root and cancelled) as root_cancelled,
+        min(case when is_root then case when is_call then 'call' when is_judging then 'judge' else role end end) as root_role,
+        max(case when is_logged_call and errored then end_ns end)
+            > coalesce(max(case when is_logged_call and not errored then end_ns end), -1) as last_logged_call_failed,
+        max(case when cancelled and role = 'agent' then end_ns end) as agent_cancelled_ns,
+        max(case when has_failed and role = 'agent' then end_ns end) as agent_failed_ns,
         max(retries) as retries,
-        count(*) filter (role = 'tool') as tool_count,
-        count(*) filter (is_undeclared_tool) as undeclared_tool_count,
-        count(*) filter (role in ('retrieval', 'embedding')) > 0 as has_retrieval,
-        max(end_ns) filter (paused) as paused_ns,
-        max(end_ns) filter (role = 'tool' and has_failed) as tool_failed_ns,
-        max(end_ns) filter (role = 'tool' and not errored) as tool_ended_ns,
+        derived.tally(role = 'tool') as tool_count,
+        derived.tally(is_undeclared_tool) as undeclared_tool_count,
+        derived.tally(role in ('retrieval', 'embedding')) > 0 as has_retrieval,
+        max(case when paused then end_ns end) as paused_ns,
+        max(case when has_failed and role = 'tool' then end_ns end) as tool_failed_ns,
+        max(case when role = 'tool' and not errored then end_ns end) as tool_ended_ns,
         bool_or(is_test) as is_test,
         bool_or(role = 'cached') as has_cached_answer,
-        max(input_tokens) filter (role in ('agent', 'chain') and not gives_lifetime_sums) as summed_input,
-        max(output_tokens) filter (role in ('agent', 'chain') and not gives_lifetime_sums) as summed_output,
+        max(case when has_usage and role in ('agent', 'chain') and not gives_lifetime_sums then input_tokens end) as summed_input,
+        max(case when has_usage and role in ('agent', 'chain') and not gives_lifetime_sums then output_tokens end) as summed_output,
         -- An agent's unread sums matter only where nothing else has usage.
         coalesce(
-            max(unread_counts) filter (is_call or (role is null and request_model is not null)),
+            max(case when is_call or (role is null and request_model is not null) then unread_counts end),
             case when not bool_or(has_usage) then max(unread_counts) end
         ) as unread_counts
     from part_spans
@@ -61,13 +58,13 @@ linking as (
     group by trace_no, part_id
 ),
 
-calls_by_model as (
+calls_by_family as (
     select
         trace_no,
         part_id,
         kind,
         detours,
-        coalesce(response_model, request_model) as model,
+        family,
         count(*) as call_count,
         coalesce(sum(derived.context_size(input_tokens, cache_read_tokens, cache_write_tokens)), 0) as input_tokens,
         -- The most that the calls can have used, whatever their emitter leaves out. Null if one does not say.
@@ -82,36 +79,17 @@ calls_by_model as (
     group by all
 ),
 
-model_families as (
-    select model, derived.family(model) as family from (select distinct model from calls_by_model)
-),
-
-calls_by_family as (
-    select
-        trace_no,
-        part_id,
-        kind,
-        detours,
-        family,
-        sum(columns(['call_count', 'input_tokens', 'most_input', 'most_output'])),
-        bool_and(calls_by_model.most_input is not null) as all_have_usage,
-        max(columns(['last_call_ns', 'last_error_ns', 'last_answer_ns']))
-    from calls_by_model
-    left join model_families using (model)
-    group by trace_no, part_id, kind, detours, family
-),
-
 calling as (
     select
         trace_no,
         part_id,
         sum(columns(['call_count', 'most_input', 'most_output'])),
-        bool_and(all_have_usage) as all_have_usage,
+        bool_and(calls_by_family.most_input is not null) as all_have_usage,
         bool_or(kind = 'chat') as has_chat,
         -- Of the calls on no detour, those of the model that takes most input. An answer by any model recovers from their error.
         arg_max(last_call_ns, (kind = 'chat', -detours, input_tokens, last_call_ns)) as last_main_call_ns,
         arg_max_null(last_error_ns, (kind = 'chat', -detours, input_tokens, last_call_ns))
-            > coalesce(max(last_answer_ns) filter (kind = 'chat' and detours = 0), -1) as ends_in_error
+            > coalesce(max(case when kind = 'chat' and detours = 0 then last_answer_ns end), -1) as ends_in_error
     from calls_by_family
     group by trace_no, part_id
 ),
@@ -125,24 +103,23 @@ ends as (
         arg_min_null(previous_response_id, start_ns) as previous_response_id,
         arg_max_null(case when finish = 'tool_call' then response_id end, start_ns) as tool_request_id
     from part_calls
-    where kind = 'chat' and detours = 0 and trace_no in (
-        select trace_no from part_spans where coalesce(conversation, session, previous_response_id) is not null or links is not null
-            or errored or finish = 'tool_call'
-    )
+    where kind = 'chat' and detours = 0
     group by trace_no, part_id
 ),
 
 -- A trace whose every span is in a subtree still has its own row.
 all_parts as (
-    select trace_no, part_id from activity union select trace_no, 0::ubigint from unit_subtrees
+    from activity
+    union all by name
+    select distinct trace_no, 0::ubigint as part_id from unit_subtrees anti join (from activity where part_id = 0) using (trace_no)
 )
 
 select
     chunk_traces.org,
     chunk_traces.trace_id,
-    case when all_parts.part_id = 0 then request_id else all_parts.part_id end as part_id,
+    case when activity.part_id = 0 then request_id else activity.part_id end as part_id,
     trace_no in (select trace_no from unit_subtrees) as is_split,
-    all_parts.part_id = 0 and trace_no in (select trace_no from unit_subtrees) as is_remainder,
+    activity.part_id = 0 and trace_no in (select trace_no from unit_subtrees) as is_remainder,
     trace_rules.* exclude (trace_no, root_id, raw_root_name, pattern),
     coalesce(declared.pattern, trace_rules.pattern) as pattern,
     declared.outcome,
@@ -171,17 +148,16 @@ select
     coalesce(activity.start_ns, chunk_traces.first_ns) as start_ns,
     coalesce(activity.end_ns, chunk_traces.last_ns) as end_ns,
     activity.retries,
-    activity.tool_count::integer as tool_count,
-    activity.undeclared_tool_count::integer as undeclared_tool_count,
+    activity.tool_count,
+    activity.undeclared_tool_count,
     activity.has_retrieval,
     activity.paused_ns is not null as has_pause,
     coalesce(activity.has_cached_answer, false) as has_cached_answer,
     coalesce(activity.span_count, 0) as span_count,
-    -- An agent says that it used more than its calls did, so some of their spans are missing.
     coalesce(
         calling.all_have_usage
-            and activity.summed_input > max_sum_ratio * calling.most_input
-            and activity.summed_output > max_sum_ratio * calling.most_output,
+            and derived.exceeds_calls(activity.summed_input, calling.most_input)
+            and derived.exceeds_calls(activity.summed_output, calling.most_output),
         false
     ) as sums_exceed_calls,
     activity.unread_counts,
@@ -189,14 +165,12 @@ select
     coalesce(calling.has_chat, false) as has_chat,
     unread_spans.unread_count,
     unread_spans.unread_name
-from all_parts
+from all_parts as activity
 join chunk_traces using (trace_no)
 join trace_rules using (trace_no)
-left join activity using (trace_no, part_id)
 left join declared using (trace_no, part_id)
 left join unread_spans using (trace_no, part_id)
 left join calling using (trace_no, part_id)
 left join ends using (trace_no, part_id)
 left join linking using (trace_no, part_id)
-left join restarts using (trace_no, part_id)
-cross join thresholds;
+left join restarts using (trace_no, part_id);

@@ -67,7 +67,6 @@ select
     outcome,
     own_outcome,
     outcome_source,
-    is_in_label_sample,
     -- Why it may be only a piece of some work.
     case
         when is_keyed then case when is_sampled_by_trace then 'sampled' end

@@ -13,9 +13,9 @@ with summed as materialized (
         sum(calls) as answered,
         sum(calls + refused_calls) as chat_calls,
         sum(calls * is_main::int) as main_turns,
-        (min(first_order) filter (is_main) >> 64)::bigint as first_turn_ns,
-        arg_min_null(first_input, first_order) filter (is_main) as first_input,
-        arg_max_null(last_input, last_order) filter (is_main) as last_input,
+        (min(case when is_main then first_order end) >> 64)::bigint as first_turn_ns,
+        arg_min_null(first_input, case when is_main then first_order end) as first_input,
+        arg_max_null(last_input, case when is_main then last_order end) as last_input,
         derived.sum_if_all_known(input_tokens, calls_without_input, is_main) as main_input
     from derived.thread_lines
     where is_chat

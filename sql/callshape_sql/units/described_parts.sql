@@ -21,7 +21,6 @@ select
         when states_outcome then 'attribute'
         when has_root then 'status'
     end as outcome_source,
-    coalesce(trace_labels.is_sample, false) as is_in_label_sample,
     coalesce(part.weight, 1 / case when has_error then rules.errors_kept else rules.rest_kept end) as weight,
     -- A sampler that decides trace by trace leaves only fragments of a conversation.
     coalesce(greatest(part.weight, 1 / rules.rest_kept) > 1 and not rules.keeps_whole_units, false) as is_sampled_by_trace,
@@ -45,5 +44,5 @@ left join derived.rules using (rule)
 left join derived.words as patterns on patterns.field = 'pattern' and patterns.word = lower(part.pattern)
 left join derived.words as outcomes on outcomes.field = 'outcome' and outcomes.word = lower(part.outcome)
 left join store.file_patterns using (org, trace_id)
-left join derived.trace_labels using (org, trace_id)
+left join (select org, trace_id, outcome from derived.trace_labels) as trace_labels using (org, trace_id)
 left join store.extractions using (extraction_id);

@@ -58,11 +58,19 @@ by_response as (
     select later.org, later.trace_id, later.part_id, earlier.trace_id as earlier_trace_id, earlier.part_id as earlier_part_id, true as answers_tool
     from parts as later
     join parts as earlier on earlier.org = later.org and earlier.tool_request_id = later.previous_response_id
+    where later.previous_response_id is not null
+),
+
+-- A step of its own, or DuckDB may first join every part to every other of its org.
+with_later as materialized (
+    select pair.*, label, start_ns, first_input, call_count
+    from (from by_link union all by name from by_conversation union all by name from by_response) as pair
+    join parts using (org, trace_id, part_id)
 ),
 
 candidates as (
     select
-        pair.org, pair.trace_id, pair.part_id, earlier_trace_id, earlier_part_id, earlier.start_ns as earlier_ns,
+        later.org, later.trace_id, later.part_id, earlier_trace_id, earlier_part_id, earlier.start_ns as earlier_ns,
         case
             when (earlier.is_waiting or answers_tool) and later.start_ns >= earlier.end_ns - skew_ns then 'resume'
             when earlier.status_outcome = 'failure' and earlier.label = later.label
@@ -71,9 +79,8 @@ candidates as (
             when role = 'tool' and later.start_ns between linked_start_ns - skew_ns and linked_end_ns + max_fork_delay_ns then 'fork'
             when role = 'agent' and later.start_ns between linked_start_ns and linked_end_ns then 'fork'
         end as joined_as
-    from (from by_link union all by name from by_conversation union all by name from by_response) as pair
-    join parts as later using (org, trace_id, part_id)
-    join parts as earlier on earlier.org = pair.org and earlier.trace_id = earlier_trace_id and earlier.part_id = earlier_part_id
+    from with_later as later
+    join parts as earlier on earlier.org = later.org and earlier.trace_id = earlier_trace_id and earlier.part_id = earlier_part_id
     cross join thresholds
     where (earlier.start_ns, earlier.trace_id) < (later.start_ns, later.trace_id) and earlier.call_count + later.call_count > 0
 ),

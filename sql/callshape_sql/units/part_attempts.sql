@@ -3,12 +3,14 @@
 --
 -- Grain: one row for each part of a unit that has a key, or was joined
 -- Key: org, unit_id, trace_id, part_id
--- Inputs: derived.assigned_parts, derived.batch_units
+-- Inputs: derived.assigned_parts, derived.batch_units, derived.trace_labels
 with parts as (
-    select org, unit_id, trace_id, part_id, start_ns, outcome, joined_as, joined_as is not distinct from 'fork' as is_fork,
-        assigned_parts.restarts * (not is_fork)::int as restarts
+    select org, unit_id, trace_id, part_id, start_ns, joined_as, joined_as is not distinct from 'fork' as is_fork,
+        assigned_parts.restarts * (not is_fork)::int as restarts,
+        case when is_of_unit then own_outcome else assigned_parts.outcome end as outcome  -- a whole unit's label says nothing of its tries
     from derived.assigned_parts
     semi join derived.batch_units using (org, unit_id)
+    left join derived.trace_labels using (org, trace_id)
     where is_keyed or joined_as is not null
 ),
 

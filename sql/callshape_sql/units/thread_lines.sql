@@ -6,8 +6,7 @@
 select
     line.*,
     kind = 'chat' as is_chat,
-    is_chat and (main.unit_id is null or (line.detours, line.depth, line.family) is not distinct from (main.detours, main.depth, main.family))
-        as is_main
+    is_chat and derived.is_main_thread(line.detours, line.depth, line.family, main) as is_main
 from derived.unit_models as line
 semi join derived.batch_units using (org, unit_id)
 left join derived.main_threads as main using (org, unit_id);

@@ -15,7 +15,7 @@ of_several_parts as (
         -- The last part that is no fork decides these.
         arg_max_null(columns([
             'trace_id', 'workload', 'rule', 'service', 'service_version', 'left_out', 'has_root', 'is_keyed',
-            'outcome', 'own_outcome', 'outcome_source', 'is_in_label_sample'
+            'outcome', 'own_outcome', 'outcome_source'
         ]), (not is_fork, start_ns, trace_id)),
         arg_max(columns(['declared_pattern', 'pattern_source']), (not is_fork, start_ns, trace_id)),
         bool_or(columns(['is_work', 'lost_calls', 'has_retrieval', 'has_pause', 'is_prompt'])),

@@ -7,11 +7,11 @@ with attempted as (
     select
         org,
         unit_id,
-        count(*) filter (answered > 0) as answered_attempts,
+        derived.tally(answered > 0) as answered_attempts,
         sum(early_retries) as early_retries,
         max(main_turns) as most_main_turns,
-        arg_min_null(first_input, attempt) filter (main_turns > 0) as first_input,
-        arg_max_null(last_input, attempt) filter (main_turns > 0) as last_input,
+        arg_min_null(first_input, case when main_turns > 0 then attempt end) as first_input,
+        arg_max_null(last_input, case when main_turns > 0 then attempt end) as last_input,
         -- The slope that gives the main thread its true input.
         derived.sum_if_all_known(carried_input, (carried_input is null)::int, main_turns > 0)
             / greatest(sum(main_turns * (main_turns - 1) / 2), 1) as slope

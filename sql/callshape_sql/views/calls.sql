@@ -54,7 +54,7 @@ comment on column calls.cache_read_tokens is 'Input read from the prompt cache.'
 comment on column calls.cache_write_tokens is 'Input written to the prompt cache.';
 comment on column calls.output_tokens is 'Includes reasoning.';
 comment on column calls.cost_usd is 'Null if unpriced; 0 if refused, or paid for by a subscription.';
-comment on column calls.cost_source is 'billed, billed rate, list, emitter, refused or subscription.';
+comment on column calls.cost_source is 'billed, billed rate, expected rate, list, emitter, refused or subscription.';
 comment on column calls.price_entry is 'The price that its model matched.';
 comment on column calls.emitter_cost_usd is 'What its emitter says it cost.';
 comment on column calls.cache_saving_usd is 'Saved by cache reads, less the premium on writes, at list prices.';
