@@ -11,7 +11,9 @@ where is_forgotten(stored.org, stored.trace_id)
     or rowid in (select row_id from store.evaluated_traces as evaluated where is_forgotten(evaluated.org, evaluated.trace_id));
 delete from store.spans as stored where is_forgotten(stored.org, stored.trace_id);
 delete from store.file_patterns as stored where is_forgotten(stored.org, stored.trace_id);
-delete from store.labels as stored where is_forgotten(stored.org, stored.trace_id);
+delete from store.labels as stored
+where is_forgotten(stored.org, stored.trace_id) or (org, md5(unit_key)::uuid) in (select org, digest from store.tombstones where kind = 'key');
+delete from store.drawn_traces as stored where is_forgotten(stored.org, stored.trace_id);
 delete from store.descriptions where description_id not in (select description_id from store.spans);
 delete from store.sources as stored where is_forgotten_org(stored.org);
 delete from store.problems as stored where is_forgotten_org(stored.org);

@@ -11,7 +11,7 @@ from keys
 where md5(key)::uuid in (select digest from store.tombstones where org = $org and kind = 'key');
 
 insert into store.tombstones
-select $org, 'trace', md5(trace_id)::uuid from with_forgotten_keys
+select $org, 'trace', md5(lower(hex(trace_id)))::uuid from with_forgotten_keys
 except
 select * from store.tombstones;
 
@@ -27,5 +27,5 @@ select decoded.* replace (case when len(digests) > 0 then list_transform(
     lambda pair: case when list_contains(digests, md5(lower(pair))::uuid) then split_part(pair, '=', 1) || '=(forgotten)' else pair end
 ) else attributes::varchar[] end as attributes)
 from decoded, (select list(digest) as digests from store.tombstones where org = $org and kind = 'value')
-where md5(trace_id)::uuid not in (select digest from store.tombstones where org = $org and kind = 'trace')
+where md5(lower(hex(trace_id)))::uuid not in (select digest from store.tombstones where org = $org and kind = 'trace')
     and not exists (from store.tombstones where org = $org and kind = 'org');

@@ -11,6 +11,7 @@ delete from store.descriptions
 where exists (from expired) and description_id not in (select description_id from store.spans);
 delete from store.file_patterns where (org, trace_id) in (select org, trace_id from expired);
 delete from store.labels where (org, trace_id) in (select org, trace_id from expired);
+delete from store.drawn_traces where (org, trace_id) in (select org, trace_id from expired);
 insert into store.stale_traces select org, trace_id from expired;
 insert into store.expired_traces
 select org, store.day_of(last_ns) as last_day, store.trace_hash(trace_id) from expired order by last_day;

@@ -2,7 +2,15 @@
 create or replace temp table cutoff as select now()::timestamp - to_days($days::integer) as moment;
 
 create or replace temp table old_labels as
-select rowid as row_id from store.labels anti join store.spans using (org, trace_id) where imported_at < (from cutoff);
+select rowid as row_id
+from store.labels
+anti join store.spans using (org, trace_id)
+anti join (
+    select org, unnest(store.keys(conversation, session, attributes)) as unit_key
+    from store.spans
+    semi join (from store.labels where unit_key is not null and imported_at < (from cutoff)) using (org)
+) using (org, unit_key)
+where imported_at < (from cutoff);
 
 delete from store.labels where rowid in (from old_labels);
 

@@ -11,4 +11,4 @@ comment on column labels.trace_id is 'The trace, which may not have arrived yet.
 comment on column labels.method is 'How it was judged.';
 comment on column labels.outcome is 'The verdict.';
 comment on column labels.imported_at is 'When it was imported.';
-comment on column labels.is_sample is 'It was imported with --sample, as drawn at random.';
+comment on column labels.is_sample is 'It is part of a random sample.';
