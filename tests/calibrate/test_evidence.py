@@ -62,7 +62,9 @@ def test_a_broken_cache_starts_a_period_and_old_evidence_is_named(app):
     rows = app.run(broken + many(30, [usage()], "classifier", at=END - 9 * DAY))
     assert (rows["rag"]["cache_hit_rate"]["value"], rows["rag"]["cache_hit_rate"]["basis"]) == (0, "measured")
     assert own(app, "rag")["period"]["since"].startswith(when(END - 12 * DAY)[:10])
-    assert "classifier/handle is days old" in rows["classifier"]["notes"][-1]
+    assert (
+        f"classifier/handle is old: its newest unit is of {when(END - 9 * DAY)[:10]}" in rows["classifier"]["notes"][-1]
+    )
 
 
 @pytest.mark.slow
@@ -71,7 +73,7 @@ def test_a_broken_cache_starts_a_period_and_old_evidence_is_named(app):
     [
         (range(40), [], 0.3, "calibrated"),
         ([n for n in range(200) if n % 50 < 10], ["--sample"], 0.3, "measured"),
-        (range(0, 200, 10), [], 0.1, "calibrated"),
+        (range(0, 200, 10), [], 0.1, "measured"),
         (range(180), [], 0.3, "measured"),
     ],
     ids=["some", "a random sample", "corrections", "nearly all"],
@@ -82,7 +84,9 @@ def test_labels_stand_for_the_unjudged_units(app, labelled, flags, rate, basis):
     row = app.run(traces)["rag"]
     assert (row[FAILURE]["value"], row[FAILURE]["basis"]) == (pytest.approx(rate), basis)
     assert row[COST]["value"] == pytest.approx(0.0028 / (1 - rate))
-    assert app("check", "--pattern", "rag", "--max", f"{FAILURE}=0.6").code == (0 if basis == "measured" else 4)
+    assert app("check", "--pattern", "rag", "--max", f"{FAILURE}=0.6").code == (
+        0 if (rate, basis) == (0.3, "measured") else 4
+    )
 
 
 def test_crashes_before_any_call_fail_and_embedding_jobs_are_no_units(app):
@@ -249,3 +253,8 @@ def test_failures_that_name_no_model_do_not_flatter_one(app, named, why):
     refused = usage(None, None, None, None) | {"error.type": "429"} | named
     app.run(units(usage(), 60) + units(usage(model="gpt-4o"), 60) + units(refused, 60, failed=True))
     assert why in app("compare", "gpt-4.1", "gpt-4o", "--max-failure-rate", 0.2).text
+
+
+def test_an_unpriced_model_is_not_told_to_send_more_units(app):
+    cost = app.run(many(40, [usage(model="our-own")], "rag"))["rag"][COST]
+    assert ("more unit" in cost["reason"], "a price" in cost["reason"]) == (False, True)

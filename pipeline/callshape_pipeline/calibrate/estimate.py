@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 
-from callshape_pipeline.calibrate.what_if import Question, WhatIf, mean_output, observed_cost, prices_for
+from callshape_pipeline.calibrate.what_if import Question, WhatIf, mean_output, observed_cost, prices_for, shares_paid
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.pricing.formula import estimator_cost
 from callshape_pipeline.pricing.lookup import rates_at
@@ -55,7 +55,9 @@ def _estimate(table: Table, row: Row, asked: WhatIf, prices: Sequence[Price]) ->
         output_tokens = mean_output(main) if output_tokens is None else output_tokens
     if input_tokens is None or output_tokens is None:
         raise UsageError(f"no token counts were observed for {row.title}: give --input-tokens and --output-tokens")
-    question = Question(table.as_of, row, asked, prices, input_tokens, output_tokens)
+    question = Question(
+        table.as_of, row, asked, prices, input_tokens, output_tokens, shares_paid(table.workloads) | shares_paid([row])
+    )
     rates = usage.rates if usage else None
     if other_prices := prices_for(question, max(main, key=lambda line: line.input_tokens, default=None)):
         rates = rates_at(other_prices, table.as_of, input_tokens)

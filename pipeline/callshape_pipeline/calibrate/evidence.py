@@ -40,6 +40,8 @@ _FRAGMENTS: dict[str, tuple[str, tuple[str, ...]]] = {  # by cause, the reason a
     ),
 }
 
+EVIDENCE_ARRAYS = ("weight", "shows_cache", "label_noise", "label_worth", "least_success")
+
 Changes = dict[str, list[WorkloadChange]]  # by workload, oldest first
 
 
@@ -49,6 +51,7 @@ class Doubt(NamedTuple):
     flag: Flag
     reason: str
     figures: tuple[str, ...] = FIGURES
+    is_only_flagged: bool = False  # they keep their basis, since without this evidence they would have it too
 
 
 @dataclass(frozen=True)
@@ -60,14 +63,20 @@ class Evidence:
     shows_cache: Mask
     # Where a sample of labels stands for other units: adding this to `success` gives it the sample's variance.
     label_noise: Values
-    is_estimated: Mask  # its `success` is that of the sample
+    # How many plain labels its outcome is worth: 0 if it is estimated, and over 1 where a judge sorts the rest.
+    label_worth: Values
+    least_success: Values  # the lowest chance that a few labels leave possible
     doubts: dict[str, list[Doubt]]  # by workload, as are the next two
     changes: Changes
     periods: dict[str, Period]
 
     def __getitem__(self, selection: Selection) -> "Evidence":
-        arrays = ("units", "weight", "shows_cache", "label_noise", "is_estimated")
-        return replace(self, **{name: getattr(self, name)[selection] for name in arrays})
+        return replace(self, **{name: getattr(self, name)[selection] for name in ("units", *EVIDENCE_ARRAYS)})
+
+    @property
+    def is_estimated(self) -> Mask:
+        found: Mask = self.label_worth == 0
+        return found
 
 
 def load_evidence(db: Database, window: Window, floor: int) -> Evidence:
@@ -121,10 +130,8 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
     """Without `changes`, all the units count, as they should where the question is what they cost."""
     units, changes = traffic.units, changes or {}
     weight, success, noise = units.weight.copy(), units.success.copy(), np.zeros(len(units))
-    is_estimated, is_earlier = (
-        np.zeros(len(units), bool),
-        defaultdict[LeftOut, Mask](lambda: np.zeros(len(units), bool)),
-    )
+    worth, least = np.ones(len(units)), units.success.copy()
+    is_earlier = defaultdict[LeftOut, Mask](lambda: np.zeros(len(units), bool))
     doubts, periods = defaultdict[str, list[Doubt]](list), {}
     has_more_to_decide = (
         by_workload(
@@ -151,9 +158,9 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
             else:
                 doubts[name].append(Doubt("recent change", _too_new(period, floor)))
         judged = judge_by_labels(own, is_counted, weight[places], floor)
-        success[places], noise[places], is_estimated[places] = judged.success, judged.noise, judged.is_estimated
+        success[places], least[places], noise[places], worth[places] = judged[:4]
         if judged.doubt:
-            doubts[name].append(Doubt(*judged.doubt, OUTCOME_FIGURES))
+            doubts[name].append(Doubt(*judged.doubt, OUTCOME_FIGURES, judged.is_only_flagged))
         for cause, number in own.fragment[is_counted].tally(own.count[is_counted]).items():
             if number > (1 - MIN_COVERAGE) * own.number(is_counted):
                 doubts[name].append(Doubt("fragments", *_FRAGMENTS[cause]))
@@ -166,7 +173,7 @@ def weigh_evidence(traffic: Traffic, floor: int, changes: Changes | None = None)
         reason = f"the cost leaves out the units that use {model}, which has no price: see callshape doctor"
         doubts[name].append(Doubt("incomplete", reason, (COST_FIGURE,)))
     units, shows_cache = _despite_missing_cache_counts(replace(units, success=success))
-    return Evidence(units, traffic.lines, weight, shows_cache, noise, is_estimated, dict(doubts), changes, periods)
+    return Evidence(units, traffic.lines, weight, shows_cache, noise, worth, least, dict(doubts), changes, periods)
 
 
 def _unpriced_models(units: Summaries, lines: ModelLines) -> dict[str, str]:

@@ -1,17 +1,18 @@
 """Puts a figure on the ladder: the units behind it, its value, interval and basis, and what would promote it."""
 
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from callshape_pipeline.calibrate.evidence import Evidence
+from callshape_pipeline.calibrate.evidence import Doubt, Evidence
 from callshape_pipeline.calibrate.figures import DEFINITIONS, Definition, Terms
 from callshape_pipeline.calibrate.missing_data import Imputations
 from callshape_pipeline.calibrate.units import by_workload
 from callshape_pipeline.core.clock import DAY_NS
 from callshape_pipeline.stats.arrays import Mask, Values, rounded
-from callshape_pipeline.stats.intervals import Interval, ratio_interval
+from callshape_pipeline.stats.intervals import Interval, ratio_interval, with_excess
 from callshape_pipeline.wording.amounts import count
 from callshape_schemas.causes import LOST_UNITS
 from callshape_schemas.priors import COST_FIGURE, OUTCOME_FIGURES, PRIORS, Basis, Pattern
@@ -48,14 +49,18 @@ def sample_for(evidence: Evidence, name: str, definition: Definition, floor: int
     is_thin = coverage is not None and coverage < MIN_COVERAGE
     # Units without usage show such a figure trivially. They must not carry it while the others are hidden.
     n = units.number(has_value & (units.answered > 0) if is_thin and definition.needs_usage else has_value)
-    reasons = ["needs " + count(floor - n, "more unit")] if n < floor else []
+    # More units would not help where there are enough, and they cannot show it.
+    lacks_units = n < floor and not (is_thin and units.number(candidates) >= floor)
+    reasons = ["needs " + count(floor - n, "more unit")] if lacks_units and (n or not is_thin) else []
     if declared_n < floor and (has_value & units.is_inferred).any():
         reasons.append("the pattern is inferred: declare it (callshape workloads prints the config)")
     weight = _at_traffic_shares(evidence, is_counted & considered, has_value)
-    flags = _add_doubts(evidence, name, has_value, weight, np.abs(numerator[has_value]), reasons)
-    if is_thin:
-        reasons += _gaps(evidence, candidates, has_value, definition.lack)
-    basis: Basis = "heuristic" if n < floor else "calibrated" if reasons else "measured"
+    doubts = _doubts(evidence, name, has_value, weight, np.abs(numerator[has_value]))
+    is_in_doubt = reasons or is_thin or not all(doubt.is_only_flagged for doubt in doubts)
+    basis: Basis = "heuristic" if n < floor else "calibrated" if is_in_doubt else "measured"
+    reasons += [doubt.reason for doubt in doubts[:_WORKLOADS_NAMED]]
+    reasons += _gaps(evidence, candidates, has_value, definition.lack) if is_thin else []
+    flags = list(dict.fromkeys(doubt.flag for doubt in doubts))
     return Sample(considered, has_value, weight, n, coverage, basis, reasons, flags)
 
 
@@ -82,9 +87,10 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
         billed, cost = ((sample.weight * usd[sample.has_value]).sum() for usd in (units.confirmed_usd, units.cost_usd))
         if billed < MIN_BILLED_SHARE * cost * (1 - 1e-9):
             which = f"{1 - billed / cost:.0%} of it is at" if billed else "at"
+            which += " expected or" * bool(units.discount_usd[sample.has_value & (units.confirmed_usd == 0)].any())
             basis, reasons = (
                 "calibrated",
-                [f"{which} list prices: import the provider's bill, or set callshape.cost_usd"],
+                [f"{which} list prices: import the provider's bill, or set callshape.cost_usd", *reasons],
             )
     starts, last_starts = units.start_ns[sample.has_value], units.last_start_ns[sample.has_value]
     applies: dict[Flag, bool] = {
@@ -96,7 +102,9 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
     return Figure(
         value=prior if basis == "heuristic" else observed,
         basis=basis,
-        n=units.number(sample.has_value & ~evidence.is_estimated) if name == "failure_rate" else sample.n,
+        n=units.number(sample.has_value & (~evidence.is_estimated | units.is_labelled))
+        if name == "failure_rate"
+        else sample.n,
         coverage=sample.coverage,
         support=support,
         observed=observed,
@@ -123,22 +131,29 @@ def observe(evidence: Evidence, definition: Definition, sample: Sample, *, by_la
     if not (support := int(counts[denominator != 0].sum())):
         return Observation(None, 0, None)
     value = rounded((sample.weight * numerator).sum() / (sample.weight * denominator).sum())
-    judged = None
+    units, days = evidence.units, evidence.units.start_ns[sample.has_value] // DAY_NS
+    terms, judged = (numerator, denominator), None
     if by_labels and (is_estimated := evidence.is_estimated[sample.has_value]).any():
-        support, judged = int(counts[(denominator != 0) & ~is_estimated].sum()), int(counts[~is_estimated].sum())
-        noisy = replace(evidence.units, success=evidence.units.success + evidence.label_noise)
-        numerator, denominator = _with_value(definition.terms(replace(evidence, units=noisy)), sample)
-    if support < MIN_SUPPORT or (sample.weight * denominator).sum() <= 0:
+        support = int(counts[(denominator != 0) & ~is_estimated].sum())
+        judged = float(counts @ evidence.label_worth[sample.has_value])
+        noisy = replace(units, success=units.success + evidence.label_noise)
+        terms = _with_value(definition.terms(replace(evidence, units=noisy)), sample)
+    if support < MIN_SUPPORT or (sample.weight * terms[1]).sum() <= 0:
         return Observation(value, support, None)
-    days = evidence.units.start_ns[sample.has_value] // DAY_NS
     # Terms that are both set to 0 do not vary, though their columns may.
-    spread, varies = evidence.units.spread[sample.has_value], (numerator != 0) | (denominator != 0)
+    spread, varies = units.spread[sample.has_value], (terms[0] != 0) | (terms[1] != 0)
 
     def moments(ratio: float) -> tuple[Values, Values]:
         residual = dict(zip(definition.varying, (1, -ratio), strict=False))
         return spread.covariance(residual, residual) * varies, spread.third_moment(residual) * varies
 
-    found = ratio_interval(numerator, denominator, sample.weight, definition.scale, days, judged, counts, moments)
+    interval = partial(ratio_interval, weight=sample.weight, scale=definition.scale, counts=counts, moments=moments)
+    if judged and (units.is_audit & np.isfinite(units.judge_success))[sample.has_value].any():
+        # The judge shows how days differ. The few labels of each day would only add their noise to that.
+        by_day, by_unit = (interval(numerator, denominator, days=own) for own in (days, None))
+        found = with_excess(interval(*terms, judged=judged), value, by_day, by_unit, definition.scale)
+    else:
+        found = interval(*terms, days=days, judged=judged)
     return Observation(value, support, found._replace(low=min(found.low, value), high=max(found.high, value)))
 
 
@@ -158,21 +173,23 @@ def _at_traffic_shares(evidence: Evidence, counted: Mask, has_value: Mask) -> Va
     return weight[has_value] * np.where(number >= MIN_SUPPORT, traffic / seen, 1)
 
 
-def _add_doubts(
-    evidence: Evidence, name: str, has_value: Mask, weight: Values, amounts: Values, reasons: list[str]
-) -> list[Flag]:
-    """Adds the reasons of the workloads in doubt, if they hold over a tenth of the units or of the figure."""
+def _doubts(evidence: Evidence, name: str, has_value: Mask, weight: Values, amounts: Values) -> list[Doubt]:
+    """Those of the workloads in doubt, if they hold over a tenth of the units or of the figure."""
     if not evidence.doubts:
         return []
     workloads = evidence.units.workload[has_value]
     present = workloads.tally(evidence.units.count[has_value])
-    doubts = [(w, doubt) for w in present for doubt in evidence.doubts.get(w, []) if name in doubt.figures]
-    is_doubted = workloads.is_in(*(workload for workload, _ in doubts))
-    if not any(part[is_doubted].sum() > (1 - MIN_COVERAGE) * part.sum() for part in (weight, weight * amounts)):
-        return []
-    doubts.sort(key=lambda pair: -present[pair[0]])
-    reasons += [(f"{w}: " if len(present) > 1 else "") + doubt.reason for w, doubt in doubts[:_WORKLOADS_NAMED]]
-    return list(dict.fromkeys(doubt.flag for _, doubt in doubts))
+    found = [(w, doubt) for w in present for doubt in evidence.doubts.get(w, []) if name in doubt.figures]
+
+    def matter(some: list[tuple[str, Doubt]]) -> bool:
+        is_doubted = workloads.is_in(*(workload for workload, _ in some))
+        return any(part[is_doubted].sum() > (1 - MIN_COVERAGE) * part.sum() for part in (weight, weight * amounts))
+
+    lowering = [pair for pair in found if not pair[1].is_only_flagged]
+    found = found if matter(lowering) else [pair for pair in found if pair[1].is_only_flagged]
+    found.sort(key=lambda pair: (pair[1].is_only_flagged, -present[pair[0]]))
+    named = [doubt._replace(reason=f"{w}: " * (len(present) > 1) + doubt.reason) for w, doubt in found]
+    return named if matter(found) else []
 
 
 def _gaps(evidence: Evidence, candidates: Mask, has_value: Mask, lack: str) -> list[str]:

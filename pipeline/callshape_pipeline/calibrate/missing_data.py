@@ -26,6 +26,7 @@ def imputations(evidence: Evidence) -> Imputations | None:
     units = evidence.units
     is_counted, is_pending = units.is_counted, units.is_pending
     has_gap = np.isnan(units.success + units.turns + units.cost_usd) | (units.input_without_cache > 0)
+    has_gap |= evidence.least_success < units.success
     if not (is_pending | units.is_lost | (is_counted & has_gap)).any():
         return None
 
@@ -45,7 +46,9 @@ def imputations(evidence: Evidence) -> Imputations | None:
     extremes = [
         replace(
             likely,
-            success=np.where(is_unknown, float(is_best), success),
+            success=np.where(
+                is_unknown, float(is_best), success if is_best else np.fmin(success, evidence.least_success)
+            ),
             cost_usd=cost - units.most_saving_usd if is_best else cost + units.most_premium_usd,
             cache_reads=units.cache_reads + is_best * units.input_without_cache,
             input_without_cache=np.zeros(len(units)),

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from callshape_pipeline.calibrate.evidence import Evidence
+from callshape_pipeline.calibrate.label_sample import audit_of
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.clock import DAY_NS, nanoseconds, start_of
 from callshape_pipeline.wording.amounts import count
@@ -32,7 +33,12 @@ def _of_row(evidence: Evidence, figures: dict[str, Figure]) -> Iterator[str]:
         yield 'The cache hit rate and the cost rest on cache = "none".'
     if (is_counted & evidence.shows_cache & (units.input_without_cache > 0)).any():
         yield "Some input has no cache counts. It is priced as uncached, and the intervals allow for any count."
-    if estimated := units.number(evidence.is_estimated & is_counted):
+    if audit := audit_of(units):
+        yield (
+            f"In a random sample, people passed {audit.people_passed:,} of the {audit.judge_passed:,} units that the "
+            f"judge passed, and failed {audit.people_failed:,} of the {audit.judge_failed:,} that it failed."
+        )
+    if estimated := units.number(evidence.is_estimated & is_counted & ~units.is_labelled):
         yield f"The outcomes of {count(estimated, 'unlabelled unit')} are estimated from the labelled ones."
     if is_sampled(evidence):
         yield "Units are weighted by their sampling rates; n counts real ones."
@@ -67,4 +73,4 @@ def _of_workloads(evidence: Evidence, figures: dict[str, Figure], window: Window
         workload.names[code]: int(newest[code]) for code in np.flatnonzero((newest > 0) & (newest < stale_before_ns))
     }
     for name in [name for name in largest if name in last_seen][:_WORKLOADS_NAMED]:
-        yield f"The evidence for {name} is days old: its newest unit is of {start_of(last_seen[name]):%Y-%m-%d}."
+        yield f"The evidence for {name} is old: its newest unit is of {start_of(last_seen[name]):%Y-%m-%d}."

@@ -5,7 +5,7 @@ from dataclasses import fields, replace
 import numpy as np
 
 from callshape_pipeline.calibrate import ladder
-from callshape_pipeline.calibrate.evidence import Evidence
+from callshape_pipeline.calibrate.evidence import EVIDENCE_ARRAYS, Evidence
 from callshape_pipeline.calibrate.figures import DEFINITIONS
 from callshape_pipeline.calibrate.spread import Spread
 from callshape_pipeline.calibrate.units import Names, Summaries
@@ -45,5 +45,5 @@ def _anonymously_joined(lent: list[Evidence]) -> Evidence:
         return Spread.joined(columns) if isinstance(columns[0], Spread) else np.concatenate(columns)
 
     units = Summaries(**{field.name: joined([e.units for e in lent], field.name) for field in fields(Summaries)})  # type: ignore[arg-type]
-    arrays = {name: joined(lent, name) for name in ("weight", "shows_cache", "label_noise", "is_estimated")}
+    arrays = {name: joined(lent, name) for name in EVIDENCE_ARRAYS}
     return replace(lent[0], units=units, doubts={}, **arrays)  # type: ignore[arg-type]

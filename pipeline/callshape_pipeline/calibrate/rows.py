@@ -8,12 +8,14 @@ from callshape_pipeline.calibrate import ladder
 from callshape_pipeline.calibrate.evidence import Evidence, load_evidence
 from callshape_pipeline.calibrate.feed_fit import feed_error, figures_to_send
 from callshape_pipeline.calibrate.figures import DEFINITIONS
+from callshape_pipeline.calibrate.label_sample import audit_of
 from callshape_pipeline.calibrate.missing_data import imputations
 from callshape_pipeline.calibrate.notes import is_sampled, notes
 from callshape_pipeline.calibrate.outliers import outliers
 from callshape_pipeline.calibrate.pooling import pooled_figure
 from callshape_pipeline.calibrate.usage import model_shares, spend, usage
 from callshape_pipeline.calibrate.window import Window
+from callshape_pipeline.core.clock import moment_of
 from callshape_pipeline.pricing.formula import chat_cost
 from callshape_pipeline.pricing.price_table import RateCard, rate_card
 from callshape_pipeline.stats.arrays import Integers, quantile, rounded
@@ -147,6 +149,9 @@ def _row(pattern: Pattern, evidence: Evidence, setting: _Setting) -> Row:
         plain_feed_error=_plain_error(figures, used),
         notes=notes(evidence, figures, setting.window),
         is_sampled=is_sampled(evidence),
+        random_labels=units.number(is_counted & units.is_audit) or units.number(is_counted & units.is_in_label_sample),
+        audit=audit_of(units),
+        last_unit_at=moment_of(int(units.last_start_ns[is_counted].max())) if is_counted.any() else None,
         failure_rate_without_labels=_failure_rate_without_labels(evidence),
     )
 

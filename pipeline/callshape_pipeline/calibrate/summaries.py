@@ -29,7 +29,7 @@ class Batch(NamedTuple):
 def refresh_summaries(db: Database, org: str) -> None:
     """Summarises the days whose units have changed. Until then those are ragged, so no reader gets old figures."""
     changed = query(db, "summaries/list_unsummarised", org=org)
-    for days, batches in groupby(batches_of(changed), lambda batch: batch.days):
+    for days, batches in groupby(batches_of(changed, BATCH_UNITS), lambda batch: batch.days):
         with transaction(db):  # not one for all: DuckDB keeps each input in memory until its transaction ends
             execute(db, "summaries/clear_days", org=org, days=days)
             for batch in batches:
@@ -45,7 +45,7 @@ def load_traffic(db: Database, window: Window, cuts: Cuts | None = None, since_n
     ragged = query(db, "summaries/list_ragged", given, **bounds)
     given = {**given, "ragged": ragged}
     frames = [query(db, "summaries/list_summaries", given, **bounds)]
-    for batch in batches_of(ragged.group_by("day").agg(pl.sum("units")).sort("day")):
+    for batch in batches_of(ragged.group_by("day").agg(pl.sum("units")).sort("day"), BATCH_UNITS):
         units = query(db, "summaries/list_window_units", given, **bounds, **batch_parameters(batch, period))
         frames += [] if units.is_empty() else [_summarised(db, window.org, units)]
     return Traffic.of(pl.concat(frames, how="diagonal_relaxed"))
@@ -60,14 +60,14 @@ def load_units(db: Database, window: Window, workload: str, period: TimeRange, n
     return None if units.is_empty() else Traffic.of(_summarised(db, window.org, units, one_by_one=True))
 
 
-def batches_of(days: pl.DataFrame) -> Iterator[Batch]:
+def batches_of(days: pl.DataFrame, size: int) -> Iterator[Batch]:
     """Small days go together, and a large one is sliced."""
     waiting, total = list[int](), 0
     for day, units in days["day", "units"].iter_rows():
-        if waiting and total + units > BATCH_UNITS:
+        if waiting and total + units > size:
             yield Batch(waiting, 0, 1)
             waiting, total = [], 0
-        if (slices := math.ceil(units / BATCH_UNITS)) > 1:
+        if (slices := math.ceil(units / size)) > 1:
             yield from (Batch([day], number, slices) for number in range(slices))
         else:
             waiting, total = [*waiting, day], total + units

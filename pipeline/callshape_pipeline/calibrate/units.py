@@ -73,6 +73,7 @@ class Summaries(Columns):
     workload: Names
     pattern: Names
     service: Names
+    service_version: Names
     left_out: Names
     outcome_source: Names
     main_family: Names
@@ -90,6 +91,10 @@ class Summaries(Columns):
     own_success: Values  # without any label
     is_labelled: Mask
     is_in_label_sample: Mask
+    is_audit: Mask  # people judged it, as part of a random sample
+    judge_success: Values  # the verdict of the most trusted method but people
+    is_in_judges_sample: Mask
+    needs_audit: Mask  # its label is a model's or a heuristic's
     fragment: Names  # why it may be only a piece of some work
     turns: Values
     answered: Values

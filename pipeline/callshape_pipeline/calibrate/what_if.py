@@ -1,16 +1,18 @@
 """Prices what a row's successes consume with another model, tier, size, number of turns or cache rate."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
+from callshape_pipeline.core.clock import nanoseconds
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.pricing.formula import line_cost
 from callshape_pipeline.pricing.lookup import STANDARD_TIER, PriceRow, price_rows, rates_at
 from callshape_schemas.config import Price
 from callshape_schemas.priors import COST_FIGURE, Basis
 from callshape_schemas.results import Cost
-from callshape_schemas.table import ModelUsage, Row, Usage, WorkloadRow
+from callshape_schemas.table import ModelUsage, Rates, Row, Usage, WorkloadRow
 
 
 class WhatIf(NamedTuple):
@@ -31,6 +33,7 @@ class Question(NamedTuple):
     prices: Sequence[Price]
     first_input: float  # as asked, or else as observed
     output: float
+    paid: Mapping[str, float]  # by seller, billed over list dollars
 
 
 def mean_output(lines: list[ModelUsage]) -> float:
@@ -42,13 +45,16 @@ def prices_for(question: Question, line: ModelUsage | None) -> list[PriceRow]:
     asked, row = question.asked, question.row
     if not (model := asked.model or (asked.tier and line and line.model)):
         return []
-    seller = "" if asked.model or not (line and line.rates) else line.rates.base_entry.rpartition("/")[0].split("/")[0]
+    seller = "" if asked.model or not line else _seller(line.rates)
     tier = "" if asked.tier in (None, STANDARD_TIER) else str(asked.tier)
     found = price_rows(seller, model, question.prices, tier, row.name if isinstance(row, WorkloadRow) else "")
     if not found:
         raise UsageError(f"{model!r} has no known price. Check its name, or add it under [[prices]] in the config")
-    if found[-1].extras.lacks_tier:
-        raise UsageError(f"{model!r} has no known price for the tier {tier!r}. Add one under [[prices]] in the config")
+    if any(own.extras.lacks_tier for own in found if own.from_ns <= nanoseconds(question.as_of) < own.to_ns):
+        raise UsageError(
+            f"{model!r} has no known price for the tier {tier!r} on {question.as_of:%Y-%m-%d}. "
+            "Add one under [[prices]] in the config"
+        )
     return found
 
 
@@ -73,8 +79,9 @@ def observed_cost(question: Question, usage: Usage, basis: Basis) -> tuple[Cost,
         notes.append(
             "This provider bills cache writes, so input that is not read from the cache is priced as written to it."
         )
-    if (asked.model or asked.tier) and (paid := _share_paid(row)) != 1:
-        notes.append(f"You are billed {paid:.0%} of list prices today, and this assumes the same.")
+    seller = _seller(prices_for(question, None)[0].rates if asked.model else usage.rates)
+    if (asked.model or asked.tier) and (paid := question.paid.get(seller, 1)) != 1:
+        notes.append(f"You are billed {paid:.0%} of {seller}'s list prices today, and this assumes the same.")
     if {*figure.flags} - {"heavy tail", "short burst", "low support"}:
         notes.append(f"The observed cost is in doubt: {figure.reason}.")
     # Around a guess, an interval would look like a measurement.
@@ -106,9 +113,18 @@ def _interval(question: Question, usage: Usage, value: float, main_usd: float) -
     return ends[0], ends[1]
 
 
-def _share_paid(row: Row) -> float:
-    """Of billed to list dollars."""
-    return row.spend.total_usd / listed if row.spend and (listed := row.spend.total_usd + row.spend.discount_usd) else 1
+def shares_paid(rows: Sequence[Row]) -> dict[str, float]:
+    """By seller, billed over list dollars, as the rows that use that seller alone show it."""
+    paid, listed = Counter[str](), Counter[str]()
+    for row in rows:
+        if row.usage and row.spend and len(sellers := {_seller(line.rates) for line in row.usage.by_model}) == 1:
+            paid.update(dict.fromkeys(sellers, row.spend.total_usd))
+            listed.update(dict.fromkeys(sellers, row.spend.total_usd + row.spend.discount_usd))
+    return {seller: paid[seller] / usd for seller, usd in listed.items() if usd and seller}
+
+
+def _seller(rates: Rates | None) -> str:
+    return rates.base_entry.rpartition("/")[0].split("/")[0] if rates else ""
 
 
 def _main_cost(question: Question, usage: Usage) -> tuple[float, bool]:
@@ -149,7 +165,7 @@ def _line_cost(line: ModelUsage, sized: ModelUsage, question: Question, usage: U
     adds_writes = bool(is_new_cache and read and not write and rates.cache_write > rates.input)
     cached = {"cache_read_tokens": read * inputs, "cache_write_tokens": (1 - read if adds_writes else write) * inputs}
     if other_prices:
-        paid = _share_paid(question.row)
+        paid = question.paid.get(_seller(rates if question.asked.model else line.rates), 1)
     else:  # as it runs, it keeps the ratio of what was billed to the list price
         paid = line.cost_usd / listed if line.cost_usd and (listed := line_cost(line, rates)) else 1
     return paid * line_cost(sized.model_copy(update=cached), rates), adds_writes

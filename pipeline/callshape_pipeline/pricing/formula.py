@@ -32,10 +32,6 @@ def estimator_cost(shape: Shape, first_input: float, output: float, rates: Rates
     return attempt_cost(shape, first_input, output, rates) * attempts
 
 
-def mean_output(usage: Usage) -> float:
-    return usage.output_tokens.value / usage.calls.value
-
-
 def usage_cost(usage: Usage, rates: Rates) -> float:
     amounts = (usage.calls.value, usage.input_tokens.value, usage.output_tokens.value)
     return token_cost(rates, *amounts, usage.cache_read_share or 0, usage.cache_write_share or 0)
@@ -47,7 +43,7 @@ def comparison_rates(usage: Usage) -> Rates:
 
 def formula_cost(shape: Shape, usage: Usage) -> float:
     """What the estimator says of a row, to a user who enters its main model, mean first input and mean output."""
-    return estimator_cost(shape, usage.first_input_tokens, mean_output(usage), comparison_rates(usage))
+    return estimator_cost(shape, usage.first_input_tokens, usage.mean_output, comparison_rates(usage))
 
 
 def chat_cost(usage: Usage, *, only_input: bool = False) -> float:

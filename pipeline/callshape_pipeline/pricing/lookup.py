@@ -27,9 +27,11 @@ STANDARD_TIER = "standard"
 class Extras(NamedTuple):
     """What prices a call beyond its plain tokens. None is unknown."""
 
-    cache_write_1h: float | None = None  # dollars per million tokens, as are the next four
+    cache_write_1h: float | None = None  # dollars per million tokens, as are the next six
     audio_input: float | None = None
     audio_output: float | None = None
+    audio_cache_read: float | None = None
+    image_input: float | None = None
     image_output: float | None = None
     reasoning: float | None = None
     web_search: float | None = None  # dollars per thousand
@@ -176,6 +178,8 @@ def _rates(price: types.ModelPrice, terms: _Terms, above_tokens: int) -> tuple[R
         cache_write_1h=rate("cache_write_1h_mtok"),
         audio_input=rate("input_audio_mtok"),
         audio_output=rate("output_audio_mtok"),
+        audio_cache_read=rate("cache_audio_read_mtok"),
+        image_input=rate("input_image_mtok"),
         image_output=rate("output_image_mtok"),
         reasoning=rate("output_reasoning_mtok"),
         web_search=rate("web_searches_kcount"),

@@ -17,7 +17,7 @@ from callshape_pipeline.store.database import Database, query
 from callshape_schemas.config import Price
 from callshape_schemas.table import Rates
 
-LOOKUP_VERSION = 4  # raise it when lookup.py, sellers.py or sellers.toml give other prices, to renew stored ones
+LOOKUP_VERSION = 5  # raise it when lookup.py, sellers.py or sellers.toml give other prices, to renew stored ones
 # The package has no field for its age, but the comments on its prices say when they were checked.
 _CHECKED_ON = re.compile(r"(?:verified|checked)(?: on)? (?:[-\d]{10} and )?(20\d\d-[01]\d-[0-3]\d)")
 
@@ -29,7 +29,7 @@ _COLUMNS = pl.Schema(
         *((name, pl.Int64) for name in (*_BOUNDS, "context_window")),
         *((name, pl.Float64) for name in ("input", "cache_read", "cache_write", "output", "per_call")),
         *((name, pl.Float64) for name in ("cache_write_1h", "audio_input", "audio_output", "web_search")),
-        *((name, pl.Float64) for name in ("image_output", "reasoning")),
+        *((name, pl.Float64) for name in ("audio_cache_read", "image_input", "image_output", "reasoning")),
         *((name, pl.Boolean) for name in ("lacks_tier", "is_listed", "is_router")),
     ]
 )

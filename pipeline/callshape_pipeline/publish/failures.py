@@ -1,6 +1,8 @@
 """Makes sure that the webhook hears of every run that fails, even one that is killed."""
 
 import logging
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -22,6 +24,7 @@ log = logging.getLogger("callshape")
 
 
 _EVERY_ORG = ""
+_CANCELLED = "it was cancelled"
 
 
 class LastRun(BaseModel):
@@ -49,11 +52,23 @@ def reporting_config_errors(
     try:
         yield
     except ConfigError as error:
-        with suppress(OSError):
-            if (last := _last_run(find_home(home))) and last.state != "running":
-                _record(find_home(home), org, "failed", str(error))
-        notify(webhooks_despite_errors(find_home(home), config), [run_failure(error)])
+        report_failed_start(webhooks_despite_errors(find_home(home), config), org, error)
         raise
+
+
+def report_failed_start(webhooks: Webhooks, org: str | None, cause: Exception | str) -> None:
+    """Tells the report and the webhook of a run that never began."""
+    note_failure(webhooks.home, org, str(cause))
+    notify(webhooks, [run_failure(cause)])
+
+
+def note_failure(home: Home, org: str | None, cause: str) -> None:
+    """For the report. It makes no new home, and leaves the state of a run that is going on as it is."""
+    with suppress(OSError):
+        if home.path.is_dir():
+            last = _last_run(home) or LastRun(state="failed")
+            last.failures[org or _EVERY_ORG] = datetime.now(UTC), cause
+            write_durably(home.last_run, last.model_dump_json().encode())
 
 
 @contextmanager
@@ -65,15 +80,36 @@ def watched_run(job: Job) -> Iterator[None]:
             report_killed_run(webhooks)
             _record(job.home, job.org, "running")
             try:
-                yield
-            except (Exception, KeyboardInterrupt) as error:
+                with _noting_termination(job):
+                    yield
+            except BaseException as error:
+                cause = str(error) or type(error).__name__ if isinstance(error, Exception) else _CANCELLED
                 with suppress(OSError):  # a full disk must not hide the first error
-                    _record(job.home, job.org, "failed", str(error) or type(error).__name__)
+                    _record(job.home, job.org, "failed", cause)
                 raise
             _record(job.home, job.org, "done")
     except Exception as error:
         notify(webhooks, [run_failure(error)])
         raise
+
+
+@contextmanager
+def _noting_termination(job: Job) -> Iterator[None]:
+    """Records a SIGTERM before it ends the process, unless someone else handles that, as Prefect does."""
+
+    def note(number: int, _: object) -> None:
+        _record(job.home, job.org, "failed", _CANCELLED)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    if threading.current_thread() is not threading.main_thread() or signal.getsignal(signal.SIGTERM) != signal.SIG_DFL:
+        yield
+        return
+    signal.signal(signal.SIGTERM, note)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def report_killed_run(webhooks: Webhooks) -> bool:

@@ -11,7 +11,7 @@ from callshape_schemas.thresholds import FLOOR, MIN_COVERAGE
 
 def make_feed(table: Table, basis: FeedBasis | None = None) -> Feed:
     label = basis or _feed_basis(table)
-    rows = [row for row in table.patterns if at_least(_sent_basis(row), label) or row.smallest_n < FLOOR]
+    rows = [row for row in table.patterns if at_least(sent_basis(row), label) or row.smallest_n < FLOOR]
     return Feed(
         basis=label,
         version=table.version,
@@ -25,21 +25,21 @@ def make_feed(table: Table, basis: FeedBasis | None = None) -> Feed:
 
 def _feed_basis(table: Table) -> FeedBasis:
     """The best basis that any row is sent at."""
-    bases = set(map(_sent_basis, table.patterns))
+    bases = set(map(sent_basis, table.patterns))
     return "calibrated" if "calibrated" in bases and "measured" not in bases else "measured"
 
 
 def sent_labels(table: Table, basis: FeedBasis | None = None) -> dict[Pattern, FeedBasis]:
     """The label of each pattern whose figures the estimator takes from the feed. For the others it keeps its priors."""
     label = basis or _feed_basis(table)
-    return {row.pattern: label for row in table.patterns if at_least(_sent_basis(row), label)}
+    return {row.pattern: label for row in table.patterns if at_least(sent_basis(row), label)}
 
 
 def sent_shape(row: Row) -> Shape:
     return row.sent.shape if row.sent else row.shape
 
 
-def _sent_basis(row: Row) -> Basis:
+def sent_basis(row: Row) -> Basis:
     return row.sent.basis if row.sent else row.basis
 
 

@@ -34,13 +34,13 @@ def ratio_interval(
     weight: Values,
     scale: Scale,
     days: Integers | None = None,
-    judged: int | None = None,
+    judged: float | None = None,
     counts: Values | None = None,
     moments: Callable[[float], tuple[Values, Values]] | None = None,
 ) -> Interval:
     """The wider, at each end, of the interval by unit and that by day.
 
-    `days` numbers each unit's day. `judged` is how many units were really observed, where others are estimated.
+    `days` numbers each unit's day. Where some are estimated, `judged` is what the observed ones are worth, in units.
     A row may be the mean of `counts` units, with their weight together. For a ratio, `moments` then gives the second
     and the third central moment of each row's numerators less that ratio times its denominators.
     """
@@ -52,7 +52,7 @@ def ratio_interval(
     residuals = weight * off / total
     variance = float((counts * each**2 * (off**2 + np.maximum(second, 0))).sum())
     cubes = float((counts * each**2 * each * (off * (off**2 + 3 * second) + third)).sum())  # numpy is slow at cubes
-    support = min(int(counts[denominator != 0].sum()), judged or number)
+    support = min(int(counts[denominator != 0].sum()), round(judged or number))
     # Kish: unequal weights tell less than their number suggests.
     effective = min(float(weight.sum() ** 2 / (weight**2 / counts).sum()), judged or number)
     low, high, skew = _by_unit(value, variance, cubes, effective, support, scale)
@@ -61,6 +61,15 @@ def ratio_interval(
     width = (high - low) / 2
     more = max(0, math.ceil(number * ((width / (_TARGET * abs(value))) ** 2 - 1))) if value else None
     return Interval(min(low, value), max(high, value), scale not in _BOUNDED and skew > _HEAVY_SKEW, more)
+
+
+def with_excess(interval: Interval, value: float, wide: Interval, narrow: Interval, scale: Scale) -> Interval:
+    """Adds to each end, as an independent error, what `wide` has beyond `narrow`."""
+    down, up = (
+        math.sqrt((own - value) ** 2 + max(0, (more - value) ** 2 - (less - value) ** 2))
+        for own, more, less in zip(interval[:2], wide[:2], narrow[:2], strict=True)
+    )
+    return interval._replace(low=max(0, value - down), high=min(value + up, 1 if scale in _BOUNDED else math.inf))
 
 
 def _by_unit(
@@ -73,7 +82,7 @@ def _by_unit(
     if scale == "proportion":
         # A sampler that keeps errors ties weight to outcome, which Kish does not see: take the wider.
         spread = value * (1 - value)
-        return *_wilson(
+        return *wilson(
             min(max(value, 0), 1), min(effective, spread / variance) if varies and spread > 0 else effective
         ), skew
     if varies:
@@ -120,7 +129,7 @@ def _is_spread(error: float, value: float) -> bool:
     return error > 1e-9 * abs(value) and error > 1e-15
 
 
-def _wilson(rate: float, n: float) -> tuple[float, float]:
+def wilson(rate: float, n: float) -> tuple[float, float]:
     centre = (rate + Z_95**2 / (2 * n)) / (1 + Z_95**2 / n)
     width = Z_95 * math.sqrt(rate * (1 - rate) / n + Z_95**2 / (4 * n**2)) / (1 + Z_95**2 / n)
     return max(0, centre - width), min(1, centre + width)

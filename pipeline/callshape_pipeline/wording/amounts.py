@@ -1,6 +1,5 @@
 """How numbers, days and names read."""
 
-import re
 from collections.abc import Mapping
 from datetime import date, datetime
 
@@ -42,11 +41,6 @@ def rough_dollars(value: float | None, *, signed: bool = False) -> str:
 def count(number: int, noun: str) -> str:
     """A number with its noun: "1 trace", "2,000 traces"."""
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def shown_name(workload: str) -> str:
-    """A workload's name for reading. The default name of a route, such as `docs-rag//ask`, reads `docs-rag /ask`."""
-    return re.sub(r"^([^/:]*)//", r"\1 /", workload)
 
 
 def day_in_words(day: date) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import TYPE_CHECKING
 
-from callshape_pipeline.wording.amounts import count, dollars, number, percent, rough_dollars, shown_name
+from callshape_pipeline.wording.amounts import count, dollars, number, percent, rough_dollars
 from callshape_schemas.priors import COST_FIGURE, SHAPE_FIGURES, Basis, at_least
 
 if TYPE_CHECKING:
@@ -68,7 +68,7 @@ def trial_cells(trial: "Trial") -> list[object]:
     return [
         trial.version,
         f"{trial.as_of:%Y-%m-%d}",
-        shown_name(trial.workload or trial.pattern),
+        trial.workload or trial.pattern,
         "not sent" if trial.forecast_basis == "heuristic" else dollars(trial.forecast_usd),
         error(trial.forecast_usd, trial.actual_usd),
         marked(COST_FIGURE, trial.rubric_usd, "heuristic"),
@@ -97,21 +97,40 @@ def sent_amount(row: "Row", figure: str) -> str:
     return amount(figure, getattr(row.sent, figure)) if row.sent and figure in SHAPE_FIGURES else "-"
 
 
+def sent_in_short(row: "Row") -> str:
+    turns, growth, failures, retries, hits = row.sent.shape if row.sent else row.shape
+    shown = {
+        f"{number(turns)} turn{'s' * (turns != 1)}": True,
+        f"{number(growth)} more tokens each": turns > 1,
+        f"{percent(failures)} failures": True,
+        f"{number(retries)} retries": retries > 0,
+        f"{percent(hits)} cache hits": True,
+    }
+    return ", ".join(text for text, says_something in shown.items() if says_something)
+
+
+def error_on_own_units(row: "Row", is_sent: bool, on_priors: float | None) -> str:
+    """For a row whose forecasts have no later days to be tested on yet."""
+    errors = [f"{abs(row.sent.error):.0%} on the feed"] if is_sent and row.sent and row.sent.error is not None else []
+    if on_priors and (cost := row.figures[COST_FIGURE].value):
+        errors.append(f"{abs(on_priors / cost - 1):.0%} on the priors")
+    return f"Not yet tested on later days. On these units: {', '.join(errors)}." if errors else "unknown"
+
+
 def feed_sentence(row: "Row", label: Basis | None) -> str:
     """What the estimator makes of a pattern's row. `label` is that under which it is sent, if it is."""
     if row.basis == "heuristic":
         return "The estimator keeps its priors."
     if not label:
         why = "has to be fitted to give its cost" if row.basis == "measured" else "is not"
-        return (
-            f"The estimator keeps its priors: the feed is measured, and this row {why}. `--basis calibrated` sends it."
-        )
+        remedy = "`serve --basis calibrated` sends it"
+        return f"The estimator keeps its priors: the feed is measured, and this row {why}. {remedy}."
     if not row.sent:
         return f"The estimator is sent these figures, as {label}."
     text = f"The estimator is sent {_FITS[row.sent.fit]}, as {label}."
     if row.sent.error is None or not row.usage:
         return f"{text} How far off its cost then is, is unknown: too few units show a success and its tokens."
-    first, output = row.usage.first_input_tokens, row.usage.output_tokens.value / row.usage.calls.value
+    first, output = row.usage.first_input_tokens, row.usage.mean_output
     text += f" For {first:,.0f} tokens in and {output:,.0f} out, its cost is then {_off(row.sent.error)}"
     is_altered = row.sent.fit != "observed" and row.plain_feed_error is not None
     return text + (f"; on the observed figures, {_off(row.plain_feed_error or 0)}." if is_altered else ".")
@@ -155,8 +174,7 @@ def outliers(row: "Row") -> list[str]:
         value, rest = (amount(outlier.figure, number) for number in (outlier.value, outlier.rest))
         gaps[outlier.workload].append(f"{FIGURE_NAMES[outlier.figure]} {value} against {rest}")
     return [
-        f"{shown_name(workload)} differs widely from the rest of {row.pattern}: {', '.join(own)}."
-        for workload, own in gaps.items()
+        f"{workload} differs widely from the rest of {row.pattern}: {', '.join(own)}." for workload, own in gaps.items()
     ]
 
 
@@ -185,7 +203,7 @@ def remarks(row: "Row") -> list[str]:
         lines.append(f"Outcomes: {outcome_sources(row.outcome_sources)}.")
     for title, shares in (("Workloads", row.workloads), ("Models", row.models)):
         if shares:
-            named = ", ".join(f"{shown_name(share.name)} {share.share:.0%}" for share in shares[:_NAMED])
+            named = ", ".join(f"{share.name} {share.share:.0%}" for share in shares[:_NAMED])
             lines.append(f"{title}: {named}{', and more' if len(shares) > _NAMED else ''}.")
     if row.left_out:
         lines.append(f"Left out: {', '.join(f'{cause} {units:,}' for cause, units in row.left_out.items())}.")
