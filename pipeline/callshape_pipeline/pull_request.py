@@ -6,8 +6,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from pydantic import ValidationError
-
 from callshape_pipeline import steps
 from callshape_pipeline.calibrate.evidence import weigh_evidence
 from callshape_pipeline.calibrate.rows import calibrate
@@ -15,10 +13,8 @@ from callshape_pipeline.calibrate.summaries import load_traffic
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.clock import MONTH_DAYS
 from callshape_pipeline.core.config import ChosenConfig
-from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import Home
 from callshape_pipeline.core.job import Job
-from callshape_pipeline.core.text import read_text
 from callshape_pipeline.review import gates
 from callshape_pipeline.review.cost_causes import cost_causes
 from callshape_schemas.config import MAX_DAYS
@@ -49,16 +45,6 @@ def workload_rows(job: Job, org: str) -> list[WorkloadRow]:
         return calibrate(db, window, weigh_evidence(load_traffic(db, window), job.config.floor), job.config).workloads
 
 
-def read_baseline(path: Path) -> Table:
-    try:
-        table = Table.model_validate_json(read_text(path))
-    except ValidationError:
-        raise UsageError(f"{path} is not a table. Save one with: callshape show --json") from None
-    if not all("is_sampled" in row.model_fields_set for row in table.patterns):
-        raise UsageError(f"{path} is a table of format 1 or 2. Save it again with: callshape show --json")
-    return table
-
-
 def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple[str, float]]) -> Iterator[GateResult]:
     earlier = {row.name: row for row in baseline.workloads}
     for row in rows:
@@ -87,7 +73,7 @@ def check_increases(rows: list[WorkloadRow], baseline: Table, shares: list[tuple
 def _like_for_like(row: WorkloadRow, earlier: WorkloadRow, name: str, share: float) -> _Compared:
     """Labels find failures that spans do not show. On one side alone, they would hide a rise or make one."""
     figure, before = row.figures[name], _at_list_prices(earlier, name)
-    if name in OUTCOME_FIGURES and ("label" in row.outcome_sources) != ("label" in earlier.outcome_sources):
+    if name in OUTCOME_FIGURES and _only_one_has_labels(row, earlier):
         one, other = _without_labels(row, figure), _without_labels(earlier, before)
         if name != COST_FIGURE or not one or not other:
             return _Compared(figure, before, gates.UNLIKE_LABELS)
@@ -110,7 +96,13 @@ def _with_dollars(
     ]
     listed = earlier.usage.model_copy(update={"by_model": lines})
     old = earlier.model_copy(update={"usage": listed, "figures": earlier.figures | {COST_FIGURE: before}})
-    causes = cost_causes(old, row.model_copy(update={"figures": row.figures | {COST_FIGURE: figure}}))
+    rates = None
+    if _only_one_has_labels(row, earlier):
+        rates = (
+            listed.success_rate / (_share_passed(earlier) or 1),
+            row.usage.success_rate / (_share_passed(row) or 1),
+        )
+    causes = cost_causes(old, row.model_copy(update={"figures": row.figures | {COST_FIGURE: figure}}), rates)
     cold, fewer_hits = 0.0, (listed.cache_read_share or 0) - (row.usage.cache_read_share or 0)
     if fewer_hits > 0 and causes.get("cache", 0) > 0:
         # Only a unit's first call can find the cache cold. Its later calls read what that one wrote.
@@ -141,15 +133,24 @@ def _at_list_prices(row: WorkloadRow, name: str) -> Figure:
     return _scaled(figure, 1 + spend.discount_usd / spend.total_usd)
 
 
-def _without_labels(row: WorkloadRow, cost: Figure) -> Figure | None:
-    """The cost of a unit whose spans show no failure. None if the row cannot tell."""
+def _only_one_has_labels(row: WorkloadRow, earlier: WorkloadRow) -> bool:
+    return ("label" in row.outcome_sources) != ("label" in earlier.outcome_sources)
+
+
+def _share_passed(row: WorkloadRow) -> float | None:
+    """Of the units whose spans show no failure, the share that labels pass too. None if the row cannot tell."""
     if "label" not in row.outcome_sources:
-        return cost
+        return 1
     with_labels, without = row.figures["failure_rate"].observed, row.failure_rate_without_labels
-    if with_labels is None or without is None or without == 1:
+    return None if with_labels is None or without is None or without == 1 else (1 - with_labels) / (1 - without)
+
+
+def _without_labels(row: WorkloadRow, cost: Figure) -> Figure | None:
+    """The cost of a unit whose spans show no failure."""
+    if (share := _share_passed(row)) is None:
         return None
     flags = [flag for flag in cost.flags if flag not in ("lower bound", "labels not random")]
-    return _scaled(cost, (1 - with_labels) / (1 - without)).model_copy(update={"flags": flags})
+    return _scaled(cost, share).model_copy(update={"flags": flags}) if "label" in row.outcome_sources else cost
 
 
 def _scaled(figure: Figure, factor: float) -> Figure:

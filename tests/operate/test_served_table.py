@@ -52,18 +52,7 @@ def rolled_back(new_app):
 
 @pytest.mark.xdist_group("rollback")
 @pytest.mark.parametrize(
-    "line",
-    [
-        "show",
-        "feed",
-        "report",
-        "diff",
-        "backtest",
-        "explain rag",
-        "estimate --pattern rag --model gpt-4.1",
-        "check --pattern rag --max failure_rate=0.5",
-        "compare rag/handle other/handle",
-    ],
+    "line", ["show", "feed", "report", "diff", "backtest", "explain rag", "estimate --pattern rag --model gpt-4.1"]
 )
 def test_every_command_says_that_it_reads_a_rollback(rolled_back, line):
     assert rolled_back(*line.split()).err.count("A rollback serves version 1") == 1

@@ -4,6 +4,7 @@ import json
 import time
 from pathlib import Path
 
+import pytest
 from otlp import DAY, END, id_of, many, usage, when
 from processes import serving, webhook
 from prometheus_client.parser import text_string_to_metric_families
@@ -16,6 +17,7 @@ def listed(app, *fields):
     return [tuple(version[field] for field in fields) for version in app.json("versions", "--json")]
 
 
+@pytest.mark.slow
 def test_a_look_back_is_kept_as_a_version_and_changes_nothing_else(app):
     earlier = when(END - 10 * DAY)
     with webhook() as (url, events):
@@ -39,6 +41,7 @@ def test_a_look_back_is_kept_as_a_version_and_changes_nothing_else(app):
     assert "From version 1 to version 4" in app("diff").text
 
 
+@pytest.mark.slow
 def test_a_table_without_evidence_or_of_a_future_date_is_displaced(app):
     app.run(many(30, [usage()], "rag") + many(1, [usage()], "rag", at=time.time() - DAY), as_of=when(END + 90 * DAY))
     app.run()
@@ -48,6 +51,7 @@ def test_a_table_without_evidence_or_of_a_future_date_is_displaced(app):
     assert app.json("feed")["version"] == 4
 
 
+@pytest.mark.slow
 def test_versions_and_diff_say_what_changed_beside_the_traces(app, monkeypatch):
     requests = many(30, [usage()], "rag")
     app.run(requests)

@@ -1,4 +1,4 @@
-"""`compare`: which of two workloads or models is cheaper per success."""
+"""`compare`: which of two workloads, models or releases is cheaper per success."""
 
 import math
 from dataclasses import replace
@@ -25,13 +25,13 @@ from callshape_schemas.thresholds import MIN_COVERAGE, MIN_SUPPORT
 def compare(
     db: Database, table: Table, names: tuple[str, str], max_failure_rate: float, workload: str | None = None
 ) -> Comparison:
-    """Two workloads as they run now, or two models within the workloads that both serve."""
+    """Two workloads as they run now, or two models or releases within the workloads that both serve."""
     traffic = load_traffic(db, window_of(table))
     if workload:
         if workload not in (known := traffic.units.workload.tally()):
             raise UsageError(unknown_name("workload", workload, known))
         if set(names) & set(known):
-            raise UsageError("--workload compares two models within one workload: name two models")
+            raise UsageError("--workload compares within one workload: name two models or releases")
         traffic = Traffic(traffic.units[traffic.units.workload.is_in(workload)], traffic.lines)
     units, shared = traffic.units, []
     are_workloads = [name in units.workload.names for name in names]
@@ -55,15 +55,13 @@ def compare(
 
 
 def _units_of(name: str, units: Summaries) -> Mask:
-    """A workload's units, or those whose main model this is."""
-    chosen = (
-        units.workload.is_in(name)
-        if name in units.workload.names
-        else units.main_model.is_in(name) | units.main_family.is_in(name)
-    )
-    if not chosen.any():
-        raise UsageError(unknown_name("workload or model", name, [*units.workload.tally(), *units.main_family.tally()]))
-    return chosen
+    """A workload's units, or those whose main model or service.version this is."""
+    of_model = units.main_model.is_in(name) | units.main_family.is_in(name)
+    for chosen in (units.workload.is_in(name), of_model, units.service_version.is_in(name)):
+        if chosen.any():
+            return chosen
+    known = [*units.workload.tally(), *units.main_family.tally(), *units.service_version.tally()]
+    raise UsageError(unknown_name("workload, model or release", name, known))
 
 
 def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int, is_shared: bool) -> Evidence:
@@ -73,7 +71,7 @@ def _on_the_same_work(traffic: Traffic, side: Mask, both: list[Mask], floor: int
     if not is_shared:
         return evidence
     failed = units.weight * units.is_counted * (units.success == 0)
-    unnamed = failed * (units.call_count > 0) * units.main_model.is_in(None)
+    unnamed = failed * (units.call_count > 0) * (units.main_model.is_in(None) & ~both[0] & ~both[1])
     is_unsure = by_workload(units, unnamed) > (1 - MIN_COVERAGE) * by_workload(units, failed * side)
     for name in units.workload[side & is_unsure].tally():
         reason = "some failed units name no model, so they may be this one's: set gen_ai.request.model"

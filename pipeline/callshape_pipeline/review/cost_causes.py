@@ -5,7 +5,7 @@ from itertools import combinations
 from math import comb
 from typing import NamedTuple
 
-from callshape_pipeline.pricing.formula import TYPICAL_RATES, line_cost, mean_output, token_cost
+from callshape_pipeline.pricing.formula import TYPICAL_RATES, line_cost, token_cost
 from callshape_schemas.priors import COST_FIGURE
 from callshape_schemas.table import ModelUsage, Rates, Row, Usage
 
@@ -39,12 +39,16 @@ class _Factors(NamedTuple):
         return self.mix.rest * per_unit / self.failures
 
 
-def cost_causes(old: Row, new: Row) -> dict[str, float]:
-    """Each factor's effect in dollars, averaged over every order of changing them. They add up to the change."""
+def cost_causes(old: Row, new: Row, success_rates: tuple[float, float] | None = None) -> dict[str, float]:
+    """Each factor's effect in dollars, averaged over every order of changing them. They add up to the change.
+
+    `success_rates` are those that the two costs rest on, where they are not the rows' own.
+    """
     before, after = (row.figures[COST_FIGURE].value for row in (old, new))
     if not (old.usage and new.usage and before and after):
         return {}
-    start, end = _factors(old.usage, new.usage, before), _factors(new.usage, old.usage, after)
+    old_rate, new_rate = success_rates or (old.usage.success_rate, new.usage.success_rate)
+    start, end = _factors(old.usage, new.usage, before, old_rate), _factors(new.usage, old.usage, after, new_rate)
     # A model that only one version has keeps its price, so that coming and going is all `mix`.
     start, end = start._replace(price=end.price | start.price), end._replace(price=start.price | end.price)
 
@@ -64,7 +68,7 @@ def cost_causes(old: Row, new: Row) -> dict[str, float]:
     return causes
 
 
-def _factors(usage: Usage, other: Usage, cost: float) -> _Factors:
+def _factors(usage: Usage, other: Usage, cost: float, success_rate: float) -> _Factors:
     grown = usage if usage.mean_depth else other  # one-turn units show no growth, so it cannot have changed
     growth = grown.carried_tokens / grown.calls.value / grown.mean_depth if grown.mean_depth else 0
     totals = (usage.calls.value, usage.input_tokens.value or 1, usage.output_tokens.value or 1)
@@ -78,9 +82,9 @@ def _factors(usage: Usage, other: Usage, cost: float) -> _Factors:
         prices[key] = (rates, (line.cost_usd or 0) / (line_cost(line, rates) or 1))
     factors = _Factors(
         turns=(usage.calls.value * usage.success_rate, usage.mean_depth),
-        tokens=(usage.first_input_tokens, growth, mean_output(usage)),
+        tokens=(usage.first_input_tokens, growth, usage.mean_output),
         cache=cache_shares,
-        failures=usage.success_rate,
+        failures=success_rate,
         price=prices,
         mix=_Mix(shares),
     )

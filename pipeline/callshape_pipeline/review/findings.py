@@ -13,7 +13,7 @@ from callshape_pipeline.pricing.price_table import price_data
 from callshape_pipeline.review.workloads import WorkloadTally, workload_tallies
 from callshape_pipeline.store.database import Database, fetch, read_metadata
 from callshape_pipeline.transform.inference import look_alike
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.config import Config
 from callshape_schemas.emitters import UNREAD_USAGE, likely_count_field
 from callshape_schemas.names import unknown_name
@@ -34,7 +34,7 @@ class Finding(NamedTuple):
     shared_by: tuple[str, ...] = ()  # the workloads of a finding that stands for many
 
     def __str__(self) -> str:
-        return f"{f'{shown_name(self.workload)}: ' if self.workload else ''}{self.problem}. {self.fix}"
+        return f"{f'{self.workload}: ' if self.workload else ''}{self.problem}. {self.fix}"
 
 
 class _UnmatchedName(NamedTuple):
@@ -77,7 +77,9 @@ def _grouped(found: list[Finding]) -> list[Finding]:
         if len(workloads) < _SHARED_BY:
             grouped += same
             continue
-        problem = f"{len(workloads):,} workloads have this, such as {', '.join(workloads[:3])}. In the first: "
+        problem = (
+            f"{len(workloads):,} workloads share a problem, such as {', '.join(workloads[:3])}. In {workloads[0]}: "
+        )
         is_warning = any(finding.is_warning for finding in same)
         grouped.append(Finding(None, problem + same[0].problem, same[0].fix, is_warning, same[0].config, workloads))
     return grouped

@@ -1,10 +1,11 @@
 """`check`: holds a figure's whole interval against a limit. It never passes on what it cannot see."""
 
 import math
+from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
-from callshape_schemas.table import Figure, Flag
-from callshape_schemas.thresholds import MIN_COVERAGE, MIN_SUPPORT
+from callshape_schemas.table import Figure, Flag, Row, Table
+from callshape_schemas.thresholds import MAX_GATE_AGE_DAYS, MIN_COVERAGE, MIN_SUPPORT
 
 # The interval of a figure with one of these flags may be far from the truth.
 _UNSURE: set[Flag] = {"recent change", "fragments", "labels not random", "lower bound", "incomplete", "contradicted"}
@@ -21,6 +22,39 @@ MISSES_IN_CI = Verdict(
     "only cache misses on later turns put it past the limit: caching is off in CI, or this change breaks it",
 )
 UNLIKE_LABELS = Verdict("not enforced", "only one side has labels, so they count different failures")
+UNLABELLED = Verdict("not enforced", "no label of --labels is of this workload's traces")
+
+
+def check_row(row: Row, name: str, limit: float) -> Verdict:
+    """As `check`, and says how many more labels would decide a failure rate that rests on a sample."""
+    result, why = check(figure := row.figures[name], limit)
+    if name == "failure_rate" and result == "not enforced" and row.random_labels and not doubt_about(figure):
+        more = more_labels(row, abs(limit - (figure.observed or 0)))
+        why += (
+            f": about {more:,} more random labels would decide it" if more else ", too near for more labels to decide"
+        )
+    return Verdict(result, why)
+
+
+def more_labels(row: Row, gap: float) -> int | None:
+    """The further random labels that would narrow the failure rate to `gap` each way. None if it lacks the units."""
+    figure = row.figures["failure_rate"]
+    reach = max(abs((end or 0) - (figure.observed or 0)) for end in (figure.low, figure.high))
+    needed = row.random_labels * (reach / gap) ** 2 if gap else math.inf  # an interval shrinks with the root of n
+    return max(1, math.ceil(needed) - row.random_labels) if needed <= row.traces else None
+
+
+def staleness(table: Table, row: Row) -> Verdict | None:
+    """Why a table cannot speak for today, if it cannot. One that is made today of older traces can."""
+    if table.is_look_back:
+        why = f"version {table.version} looks back to {table.as_of:%Y-%m-%d}"
+    elif (age := datetime.now(UTC) - max(table.as_of, table.generated_at)).days >= MAX_GATE_AGE_DAYS:
+        why = f"no run has had anything new for {age.days} days: check the schedule and the exporter"
+    elif row.last_unit_at and (table.as_of - row.last_unit_at).days >= MAX_GATE_AGE_DAYS:
+        why = f"its newest unit is from {row.last_unit_at:%Y-%m-%d}: check the exporter"
+    else:
+        return None
+    return Verdict("not enforced", f"the evidence is stale, since {why}")
 
 
 def check(figure: Figure, limit: float) -> Verdict:

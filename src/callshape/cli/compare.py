@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape.cli.options import finite, json_option, table_of, table_options, workload_named
+from callshape.cli.options import finite, json_option, newest_table, table_options
 from callshape.cli.terminal import grid, print_json, say
 from callshape_pipeline.core.errors import NoEvidenceError, UsageError
 from callshape_pipeline.core.home import find_home
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     show_default=True,
     help="The failure ceiling.",
 )
-@click.option("--workload", metavar="W", help="Compare two models within this workload alone.")
+@click.option("--workload", metavar="W", help="Compare two models or releases within this workload alone.")
 @json_option
 @table_options
 def compare(
@@ -40,27 +40,22 @@ def compare(
     window_days: int | None,
     org: str,
 ) -> None:
-    """Name the cheaper per success of two workloads or models.
+    """Name the cheaper per success of two workloads, models or releases.
 
     Exits 4 when that is unresolved, and 1 when both are over the failure ceiling.
 
     \b
       callshape compare gpt-4.1 gpt-5-mini --max-failure-rate 0.1
+      callshape compare 1.4 1.5 --workload support
     """
     from callshape_pipeline.review import compare as comparing
     from callshape_pipeline.snapshot import read_snapshot
 
     if one == other:
-        raise UsageError("name two different workloads or models")
-    table = table_of(org, version, window_days)
+        raise UsageError("name two different workloads, models or releases")
+    table = newest_table(org, version, window_days)
     with read_snapshot(find_home()) as db:
-        found = comparing.compare(
-            db,
-            table,
-            (workload_named(table, one), workload_named(table, other)),
-            max_failure_rate,
-            workload and workload_named(table, workload),
-        )
+        found = comparing.compare(db, table, (one, other), max_failure_rate, workload and workload)
     if not found.sides:
         raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
     (print_json if as_json else _print_comparison)(found)
