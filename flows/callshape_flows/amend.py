@@ -11,7 +11,7 @@ import polars as pl
 from callshape_flows.order import Run, derive, finish
 from callshape_pipeline import steps
 from callshape_pipeline.admin.forget import Erasure, Target, add_tombstones, count_erasure
-from callshape_pipeline.admin.labels import Label, store_labels
+from callshape_pipeline.admin.labels import Labels, remove_labels, store_labels
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.errors import CallshapeError
 from callshape_pipeline.core.job import Job
@@ -20,10 +20,12 @@ from callshape_pipeline.money.bills.lines import Bill
 from callshape_pipeline.money.bills.load import list_imports, remove_import, store_bill
 from callshape_pipeline.money.bills.reconcile import odd_rates
 from callshape_pipeline.money.ledger import build_ledger
-from callshape_pipeline.money.spend.statement import check_can_close, close_month, reopen_month, statement
+from callshape_pipeline.money.spend.statement import check_can_close, close_month, is_closed, reopen_month, statement
 from callshape_pipeline.publish.release import served_windows
 from callshape_pipeline.publish.versions import draft
-from callshape_pipeline.store.database import Database, transaction
+from callshape_pipeline.store.catalog import FORMAT, read_pointer
+from callshape_pipeline.store.database import Database, query, transaction
+from callshape_pipeline.store.snapshots import open_snapshot
 from callshape_pipeline.store.writer import writer_lock
 from callshape_pipeline.transform.build import build_calls
 from callshape_schemas.money.statement import Statement
@@ -43,9 +45,24 @@ def _amending(job: Job) -> Iterator[Database]:
         finish(run, [])
 
 
-def import_labels(job: Job, org: str, labels: list[Label], *, is_sample: bool) -> pl.DataFrame:
+def import_labels(job: Job, org: str, labels: Labels, *, is_sample: bool) -> tuple[int, pl.DataFrame]:
     with _amending(job) as db:
         return store_labels(db, org, labels, is_sample=is_sample)
+
+
+def remove_label_import(job: Job, org: str, import_id: int) -> None:
+    with _amending(job) as db:
+        remove_labels(db, org, import_id)
+
+
+def draw_traces(job: Job, window: Window, workload: str, size: int) -> list[str]:
+    """Draws traces for people to label, and remembers them."""
+    with writer_lock(job.home):
+        steps.begin_write(job)
+        derive(Run(job), [])
+        with _amending(job) as db, transaction(db):
+            drawn = query(db, "admin/draw_traces", **window.parameters, workload=workload, size=size)
+    return drawn["trace_id"].to_list()
 
 
 def import_bills(job: Job, org: str, bills: list[Bill]) -> list[ImportedBill]:
@@ -87,7 +104,8 @@ def preview_close(job: Job, org: str, month: date, by: list[str]) -> Statement:
         _update_ledger(job)
         with steps.store_of(job) as db:
             found = statement(db, org, month, by)
-    check_can_close(found, month)
+    if not (found.is_closed and _is_shown_as(job, org, month, closed=False)):
+        check_can_close(found, month)
     return found
 
 
@@ -97,14 +115,24 @@ def close(job: Job, org: str, month: date, shown: Statement) -> None:
         build_ledger(db, job.config)
         if statement(db, org, month, shown.by).rows != shown.rows:
             raise CallshapeError(f"{month:%B %Y} has changed since it was shown, so it was not closed. Run this again")
-        close_month(db, org, month)
+        if not shown.is_closed:
+            close_month(db, org, month)
 
 
 def reopen(job: Job, org: str, month: date, reason: str) -> None:
     with _amending(job) as db:
         build_calls(db, job.config)
         build_ledger(db, job.config)
-        reopen_month(db, org, month, reason)
+        if is_closed(db, org, month) or not _is_shown_as(job, org, month, closed=True):
+            reopen_month(db, org, month, reason)
+
+
+def _is_shown_as(job: Job, org: str, month: date, *, closed: bool) -> bool:
+    """What readers see. It differs from the store after a kill, and the same command then finishes its work."""
+    if not (pointer := read_pointer(job.home)).snapshot or pointer.format != FORMAT:
+        return False
+    with open_snapshot(job.home) as db:
+        return is_closed(db, org, month) == closed
 
 
 def _load_inbox(job: Job) -> None:

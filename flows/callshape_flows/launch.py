@@ -8,8 +8,8 @@ from callshape_pipeline.core.errors import CallshapeError
 from callshape_pipeline.core.home import is_remote
 from callshape_pipeline.core.job import Job
 from callshape_pipeline.ingest.sources.listing import find_files
-from callshape_pipeline.publish.outbox import Webhooks, notify
-from callshape_pipeline.publish.run_events import run_failure
+from callshape_pipeline.publish.failures import report_failed_start
+from callshape_pipeline.publish.outbox import Webhooks
 from callshape_pipeline.store.writer import writer_lock
 
 
@@ -45,7 +45,7 @@ def _check_prefect(job: Job) -> None:
         with get_client(sync_client=True) as client:
             client.read_flows(limit=1)
     except Exception as error:
-        notify(Webhooks.of(job.home, job.config), [run_failure(f"Prefect cannot be reached: {error}")])
+        report_failed_start(Webhooks.of(job.home, job.config), job.org, f"Prefect cannot be reached: {error}")
         raise CallshapeError(
             f"Prefect cannot be reached: {error}\nCheck PREFECT_API_URL and your profile, or run with --no-prefect"
         ) from None

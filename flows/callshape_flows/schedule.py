@@ -28,6 +28,7 @@ from callshape_pipeline.core.errors import CallshapeError, UsageError
 from callshape_pipeline.core.home import Home, write_durably
 from callshape_pipeline.core.job import Job
 from callshape_pipeline.core.scheduler_state import Scheduler, announce, scheduler_lock
+from callshape_pipeline.publish.failures import note_failure
 from callshape_pipeline.publish.outbox import Webhooks, notify
 from callshape_pipeline.publish.run_events import failure
 
@@ -55,7 +56,9 @@ def serve_deployments(job: Job, port: int) -> None:
             with nullcontext(given) if given else local_server(port, wait_for_port=was_killed) as api_url:
                 _serve(job, api_url, deployments)
         except Exception as error:
-            notify(webhooks, [failure(f"the scheduler stopped, so nothing runs until it is started again: {error}")])
+            cause = f"the scheduler stopped, so nothing runs until it is started again: {error}"
+            note_failure(job.home, None, cause)
+            notify(webhooks, [failure(cause)])
             raise
 
 

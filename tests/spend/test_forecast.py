@@ -11,13 +11,17 @@ from otlp import many, trace, usage
 
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.clock import DAY_NS, day_of, nanoseconds
+from callshape_pipeline.money.incidents.find import find_incidents
 from callshape_pipeline.money.spend.bill_forecast import bill_forecast
+from callshape_pipeline.money.spend.changes import beyond_steps
+from callshape_pipeline.money.spend.daily import load_daily
 from callshape_pipeline.money.spend.outlook import make_outlook
 from callshape_pipeline.money.spend.stored import keep_predictions
 from callshape_pipeline.money.spend.weekly_walk import fit_walk, steady_growth
 from callshape_pipeline.money.wording.money import change_sentence
 from callshape_pipeline.stats.intervals import ratio_interval
 from callshape_schemas.config import Config
+from callshape_schemas.money.spend import SpendChange
 from callshape_schemas.table import WorkloadChange
 
 AS_OF = datetime(2026, 6, 16, tzinfo=UTC)
@@ -159,8 +163,32 @@ def test_a_budget_covers_the_whole_bill_only_if_told_to(look):
     made = look(bill=BILL, billed_days=range(-70, -3), budgets=budgets)
     assert [(b.spent_usd, b.projected_usd, b.state) for b in made.summary.budgets] == [
         (4500, 9000, "within"),
-        (10_240, 16_000, "forecast to pass"),
+        (11_200, 16_000, "forecast to pass"),
     ]
+
+
+@pytest.mark.parametrize(("resumed", "value"), [(-3, None), (-7, 9000)])
+def test_traffic_that_resumes_after_a_gap_has_no_pace_for_a_week(look, resumed, value):
+    assert look(lambda name, day: day < -20 or day >= resumed).summary.forecast.value == value
+
+
+def test_a_budget_without_spend_this_month_still_matches(look):
+    budgets = [{"name": name, "monthly_usd": 9, "where": {"workload": name}} for name in ("a", "typo")]
+    made = look(lambda name, day: name != "a" or day < -15, budgets=budgets)
+    assert [(own.spent_usd, own.state) for own in made.summary.budgets] == [(0, "within"), (0, "no matching spend")]
+
+
+@pytest.mark.parametrize(("spent", "left"), [(310, []), (1000, [700])])
+def test_a_spike_does_not_repeat_the_dollars_of_a_step(with_rows, spent, left):
+    def change(cause, **fields):
+        return SpendChange(workload="a", cause=cause, since=AS_OF.date(), changed_at=AS_OF, **fields)
+
+    with with_rows(traced_lines=traced(lambda name, day: 1)) as db:
+        window = Window("o", AS_OF, 30)
+        daily = load_daily(db, window, {}, find_incidents(db, "o", window.range, Config()))
+    tripled = change("tokens", before=1, after=3, usd_per_month=6000)
+    spike = change("spike", before=100, after=spent, usd_so_far=spent - 100)
+    assert [own.usd_so_far for own in beyond_steps([spike], [tripled], daily)] == left
 
 
 def test_forecasts_that_were_really_made_are_kept_and_judged(with_rows):
@@ -225,7 +253,11 @@ def test_a_tier_has_its_price_and_a_discount_holds_on_both_sides(app):
     rows = "".join(f"{day},openai,gpt-4.1,{usd},{round(usd / 0.8 * 500_000)}\n" for day, usd in days)
     app("bills", "import", app.write(f"day,provider,model,usd,input_tokens\n{rows}".encode()))
     app.run()
-    for flags, usd in ((["--model", "gpt-4.1-mini"], 0.16), (["--tier", "flex"], 0.4)):
+    for flags, usd in (
+        (["--model", "gpt-4.1-mini"], 0.16),
+        (["--tier", "flex"], 0.4),
+        (["--model", "claude-haiku-4-5"], 0.5),
+    ):
         found = app.json("estimate", "--pattern", "rag", *flags, "--json")
         assert [found[f"{side}cost_per_outcome_usd"]["value"] for side in ("current_", "")] == pytest.approx([0.8, usd])
 

@@ -24,6 +24,7 @@ def imported(app, content, *flags):
     )
 
 
+@pytest.mark.slow
 def test_fees_credits_and_a_file_in_cents_leave_usage_and_rates_as_they_were(app):
     app.run(many(4, [usage(500_000, 0, 0)]))
     imported(app, f"{PLAIN}2026-03-29,openai,seats,,,600,,")
@@ -57,6 +58,7 @@ def test_an_import_that_cannot_be_applied_leaves_nothing(app, monkeypatch):
     assert app.one("select sum(usd) from bills") == 3
 
 
+@pytest.mark.slow
 def test_two_names_that_may_be_one_model_are_told_and_the_line_joins_them(app):
     app.run(many(2, [usage(500_000, 0, 0, "helpdesk", **{"gen_ai.provider.name": "openai"})]))
     imported(app, openai_costs({(-2, "gpt-4.1", 0): 1_000_000}))

@@ -72,6 +72,7 @@ def test_no_order_grouping_or_expiry_changes_a_dollar_and_billed_days_sum_to_the
     assert (app.one("select count(*) from traces"), app.rows(LEDGER)) == (0, plain.rows(LEDGER))
 
 
+@pytest.mark.slow
 def test_a_clock_that_has_jumped_deletes_nothing_until_the_next_run(app):
     app.run(many(1, [usage()]))
     age(app)

@@ -10,6 +10,7 @@ from callshape_pipeline.core.clock import DAY_NS, moment_of
 from callshape_pipeline.money.bills.load import store_bill
 from callshape_pipeline.money.bills.read import read_bill
 from callshape_pipeline.money.savings.calls import Stretch, load_calls
+from callshape_pipeline.store.database import query
 
 LIST_RATES = {"list_input": 2, "list_cache_read": 0.5, "list_cache_write": 2, "list_output": 8}
 MODEL = {"endpoint": "openai", "model": "m"}
@@ -153,9 +154,28 @@ def test_a_tool_fee_gets_no_share_of_the_tokens_discount(on_rows):
 
 def test_savings_price_calls_at_what_their_model_was_lately_billed(with_rows):
     names = {"workload": "w", "model": "m"}
-    billed = names | {"hour_ns": DAY_NS, "day": 1, "list_usd": 10, "effective_usd": 6, "confirmed_usd": 6}
+    billed = names | {"hour_ns": DAY_NS, "day": 1, "list_usd": 10, "effective_usd": 6, "confirmed_usd": 0}
+    billed["expected_usd"] = 6
     with with_rows(
         like_calls=[names | {"day": 1, "calls": 2, "weight": 1, "list_usd": 8}], traced_lines=[billed]
     ) as db:
         calls = load_calls(db, Window("o", moment_of(3 * DAY_NS), 30), [Stretch("now", "w", 0, 3, DAY_NS)], [])
     assert calls["usd"].to_list() == [pytest.approx(4.8)]
+
+
+def test_the_ledgers_inputs_change_with_a_value_that_two_expired_lines_share(with_rows):
+    def inputs(dimensions):
+        line = {
+            "hour_ns": 0,
+            "dimensions": dimensions,
+            "weight": 1,
+            "calls": 1,
+            "count_signs": 0,
+            "incomplete_calls": 0,
+            "first_ns": 1,
+            "last_ns": 1,
+        }
+        with with_rows(store_expired_usage=[line | {"model": "a"}, line | {"model": "b"}]) as db:
+            return query(db, "money/ledger/inputs").row(0)
+
+    assert inputs('{"customer":"Initech"}') != inputs("{}")

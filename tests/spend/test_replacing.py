@@ -219,6 +219,7 @@ def test_a_folders_file_is_known_by_its_content_and_an_import_that_it_repeats_ca
     assert billed() == 1001
 
 
+@pytest.mark.slow
 def test_days_without_a_bill_are_unknown_and_a_row_without_a_model_ends_no_comparison(app):
     call, other = usage(500_000, 0, 0), usage(500_000, 0, 0, "gpt-4.1-mini")
     app.run([request for day in range(25, 31) for request in many(1, [call, other], at=MARCH + (day - 1) * DAY)])

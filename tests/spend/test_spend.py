@@ -135,8 +135,11 @@ def test_a_new_workload_is_a_change_and_a_one_off_job_is_not(app):
 def test_a_dimension_is_the_calls_own_or_its_nearest_ancestors(app):
     app.configure(CONFIG)
     calls = [span("call", 1, 2, usage(n, **own)) for n, own in ((1, {"team": "own"}), (2, {}), (3, {}))]
-    app.run([tree(span("job", 0, 9, {"team": "root"}, span("item", 1, 3, {"team": 'a "b"'}, *calls[:2]), calls[2]))])
-    assert app.rows("select dimensions['team'] from calls order by input_tokens") == [("own",), ('a "b"',), ("root",)]
+    varied = span("job", 0, 9, {"team": "root"}, span("item", 1, 3, {"team": 'a "b"'}, *calls[:2]), calls[2])
+    uniform = span("job", 0, 9, {}, span("call", 1, 2, usage(4)), span("beside", 3, 4, {"team": "x=y"}))
+    app.run([tree(varied), tree(uniform), tree(span("call", 1, 2, usage(5)))])
+    teams = app.rows("select dimensions['team'] from calls order by input_tokens")
+    assert teams == [("own",), ('a "b"',), ("root",), ("x=y",), (None,)]
 
 
 def test_spend_by_month_and_keys_under_a_filter_and_as_csv(broken):
@@ -155,13 +158,15 @@ def test_spend_by_month_and_keys_under_a_filter_and_as_csv(broken):
     header, first, _ = broken("spend", "--by", "team,provider", "--format", "csv").out.splitlines()
     assert header == "team,provider,usd,calls,unpriced_calls,is_partial"
     assert (first.split(",")[:2], float(first.split(",")[2])) == (["care", "openai"], care)
+    assert "The traces cover no whole day before" in broken("spend", "--month", "2026-03").text
+    assert "The traces cover no whole day before" not in broken("spend").text
     assert "2026-03* $" in broken("spend", "--by", "month").text
 
 
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--month", "May"], "does not match the format"),
+        (["--month", "May"], "give a month as YYYY-MM"),
         (["--month", "2026-03", "--days", 3], "not both"),
         (["--where", "team"], "is not KEY=VALUE"),
         (["--where", "teem=care"], "did you mean 'team'"),
@@ -204,7 +209,7 @@ def test_the_forecast_is_near_and_its_range_holds():
     low, value, high, actual = np.array([forecast_and_actual(rng, with_change=n % 2) for n in range(40)]).T
     assert np.median(abs(value / actual - 1)) < 0.05
     assert np.mean((low <= actual) & (actual <= high)) >= 0.9
-    assert np.median(high / value) < 1.3
+    assert np.median(high / value) < 1.35
 
 
 @pytest.mark.slow

@@ -140,10 +140,13 @@ def test_a_statement_in_each_form(app, new_app):
     assert other.json("bills", "import", other.write(focus.encode()), "--json")[0]["usd"] == pytest.approx(72.6)
 
 
+@pytest.mark.slow
 def test_files_and_closing_warn_of_what_the_rows_cannot_show(app):
     app.configure(CONFIG)
     app.run(calls(4, "care") + many(3, [usage(model="our-own")], root={"team": "lab"}, at=END - 5 * DAY))
     app("bills", "import", app.write(b"day,provider,model,usd\n2026-03-29,openai,gpt-4.1,3"))
+    said = [app("statement", "--month", month).text for month in ("2026-03", "2026-05")]
+    assert ["The bills begin on 29 March" in text for text in said] == [True, False]
     for form in ("csv", "focus"):
         assert "with 3 calls of unknown cost" in app("statement", "--month", "2026-03", "--format", form).err
     assert (
@@ -151,6 +154,7 @@ def test_files_and_closing_warn_of_what_the_rows_cannot_show(app):
     )
 
 
+@pytest.mark.slow
 def test_a_closed_month_stays_put_and_can_be_reopened(app):
     close = ["statement", "--month", "2026-03", "--close"]
     declined = billed_march(app)(*close, stdin=b"n\n")

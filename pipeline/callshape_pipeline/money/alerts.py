@@ -17,7 +17,7 @@ from callshape_pipeline.money.spend.stored import outlook_window
 from callshape_pipeline.money.wording.money import budget_sentence, change_sentence
 from callshape_pipeline.publish.outbox import MAIN, Webhooks, budget_webhook, enqueue
 from callshape_pipeline.store.database import Database, execute, query
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.causes import INCIDENT_CAUSES
 from callshape_schemas.config import Config
 from callshape_schemas.events import Event
@@ -78,7 +78,7 @@ def incident_alerts(db: Database, org: str, as_of: datetime, config: Config) -> 
         event = incident.model_copy(update={"text": change_sentence(incident) + advice})
         yield Alert(event, subjects, as_of.date(), _FOR_EVER, size)
     for row in query(db, "money/incidents/list_off_allowlist", org=org, **period._asdict()).to_dicts():
-        calls = f"{shown_name(row['workload'])} made {count(row['calls'], 'call')} to {row['model']}"
+        calls = f"{row['workload']} made {count(row['calls'], 'call')} to {row['model']}"
         call = OffAllowlist(**row, org=org, text=f"{calls}, which is not among its models")
         yield Alert(call, [f"{call.model} {call.workload}"], as_of.date(), _FOR_EVER)
 

@@ -1,7 +1,8 @@
 """The options with which commands slice the ledger: --month, --by and --where."""
 
+import re
 from collections.abc import Callable
-from datetime import date, datetime
+from datetime import date
 from typing import Any
 
 import click
@@ -13,15 +14,29 @@ Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 _YEARS = range(1971, 2262)  # those that nanoseconds since 1970 can hold
 
 
-def month_option(help_text: str) -> Decorator:
-    def first_day(_: click.Context, __: click.Parameter, given: datetime | None) -> date | None:
-        if given and given.year not in _YEARS:
-            raise click.BadParameter(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
-        return given and given.date()
+def _month(text: str) -> date:
+    """Its first day."""
+    if not (match := re.fullmatch(r"(\d{4})-(0?[1-9]|1[0-2])", text.strip())) or int(match[1]) not in _YEARS:
+        raise click.BadParameter(f"give a month as YYYY-MM, with a year from {_YEARS[0]} to {_YEARS[-1]}")
+    return date(int(match[1]), int(match[2]), 1)
 
-    return click.option(
-        "--month", type=click.DateTime(["%Y-%m"]), metavar="YYYY-MM", callback=first_day, help=help_text
-    )
+
+def _months(text: str) -> tuple[date, date]:
+    if quarter := re.fullmatch(r"(\d{4})-?[Qq]([1-4])", text.strip()):
+        text = f"{quarter[1]}-{3 * int(quarter[2]) - 2}..{quarter[1]}-{3 * int(quarter[2])}"
+    first, _, last = text.partition("..")
+    if (months := (_month(first), _month(last or first)))[0] > months[1]:
+        raise click.BadParameter("give the earlier month first")
+    return months
+
+
+def month_option(help_text: str) -> Decorator:
+    return click.option("--month", metavar="YYYY-MM", type=_month, help=help_text)
+
+
+months_option: Decorator = click.option(
+    "--month", "months", metavar="YYYY-MM", type=_months, help="A month, a range such as 2026-04..2026-06, or 2026-Q2."
+)
 
 
 def by_option(help_text: str) -> Decorator:

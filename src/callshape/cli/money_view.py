@@ -9,9 +9,10 @@ from callshape.cli.terminal import grid, say
 from callshape_pipeline.core.keys import TIME_KEYS
 from callshape_pipeline.money.wording import money
 from callshape_pipeline.money.wording.forecast import next_30_days
-from callshape_pipeline.wording.amounts import count, rough_dollars, shown_name
+from callshape_pipeline.money.wording.statement import to_the_cent
+from callshape_pipeline.wording.amounts import count, month_in_words, rough_dollars
 from callshape_schemas.money.outlook import Outlook
-from callshape_schemas.money.spend import SpendChange, SpendReport, SpendRow, SpendSummary
+from callshape_schemas.money.spend import MonthRise, SpendChange, SpendReport, SpendRow, SpendSummary
 from callshape_schemas.thresholds import NEGLIGIBLE_SHARE
 
 _ROWS_SHOWN, _DAYS_SHOWN = 12, 31
@@ -69,7 +70,7 @@ def write_spend_csv(spend: SpendReport) -> None:
 def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
     if key is None:
         return "(none)"
-    return shown_name(key) if name == "workload" else f"{key}*" if is_partial and name in TIME_KEYS else key
+    return key if name == "workload" else f"{key}*" if is_partial and name in TIME_KEYS else key
 
 
 def _print_outlook(outlook: Outlook) -> None:
@@ -106,10 +107,22 @@ def _fewer(spend: SpendReport) -> list[SpendRow]:
 
 def print_changes(changes: list[SpendChange], summary: SpendSummary, days: int) -> None:
     window = f"the {count(days, 'day')} to {summary.as_of:%Y-%m-%d}"
-    say(f"{count(len(changes), 'change')} in {window}" if changes else f"No change was found in {window}.", bold=True)
+    older = sum(change.ended_at.date() < (summary.as_of - timedelta(days=days)).date() for change in changes)
+    found = f"{count(len(changes) - older, 'change')} in {window}"
+    found += f", and {older} from before, not yet reversed" * bool(older)
+    say(found if changes else f"No change was found in {window}.", bold=True, hang=2)
     for change in changes:
         say(f"- {money.change_sentence(change)}", hang=2)
     if summary.run_rate:
         say(f"{money.run_rate_sentence(summary.run_rate)}.")
     else:
         say(f"The run rate is not known: {summary.forecast.reason or 'the window has under seven whole days'}.")
+
+
+def print_month_rise(rise: MonthRise) -> None:
+    amounts = f"{to_the_cent(rise.total_usd)}, against {to_the_cent(rise.previous_usd)} a month before"
+    say(f"{month_in_words(rise.month)}: {amounts}", bold=True, hang=2)
+    rows = [[to_the_cent(part.usd), money.part_of_rise(part)] for part in rise.parts]
+    grid(["rise", "from"], [*rows, [to_the_cent(rise.rise_usd), "in all"]], indent=2)
+    for note in rise.notes:
+        say(f"{note}.", hang=2)

@@ -8,7 +8,7 @@ from callshape.cli.options import json_option, org_options
 from callshape.cli.terminal import print_json, say
 from callshape_pipeline.core.errors import NoEvidenceError
 from callshape_pipeline.core.home import find_home
-from callshape_pipeline.wording.amounts import count, rough_dollars, shown_name
+from callshape_pipeline.wording.amounts import count, rough_dollars
 
 if TYPE_CHECKING:
     from callshape_schemas.money.savings import Savings
@@ -46,7 +46,7 @@ def _print_savings(found: "Savings", *, shows_all: bool) -> None:
             say("Not in that total, since they are bounds or rest on what only you know", bold=True)
         for row in shown:
             amount = f"{rough_dollars(row.usd_per_month)} a month ({row.certainty})"
-            say(f"- {amount}. {shown_name(row.workload)}: {row.action}.", hang=2)
+            say(f"- {amount}. {row.workload}: {row.action}.", hang=2)
             say(words.assumption(row), indent=2)
         if small:
             say(f"- {rough_dollars(sum(r.usd_per_month for r in small))} in {count(len(small), 'small row')}: --all")
@@ -57,5 +57,5 @@ def _print_savings(found: "Savings", *, shows_all: bool) -> None:
         say(f"- {line}", hang=2)
     if found.without_cache_counts:
         say()
-        names = ", ".join(map(shown_name, found.without_cache_counts))
+        names = ", ".join(found.without_cache_counts)
         say(f"Cache counts are unknown, and so promise nothing, for: {names}. `callshape doctor` says why.")

@@ -9,6 +9,7 @@ from callshape.cli.results import write_result
 from callshape.cli.terminal import echo, grid, say
 from callshape_pipeline.money.wording import statement as wording
 from callshape_pipeline.money.wording.statement import KIND_NAMES, Line, to_the_cent
+from callshape_pipeline.wording.amounts import day_in_words
 from callshape_schemas.money.statement import Statement
 
 _ROWS_SHOWN = 20
@@ -26,7 +27,13 @@ def print_statement(statement: Statement, dimensions: list[str], *, shows_all: b
     total = _summed(("total", *blanks), lines)
     if not shows_all and len(rest := lines[_ROWS_SHOWN:]) > 1:
         lines[_ROWS_SHOWN:] = [_summed((f"({len(rest):,} more: --all)", *blanks), rest)]
-    names = KIND_NAMES | {"total": "billed", "previous": f"{month - timedelta(days=1):%B}", "unbilled": "not billed"}
+    own = {"own": f"{month:%B} alone"} if total.cents["adjustment"] else {}
+    names = KIND_NAMES | {
+        "total": "billed",
+        **own,
+        "previous": f"{month - timedelta(days=1):%B}",
+        "unbilled": "not billed",
+    }
     columns = [column for column in names if any(line.cents[column] for line in lines)]
     grid(
         [*statement.by, *(names[column] for column in columns)],
@@ -37,6 +44,8 @@ def print_statement(statement: Statement, dimensions: list[str], *, shows_all: b
         indent=2,
         columns=_WIDTH,
     )
+    if start := statement.billed_from:
+        say(f"The bills begin on {day_in_words(start)}, so they are only a part of {start:%B}.")
     for days in statement.unbilled_days:
         say(f"{wording.unbilled_sentence(days)}.", hang=2)
     if dimensions and (config := wording.owners_config(statement, dimensions[0])):

@@ -1,1 +1,1 @@
-"""Runaway units and spikes: spend that goes wrong within hours. docs/reference/alert-rules.md has the rules."""
+"""Runaway units and spikes: spend that goes wrong within hours. docs/money/alerts.md has the rules."""

@@ -1,1 +1,1 @@
-"""What could be saved, and what was. docs/reference/savings-method.md has the method."""
+"""What could be saved, and what was. docs/money/savings.md has the method."""

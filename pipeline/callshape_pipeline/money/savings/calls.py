@@ -8,6 +8,7 @@ import polars as pl
 from callshape_pipeline.calibrate.summaries import batch_parameters, batches_of
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.store.database import Database, execute, query, transaction
+from callshape_pipeline.transform.build import BATCH_UNITS
 
 
 class Stretch(NamedTuple):
@@ -22,7 +23,8 @@ class Stretch(NamedTuple):
 
 def refresh_like_calls(db: Database, org: str) -> None:
     """Sums anew the calls of the days whose units have changed."""
-    for days, batches in groupby(batches_of(query(db, "money/savings/list_stale_days", org=org)), lambda own: own.days):
+    stale = query(db, "money/savings/list_stale_days", org=org)
+    for days, batches in groupby(batches_of(stale, BATCH_UNITS), lambda own: own.days):
         with transaction(db):
             [call_days] = query(db, "money/savings/clear_days", org=org, days=days).to_dicts()
             for batch in batches:

@@ -21,6 +21,8 @@ from callshape_schemas.money.spend import SpendChange
 from callshape_schemas.table import Amount
 from callshape_schemas.thresholds import BASELINE_DAYS, MIN_STEP_UNITS
 
+_MIN_STOPPED_DAYS = 7  # without a unit. Fewer may be a weekend or a holiday
+
 
 class Effect(NamedTuple):
     usd_so_far: float
@@ -103,7 +105,10 @@ def _effect(
     is_own = (day < later) | (later == day_of(undone.since) if undone else False)
     so_far = since.select(pl.when(is_own).then(own_excess).otherwise(rise * pl.col("volume")).sum()).item()
     end = nanoseconds(undone.changed_at) if undone else window.range.end_ns
-    elapsed = (days["day"][-1] + 1 if undone else end / DAY_NS) - start
+    last_end = days["day"][-1] + 1
+    # If its traffic has stopped, the days since then are unknown, and not days of no saving.
+    has_stopped = end / DAY_NS - last_end >= _MIN_STOPPED_DAYS
+    elapsed = (last_end if undone or has_stopped else end / DAY_NS) - start
     monthly, reach = float(since["volume"].sum()) / elapsed * MONTH_DAYS, math.hypot(before.reach, after.reach)
     low, value, high = (rounded(monthly * usd) for usd in (rise - reach, rise, rise + reach))
     rates = (before.success_rate, after.success_rate)

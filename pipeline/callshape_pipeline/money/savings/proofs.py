@@ -1,4 +1,4 @@
-"""Sets what changes have saved beside what was predicted, and keeps that after the changes have left the window."""
+"""Sets what changes have saved beside what was predicted."""
 
 from datetime import timedelta
 
@@ -10,7 +10,6 @@ from callshape_pipeline.store.database import Database, query
 from callshape_schemas.money.savings import Lever, Proof
 from callshape_schemas.money.spend import SpendChange
 from callshape_schemas.table import Amount
-from callshape_schemas.thresholds import BASELINE_DAYS, MAX_PREDICTION_DAYS
 
 # The levers that a change of each cause may be the pulling of.
 _LEVERS: dict[str, list[Lever]] = {
@@ -20,12 +19,11 @@ _LEVERS: dict[str, list[Lever]] = {
     "cache": ["cache", "cache_lifetime", "stop_caching"],
     "price": ["tier", "stop_caching", "cache_lifetime"],
 }
-_SAME_CHANGE = timedelta(days=3)
 
 
 def with_totals(changes: list[SpendChange], effects: dict[int, Effect], window: Window) -> list[SpendChange]:
     """Adds what each change has come to. Where no unit shows that, it is its dollars a month while it lasted."""
-    found = []
+    found, silent = [], {change.workload for change in changes if change.cause == "silent"}
     for place, change in enumerate(changes):
         if change.usd_so_far is None and change.usd_per_month:
             undone, effect = undoing(change, changes), effects.get(place)
@@ -33,7 +31,10 @@ def with_totals(changes: list[SpendChange], effects: dict[int, Effect], window: 
             is_measured = effect and (change.cause != "price" or _is_beyond_chance(effect))  # else the price list moved
             usd = effect.usd_so_far if effect and is_measured else rounded(change.usd_per_month * days / MONTH_DAYS)
             fixed_on = undone.since if undone and is_of_unit_cost(change) and usd > 0 else None
-            change = change.model_copy(update={"usd_so_far": usd, "fixed_on": fixed_on})
+            is_standing = (
+                is_of_unit_cost(change) and change.usd_per_month > 0 and not undone and change.workload not in silent
+            )
+            change = change.model_copy(update={"usd_so_far": usd, "fixed_on": fixed_on, "is_standing": is_standing})
         found.append(change)
     return found
 
@@ -70,14 +71,12 @@ def proofs_of(db: Database, org: str, changes: list[SpendChange], effects: dict[
     return proofs
 
 
-def has_aged_out(change: SpendChange, found: list[SpendChange], window: Window) -> bool:
-    """Whether a change of an earlier result is too old to be found again, and yet worth listing."""
-    age = (window.as_of - change.changed_at).days
-    is_found = any(
-        (own.workload, own.cause) == (change.workload, change.cause) and abs(own.since - change.since) <= _SAME_CHANGE
-        for own in found
-    )
-    return not is_found and window.change_lookback.days - BASELINE_DAYS <= age <= MAX_PREDICTION_DAYS
+def carried_on(proof: Proof, changes: list[SpendChange], window: Window) -> Proof:
+    """A proof whose days before have expired. Its total goes on at the rate that it proved, until that is undone."""
+    undone = undoing(proof.change, changes)
+    until = max(proof.until, undone.since if undone else window.range.last_date)
+    more = proof.saved_usd_per_month.value * (until - proof.until).days / MONTH_DAYS
+    return proof.model_copy(update={"until": until, "saved_usd_so_far": rounded(proof.saved_usd_so_far + more)})
 
 
 def _is_beyond_chance(effect: Effect) -> bool:

@@ -1,5 +1,6 @@
 """Puts dollars a month, and a release, on each change. They add up to the move in the run rate."""
 
+from collections.abc import Iterable, Iterator
 from datetime import date, datetime
 
 import numpy as np
@@ -7,7 +8,7 @@ import polars as pl
 
 from callshape_pipeline.calibrate.evidence import Changes
 from callshape_pipeline.calibrate.window import Window
-from callshape_pipeline.core.clock import DAY_NS, MONTH_DAYS, moment_of, nanoseconds
+from callshape_pipeline.core.clock import DAY_NS, MONTH_DAYS, day_of, moment_of, nanoseconds
 from callshape_pipeline.money.spend.billed_ratios import BilledRatio
 from callshape_pipeline.money.spend.daily import Daily
 from callshape_pipeline.money.spend.levels import Levels
@@ -16,8 +17,15 @@ from callshape_pipeline.store.database import Database, query
 from callshape_schemas.causes import TRAFFIC_CAUSES
 from callshape_schemas.money.spend import RunRate, SpendChange
 from callshape_schemas.table import WorkloadChange
-from callshape_schemas.thresholds import MIN_DAYS_BEFORE, MIN_FORECAST_DAYS, MIN_PRICED_SHARE, MIN_STEP_UNITS
+from callshape_schemas.thresholds import (
+    BASELINE_DAYS,
+    MIN_DAYS_BEFORE,
+    MIN_FORECAST_DAYS,
+    MIN_PRICED_SHARE,
+    MIN_STEP_UNITS,
+)
 
+_SPIKE_AFTER_STEP_DAYS = 14  # until then, the hours that are usual for a spike are mostly from before the step
 _MIN_ACTIVE_SHARE = 0.7  # of the days since its start, for a workload to be new rather than occasional
 
 
@@ -90,12 +98,31 @@ def priced_changes(
     ]
 
 
-def in_window(changes: list[SpendChange], window: Window) -> list[SpendChange]:
-    """The costliest first, whether they add or save."""
+def beyond_steps(incidents: Iterable[SpendChange], steps: list[SpendChange], daily: Daily) -> Iterator[SpendChange]:
+    """The incidents. A spike loses the dollars of a step just before it, and goes if those are most of it."""
+    rows = {name: row for row, name in enumerate(daily.workloads)}
+    for incident in incidents:
+        usual, spent = float(incident.before), float(incident.after)
+        for step in steps if incident.cause == "spike" else []:
+            is_near = -1 <= (incident.since - step.since).days <= _SPIKE_AFTER_STEP_DAYS
+            if step.workload == incident.workload and is_near and (step.usd_per_month or 0) > 0:
+                earlier = daily.period_usd[rows[step.workload], daily.days < day_of(step.since)][-BASELINE_DAYS:]
+                monthly = earlier.sum() / max(len(earlier), 1) * MONTH_DAYS * daily.billed_ratio[rows[step.workload]]
+                usual *= 1 + (step.usd_per_month or 0) / monthly if monthly else 1
+        if usual == incident.before:
+            yield incident
+        elif spent - usual > (incident.usd_so_far or 0) / 2:
+            yield incident.model_copy(update={"before": rounded(usual), "usd_so_far": rounded(spent - usual)})
+
+
+def in_window(changes: list[SpendChange], window: Window, *, with_standing: bool = False) -> list[SpendChange]:
+    """The costliest first, whether they add or save. `with_standing` adds older rises in cost that still hold."""
     recent = (
         change
         for change in changes
-        if window.range.holds(change.changed_at) or (change.until or date.min) >= window.range.first_date
+        if window.range.holds(change.changed_at)
+        or (change.until or date.min) >= window.range.first_date
+        or (with_standing and change.is_standing)
     )
     return sorted(
         recent,
@@ -112,7 +139,7 @@ def run_rate(levels: Levels, now: Values, window: Window, changes: list[SpendCha
     moved = np.zeros(len(now))
     rows = {name: row for row, name in enumerate(daily.workloads)}
     for change in in_window(changes, window):
-        if change.usd_per_month:
+        if change.usd_per_month and change.workload in rows:
             moved[rows[change.workload]] += change.usd_per_month
     weekly = daily.period_usd[:, first_week].sum(axis=(1, 2)) / levels.weekdays.sum(axis=1).clip(1e-9)
     before = np.where(moved != 0, now - moved, weekly * levels.weekday_weighted_days(MONTH_DAYS) * daily.billed_ratio)

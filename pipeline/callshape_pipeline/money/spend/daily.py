@@ -15,7 +15,7 @@ from callshape_pipeline.stats.arrays import Integers, Values
 from callshape_pipeline.store.database import Database, query
 from callshape_schemas.causes import TRAFFIC_CAUSES
 from callshape_schemas.table import WorkloadChange
-from callshape_schemas.thresholds import HISTORY_DAYS
+from callshape_schemas.thresholds import HISTORY_DAYS, MAX_BILL_AGE_DAYS
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def daily_of(rows: pl.DataFrame, as_of_ns: int, whole: range, first_recent_day: 
         return sums
 
     last_week = rows.filter(pl.col("day") > day.max(initial=0) - 7, period == last_period[workload])
-    ratios = billed_ratios(rows.filter(pl.col("day") >= first_recent_day))
+    ratios = billed_ratios(rows.filter(pl.col("day") >= first_recent_day - MAX_BILL_AGE_DAYS))
     with np.errstate(divide="ignore", invalid="ignore"):
         return Daily(
             as_of_ns=as_of_ns,

@@ -1,4 +1,4 @@
-"""The coming days' traced spend, from the ledger's history. docs/reference/forecast-method.md describes the method."""
+"""The coming days' traced spend, from the ledger's history. docs/money/forecast.md describes the method."""
 
 import math
 from collections.abc import Iterator
@@ -10,8 +10,8 @@ from callshape_pipeline.core.clock import DAY_NS, MONTH_DAYS
 from callshape_pipeline.money.spend.daily import Daily
 from callshape_pipeline.money.spend.odd_days import Days, month_slots, sort_days
 from callshape_pipeline.money.spend.weekly_walk import Walk, fit_walk
-from callshape_pipeline.stats.arrays import Integers, Values, rounded
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.stats.arrays import Integers, Values, rounded, runs_of
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.money.spend import Forecast
 from callshape_schemas.thresholds import (
     MAX_GUESSED_SHARE,
@@ -20,6 +20,7 @@ from callshape_schemas.thresholds import (
     MIN_DAYS_BEFORE,
     MIN_FORECAST_DAYS,
     MIN_PRICED_SHARE,
+    STEP_FACTOR,
 )
 
 _PACE_WEEKS = 4  # at most
@@ -101,11 +102,13 @@ def _unsteady_totals(daily: Daily, days: Days) -> Values:
     """The days' totals on which the range rests, with their incidents.
 
     A past change in what a unit costs counts half, in logs: such changes come again, but as releases that are chosen.
+    That is half after STEP_FACTOR, which was fitted to the moves of traffic.
     """
     today = days.without_gaps + daily.incident_usd * daily.billed_ratio[:, None]
     as_they_were = today + daily.period_usd.sum(axis=2) * daily.billed_ratio[:, None] - daily.at_todays_costs
-    halfway: Values = np.sqrt(np.maximum(today.sum(axis=0) * as_they_were.sum(axis=0), 0))
-    return halfway
+    share = 0.5 / STEP_FACTOR
+    between: Values = today.sum(axis=0).clip(0) ** (1 - share) * as_they_were.sum(axis=0).clip(0) ** share
+    return between
 
 
 def _day_noise(usual: Values, factors: Values) -> Values:
@@ -121,6 +124,9 @@ def _day_noise(usual: Values, factors: Values) -> Values:
 def forecast(daily: Daily, model: ForecastModel | None, days: int = MONTH_DAYS) -> Forecast:
     if not model:
         return Forecast(days=days, value=None, basis="heuristic", reason="the recent traces do not cover a whole day")
+    if _has_just_resumed(daily):
+        why = f"traffic has resumed after a gap, and it takes {MIN_FORECAST_DAYS} whole days to tell its pace"
+        return Forecast(days=days, value=None, basis="heuristic", reason=why)
     value = rounded(model.coming_usd(0, days).sum())
     if daily.recent_unpriced_share and not value:
         return Forecast(days=days, value=None, basis="heuristic", reason="no recent call has a price")
@@ -129,6 +135,18 @@ def forecast(daily: Daily, model: ForecastModel | None, days: int = MONTH_DAYS) 
     low, high = (rounded(value * end) for end in model.ends(0, days))
     reason = "it leaves out a few unpriced calls" if daily.recent_unpriced_share else None
     return Forecast(days=days, value=value, low=low, high=high, basis="calibrated", reason=reason)
+
+
+def _has_just_resumed(daily: Daily) -> bool:
+    """Whether the last week is partly that of a gap of a week or more, in traffic that had been there on most days."""
+    is_active = np.append(daily.units.any(axis=0), daily.today_usd.any())
+    return any(
+        gap.stop - gap.start >= 7
+        and 0 < len(is_active) - gap.stop <= MIN_FORECAST_DAYS
+        and is_active[: gap.start][-7:].mean() > 0.5
+        for gap in runs_of(~is_active)
+        if gap.start
+    )
 
 
 def _reasons_to_doubt(daily: Daily) -> Iterator[str]:
@@ -149,4 +167,4 @@ def _costly_young_workload(daily: Daily) -> str | None:
     last_day_usd = daily.period_usd[:, -1].sum(axis=1) + daily.today_usd
     young_usd = last_day_usd * ~daily.units[:, : 1 - MIN_DAYS_BEFORE].any(axis=1)
     matters = young_usd.sum() > MAX_GUESSED_SHARE * last_day_usd.sum()
-    return shown_name(daily.workloads[young_usd.argmax()]) if matters else None
+    return daily.workloads[young_usd.argmax()] if matters else None

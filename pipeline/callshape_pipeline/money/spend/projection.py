@@ -98,7 +98,7 @@ def _is_worth_naming(part: BillPart, usd: float, traced: Forecast) -> bool:
 
 def _traced(inputs: _Inputs, ahead: TimeRange) -> tuple[list[Coming], float, float]:
     """The workloads' dollars, with what factors add to them; and how far their range reaches below and above."""
-    if not (model := inputs.model):
+    if not (model := inputs.model) or inputs.traced.value is None:
         return [], 0, 0
     first, end = ((time - inputs.as_of_ns) / DAY_NS for time in ahead)
     by_workload = zip(model.daily.workloads, model.coming_usd(first, end).tolist(), strict=True)

@@ -1,6 +1,7 @@
 """Which budgets and changes concern the people who see only the spend that a filter selects."""
 
 import re
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from callshape_pipeline.calibrate.window import Window
@@ -22,6 +23,9 @@ class Scope(NamedTuple):
         """Only one that is limited to this scope, or to a part of it."""
         limits = budget.where | ({budget.each: budget.key} if budget.each and budget.key else {})
         return all(key in limits and self._matches(key, limits[key]) for key in self.where)
+
+    def selects(self, keys: Mapping[str, str]) -> bool:
+        return all(self._matches(key, keys[key]) for key in self.where)
 
     def owns(self, workload: str) -> bool:
         """Whether nobody else uses the workload, so that what is said of all of it is this scope's own."""

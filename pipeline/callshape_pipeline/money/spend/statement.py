@@ -16,6 +16,7 @@ from callshape_pipeline.store.database import (
     Database,
     execute,
     fetch,
+    query,
     read_metadata,
     transaction,
     value,
@@ -52,7 +53,9 @@ def statement(db: Database, org: str, month: date, by: list[str]) -> Statement:
     def shown(rows: list[_Row]) -> list[StatementRow]:
         return [StatementRow(keys=dict(zip(by, r.keys, strict=True)), kind=r.kind, usd=float(r.usd)) for r in rows]
 
-    closed_at = value(db, "money/statements/closed_at", org=org, month=month)
+    closed_at, frozen_days = next(
+        query(db, "money/statements/closed_at", org=org, month=month).iter_rows(), (None, None)
+    )
     period = TimeRange.month_of(month)._asdict()
     return Statement(
         month=f"{month:%Y-%m}",
@@ -64,7 +67,10 @@ def statement(db: Database, org: str, month: date, by: list[str]) -> Statement:
         rows=shown(billed),
         unbilled_rows=shown(unbilled),
         previous_rows=shown(previous),
-        unbilled_days=fetch(db, UnbilledDays, "money/statements/list_unbilled_days", org=org, **period),
+        unbilled_days=json.loads(frozen_days)
+        if frozen_days
+        else fetch(db, UnbilledDays, "money/statements/list_unbilled_days", org=org, **period),
+        billed_from=None if closed_at else value(db, "money/statements/first_billed_day", org=org, month=month),
         unowned=fetch(db, Unowned, "money/statements/list_unowned", org=org, **period),
     )
 
@@ -84,13 +90,18 @@ def check_can_close(found: Statement, month: date) -> None:
 
 def close_month(db: Database, org: str, month: date) -> None:
     """The derived relations must be up to date."""
-    check_can_close(statement(db, org, month, []), month)
+    check_can_close(found := statement(db, org, month, []), month)
+    days = json.dumps([own.model_dump(mode="json") for own in found.unbilled_days])
     with transaction(db):
-        execute(db, "money/statements/close", org=org, month=month)
+        execute(db, "money/statements/close", org=org, month=month, unbilled_days=days)
+
+
+def is_closed(db: Database, org: str, month: date) -> bool:
+    return bool(value(db, "money/statements/closed_at", org=org, month=month))
 
 
 def reopen_month(db: Database, org: str, month: date, reason: str) -> None:
-    if not value(db, "money/statements/closed_at", org=org, month=month):
+    if not is_closed(db, org, month):
         raise UsageError(f"{month:%B %Y} is not closed. Check --month and --org")
     if later := value(db, "money/statements/adjusted_in", org=org, month=month):
         raise UsageError(f"{later:%B %Y} was closed with adjustments for {month:%B}. Reopen that month first")

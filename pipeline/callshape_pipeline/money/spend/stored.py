@@ -32,7 +32,7 @@ def refresh_outlook(db: Database, window: Window, version: int, job: Job) -> boo
         gap = abs(window.as_of - earlier.summary.as_of)
         if not gap or (gap < _SAME_MOMENT and job.as_of is None):
             return False
-    made = make_outlook(db, window, found, job.config, earlier.savings if earlier else None)
+    made = make_outlook(db, window, found, job.config, earlier)
     made.inputs = inputs
     with transaction(db):
         execute(db, "money/spend/store_outlook", **window._asdict(), version=version, document=made.model_dump_json())

@@ -20,6 +20,7 @@ class Total(NamedTuple):
     keys: list[str | None]
     usd: float | None  # None if no call has a price
     confirmed_usd: float
+    expected_usd: float
     unpriced_uncached_usd: float
     calls: float
     unpriced_calls: float

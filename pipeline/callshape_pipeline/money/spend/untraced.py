@@ -9,6 +9,7 @@ from callshape_pipeline.core.clock import DAY_NS, TimeRange, date_of
 from callshape_pipeline.money.spend.daily import daily_of
 from callshape_pipeline.money.spend.forecast import ForecastModel, fit_model
 from callshape_pipeline.store.database import Database, query
+from callshape_schemas.money.outlook import Coming
 from callshape_schemas.thresholds import HISTORY_DAYS, MAX_BILL_AGE_DAYS
 
 _MIN_DAILY_SHARE = 0.5  # of the billed days that have a fee, for it to be a daily one
@@ -48,6 +49,11 @@ class MonthlyFee(NamedTuple):
 class BillOutlook(NamedTuple):
     daily: list[DailyCharge]
     monthly: list[MonthlyFee]
+
+    def due(self, month: TimeRange) -> list[Coming]:
+        """What a month, or its first part, is sure to be billed for and is not yet: fees, and untraced usage."""
+        fees = [Coming("fee", fee.source, fee.coming_usd(month)) for fee in self.monthly]
+        return fees + [Coming(own.kind, own.source, own.coming(month)[0]) for own in self.daily]
 
 
 def bill_outlook(db: Database, org: str, as_of_ns: int) -> BillOutlook:

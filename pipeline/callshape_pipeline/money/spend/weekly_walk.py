@@ -14,6 +14,7 @@ from callshape_schemas.thresholds import (
     MIN_GROWTH,
     MIN_GROWTH_SIGNIFICANCE,
     RANGE_WEEKS,
+    STEP_FACTOR,
 )
 
 _Z_90 = 1.6449  # nine in ten lie within this many standard deviations
@@ -74,7 +75,7 @@ def steady_growth(daily: Values) -> float:
 
 def fit_walk(usual: Values, actual: Values) -> Walk:
     """`usual` are daily totals without their odd days, for the drift; `actual` those with them, for the range."""
-    drift, steps = drift_of(weekly_steps(usual)), weekly_steps(actual)[-RANGE_WEEKS:]
+    drift, steps = drift_of(weekly_steps(usual)), STEP_FACTOR * weekly_steps(actual)[-RANGE_WEEKS:]
     degrees = len(steps) + ASSUMED_STEPS
     # A drift may end, so the steps are measured from 0 and not from it.
     return Walk(drift, math.sqrt(((steps**2).sum() + ASSUMED_STEPS * ASSUMED_STEP**2) / degrees), degrees)

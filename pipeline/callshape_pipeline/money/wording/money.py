@@ -12,10 +12,9 @@ from callshape_pipeline.wording.amounts import (
     pairs,
     percent,
     rough_dollars,
-    shown_name,
 )
 from callshape_schemas.causes import INCIDENT_CAUSES
-from callshape_schemas.money.spend import BudgetStatus, RunRate, SpendChange, SpendReport
+from callshape_schemas.money.spend import BudgetStatus, MonthPart, RunRate, SpendChange, SpendReport
 from callshape_schemas.thresholds import MIN_BILLED_SHARE, NEGLIGIBLE_SHARE
 
 _VALUES_SHOWN = 5
@@ -84,10 +83,20 @@ def change_amount(change: SpendChange) -> str:
 
 def change_sentence(change: SpendChange) -> str:
     release = f", with service.version {change.release}" if change.release else ""
-    name = "All workloads" if change.cause == "dip" else shown_name(change.workload)
+    name = "All workloads" if change.cause == "dip" else change.workload
     when = "" if change.cause == "growth" else f" {when_changed(change)}"
     since = f" {when_changed(change)}" if change.cause == "growth" else ""
     return f"{name}: {what_changed(change)}{when}{release}: {change_amount(change)}{since}"
+
+
+def part_of_rise(part: MonthPart) -> str:
+    if change := part.change:
+        return f"{change.workload}: {what_changed(change)} {when_changed(change)}"
+    return {
+        "days": "the months' different lengths",
+        "rest": "the rest: growth, and the usual variation",
+        "overcounted": f"traced beyond the bill: {part.name}",
+    }.get(part.kind, f"{part.kind}: {part.name}")
 
 
 def budget_sentence(budget: BudgetStatus) -> str:
@@ -105,7 +114,10 @@ def budget_sentence(budget: BudgetStatus) -> str:
         "" if budget.projected_usd is None else f", and about {rough_dollars(budget.projected_usd)} by the month's end"
     )
     unpriced = f", without {count(budget.unpriced_calls, 'unpriced call')}" if budget.unpriced_calls else ""
-    return f"Budget {name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{projected}{unpriced}"
+    expected = f" ({rough_dollars(budget.expected_usd)} of it expected, and on no bill yet)" * bool(
+        round(budget.expected_usd, 2)
+    )
+    return f"Budget {name} {verdict} {limit}: {rough_dollars(budget.spent_usd)} so far{expected}{projected}{unpriced}"
 
 
 def budget_sentences(budgets: list[BudgetStatus]) -> Iterator[str]:
@@ -131,8 +143,9 @@ def period_of(spend: SpendReport) -> str:
     where = " and ".join(f"{key} is {glob}" for key, glob in spend.where.items())
     period = f"the {count(spend.days, 'day')} to {spend.as_of:%Y-%m-%d %H:%M} UTC"
     if spend.month:
-        is_over = spend.month < f"{spend.as_of:%Y-%m}"
-        period = f"{month_in_words(spend.month)}{'' if is_over else ' so far'}"
+        is_over = (spend.last_month or spend.month) < f"{spend.as_of:%Y-%m}"
+        months = " to ".join(month_in_words(own) for own in (spend.month, spend.last_month) if own)
+        period = f"{months}{'' if is_over else ' so far'}"
     return f"{period}, where {where}" if where else period
 
 
@@ -142,12 +155,17 @@ def basis_of(spend: SpendReport) -> str:
         return "measured, at billed rates" if spend.billed_share == 1 else "measured, nearly all at billed rates"
     if spend.billed_share >= MIN_BILLED_SHARE:
         return "calibrated, not measured: some calls lack a price, or a bill disagrees"
+    if spend.expected_share:
+        share = max(spend.expected_share, 0.01)
+        return f"calibrated, not measured: {share:.0%} of it is not billed yet, and is expected at the last discount"
     if spend.billed_share:
         return f"calibrated, not measured: only {max(spend.billed_share, 0.01):.0%} of it is at billed rates"
     return "calibrated, not measured: it is at list prices"
 
 
 def left_out(spend: SpendReport) -> Iterator[str]:
+    if spend.traced_from:
+        yield f"The traces cover no whole day before {day_in_words(spend.traced_from)}, so this is only a part."
     if spend.unpriced_calls:
         uncached = (
             f" Those that lack only cache counts would add {rough_dollars(spend.uncached_usd)} if nothing was cached."

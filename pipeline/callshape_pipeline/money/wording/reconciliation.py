@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from callshape_pipeline.money.wording.statement import to_the_cent
 from callshape_pipeline.wording.amounts import count, days_in_words, dollars, rough_dollars
 from callshape_schemas.money.spend import ReconciledRow, Reconciliation
 from callshape_schemas.results import ImportedBill
@@ -49,26 +50,27 @@ def bill_sentence(found: Reconciliation) -> str:
     if found.billed_usd is None:
         return f"The bills of {days}, give tokens, but no dollars. Import a cost export too."
     fees = ", fees included" * any(row.model == "(fees)" and row.untraced_usd for row in found.rows)
+    partial, exact = found.partial_days_usd or 0, to_the_cent if abs(found.billed_usd) >= 1 else dollars
     parts = {
         f"is in no trace{fees}": found.untraced_usd,
         "was traced beyond the bill": found.overcounted_usd,
         "was given for free": found.free_usd,
         "was credited": -found.credits_usd,
-        "of difference is on days that the bill or the traces cover only in part": abs(found.partial_days_usd or 0),
+        f"{'more' if partial > 0 else 'less'} was billed on days that the bill or the traces cover only in part": abs(
+            partial
+        ),
     }
-    gaps = [
-        f"{rough_dollars(usd)} {text}"
-        for text, usd in parts.items()
-        if (usd or 0) > NEGLIGIBLE_SHARE * found.billed_usd
-    ]
-    totals = f"The bills of {days}, come to {rough_dollars(found.billed_usd)}, and their traces to "
+    # All or none, and to the cent, so that the totals subtract to them.
+    has_gap = any((usd or 0) > NEGLIGIBLE_SHARE * found.billed_usd for usd in parts.values())
+    gaps = [f"{exact(usd)} {text}" for text, usd in parts.items() if has_gap and usd and exact(usd) != exact(0)]
+    totals = f"The bills of {days}, come to {exact(found.billed_usd)}, and their traces to "
     if found.unbilled_days:
         gaps = gaps or ["No gap shows as far as the bills go"]
         gaps[-1] += (
             f". No bill covers {rough_dollars(found.unbilled_usd)} of calls on {count(found.unbilled_days, 'day')}, "
             "so what is untraced beside those is unknown"
         )
-    return f"{totals}{rough_dollars(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
+    return f"{totals}{exact(found.traced_usd)}. {'; '.join(gaps) or 'They agree'}."
 
 
 def alias_lines(found: Reconciliation) -> list[str]:

@@ -1,7 +1,7 @@
 """How savings and their proofs read."""
 
 from callshape_pipeline.money.wording.money import what_changed, when_changed
-from callshape_pipeline.wording.amounts import day_in_words, percent, rough_dollars, shown_name
+from callshape_pipeline.wording.amounts import day_in_words, percent, rough_dollars
 from callshape_schemas.money.savings import IN_TOTAL, Option, Proof, Saving, Savings
 from callshape_schemas.money.spend import SpendChange
 
@@ -79,7 +79,7 @@ def proof_sentence(proof: Proof) -> str:
         )
     rates = (percent(rate and round(rate, 3)) for rate in (proof.success_rate_before, proof.success_rate_after))
     return (
-        f"{shown_name(change.workload)}: {what_changed(change)} {when_changed(change)}. "
+        f"{change.workload}: {what_changed(change)} {when_changed(change)}. "
         f"That saves {rough_dollars(saved.value)} a month{ends}, "
         f"and {rough_dollars(proof.saved_usd_so_far)} up to {day_in_words(proof.until)}. {predicted} "
         + "Successes went from {} to {}.".format(*rates)
@@ -89,4 +89,4 @@ def proof_sentence(proof: Proof) -> str:
 def fixed_sentence(change: SpendChange) -> str:
     until = f", and was fixed on {day_in_words(change.fixed_on)}" if change.fixed_on else ""
     cost = f"It cost {rough_dollars(change.usd_so_far)} in all."
-    return f"{shown_name(change.workload)}: {what_changed(change)} {when_changed(change)}{until}. {cost}"
+    return f"{change.workload}: {what_changed(change)} {when_changed(change)}{until}. {cost}"

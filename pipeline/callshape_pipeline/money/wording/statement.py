@@ -7,8 +7,8 @@ from datetime import date, timedelta
 from itertools import groupby
 from typing import NamedTuple
 
-from callshape_pipeline.wording.amounts import count
-from callshape_schemas.money.statement import UNALLOCATED, Statement, UnbilledDays
+from callshape_pipeline.wording.amounts import count, month_in_words
+from callshape_schemas.money.statement import UNALLOCATED, Statement, StatementRow, UnbilledDays
 from callshape_schemas.thresholds import MAX_UNALLOCATED_SHARE, SETTLING_DAYS
 
 KIND_NAMES = {
@@ -23,7 +23,7 @@ _RANGES_SHOWN = 4
 
 
 class Line(NamedTuple):
-    """A statement's rows that share their keys. Amounts are in cents, by kind, and as total, previous and unbilled."""
+    """Rows that share their keys. Amounts are in cents, by kind, and as own, total, previous and unbilled."""
 
     keys: tuple[str, ...]
     cents: Counter[str]
@@ -37,13 +37,19 @@ def first_day(statement: Statement) -> date:
     return date.fromisoformat(f"{statement.month}-01")
 
 
+def still_unbilled(statement: Statement) -> list[StatementRow]:
+    """Without the adjustments by which a late bill takes a closed month's usage out of what is not billed."""
+    is_settling = sum(row.usd for row in statement.unbilled_rows if row.kind == "adjustment") < 0
+    return [row for row in statement.unbilled_rows if not (is_settling and row.kind == "adjustment")]
+
+
 def lines(statement: Statement) -> list[Line]:
     """The largest first."""
     sums: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
-    columns = {"total": statement.rows, "previous": statement.previous_rows, "unbilled": statement.unbilled_rows}
+    columns = {"total": statement.rows, "previous": statement.previous_rows, "unbilled": still_unbilled(statement)}
     for column, rows in columns.items():
         for row in rows:
-            names = [column, row.kind] if column == "total" else [column]
+            names = [column, row.kind, *["own"] * (row.kind != "adjustment")] if column == "total" else [column]
             sums[tuple(row.keys.values())].update(dict.fromkeys(names, round(100 * row.usd)))
     found = (Line(keys, cents) for keys, cents in sums.items())
     return sorted(found, key=lambda line: (-line.cents["total"], -line.cents["unbilled"], line.keys))
@@ -52,8 +58,19 @@ def lines(statement: Statement) -> list[Line]:
 def headline(statement: Statement) -> str:
     state = f"closed on {statement.closed_at:%Y-%m-%d}" if statement.closed_at else "open"
     billed = f"{to_the_cent(statement.total_usd)} billed" if statement.rows else "no bill yet"
-    unbilled = f", and {to_the_cent(statement.unbilled_usd)} traced but not billed" if statement.unbilled_usd else ""
-    return f"{first_day(statement):%B %Y} ({state}): {billed}{unbilled}"
+    if adjusted := sum(row.usd for row in statement.rows if row.kind == "adjustment"):
+        own = (
+            f"{to_the_cent(statement.total_usd - adjusted)} is its own"
+            if any(row.kind != "adjustment" for row in statement.rows)
+            else "its own bill is to come"
+        )
+        billed += f" ({to_the_cent(adjusted)} is for closed months, and {own})"
+    unbilled = (
+        f", and {to_the_cent(usd)} traced but not billed"
+        if (usd := sum(row.usd for row in still_unbilled(statement)))
+        else ""
+    )
+    return f"{month_in_words(statement.month)} ({state}): {billed}{unbilled}"
 
 
 def unbilled_sentence(found: UnbilledDays) -> str:

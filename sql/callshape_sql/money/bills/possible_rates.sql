@@ -68,6 +68,7 @@ traced as (
 select
     org, day, biller, model_key, endpoint, model, tier, list_input, list_output,
     columns('_rate$'),
+    plain_usd,
     1e6 * plain_usd / nullif(
         total_input * list_input + total_cache_read * list_cache_read + total_cache_write * list_cache_write + total_output * list_output,
         0

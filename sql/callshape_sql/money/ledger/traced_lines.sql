@@ -1,5 +1,6 @@
 -- The ledger's traced dollars: usage at billed rates, weighted for sampling. Sums are of what is known.
--- `confirmed_usd` is the part of `effective_usd` that spans state or bills bear out. `unpriced_uncached_usd` is what the
+-- `confirmed_usd` is the part of `effective_usd` that spans state or bills bear out, and `expected_usd` the part at a held discount.
+-- `unpriced_uncached_usd` is what the
 -- unpriced calls that lack only cache counts would cost if nothing was cached.
 -- `biller` is the provider of the imported bill that should have the line, and `provider` the name to show.
 --
@@ -15,6 +16,7 @@ with priced as (
         derived.weighted(coalesce(list_usd, 0), weight) as list_usd,
         derived.weighted(coalesce(effective_usd, 0), weight) as effective_usd,
         derived.weighted(case when derived.is_confirmed(cost_source) then effective_usd else 0 end, weight) as confirmed_usd,
+        derived.weighted(case when cost_source = 'expected rate' then effective_usd else 0 end, weight) as expected_usd,
         derived.weighted(case when effective_usd is null then 0 else tool_fee_usd end, weight) as tool_fee_usd,
         derived.weighted(case when effective_usd is null then coalesce(uncached_usd, 0) else 0 end, weight) as unpriced_uncached_usd
     from derived.at_billed_rates('derived.usage_lines', 'derived.usable_rates')

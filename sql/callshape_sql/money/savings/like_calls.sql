@@ -15,6 +15,7 @@ select
     null::double as unit_usd_squares, null::double as list_usd, null::double as input_tokens, null::double as cache_read_tokens,
     null::double as cache_write_tokens, null::double as cache_write_1h_tokens, null::double as output_tokens,
     null::double as audio_input_tokens, null::double as audio_output_tokens, null::double as image_output_tokens,
+    null::double as image_input_tokens, null::double as audio_cached_tokens,
     null::double as reasoning_tokens, null::double as web_searches, null::double as missed_tokens, null::double as expired_tokens,
     null::double as long_lived_tokens
 where false;

@@ -9,7 +9,7 @@ with thresholds as (
 billed_days as (
     select workload, model, tier, day, sum(effective_usd) / sum(list_usd) as share
     from derived.traced_lines
-    where org = $org and confirmed_usd > 0 and derived.in_range(hour_ns, $start_ns, $end_ns)
+    where org = $org and confirmed_usd + expected_usd > 0 and derived.in_range(hour_ns, $start_ns, $end_ns)
     group by all
     having sum(list_usd) > 0
 ),

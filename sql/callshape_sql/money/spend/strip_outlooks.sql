@@ -3,7 +3,11 @@
 update store.outlooks as outlook
 set is_whole = is_current, document = json_merge_patch(
     document,
-    json_object('changes', list_transform((document -> 'changes')::json[], lambda change: json_merge_patch(change, '{"trace_id": null, "common": null}'))),
+    json_object('changes', list_transform(
+        list_filter((document -> 'changes')::json[], lambda change: is_current or (change ->> 'is_standing')::boolean
+            or coalesce(change ->> 'until', change ->> 'since')::date >= (document ->> '$.summary.as_of')::date - window_days),
+        lambda change: json_merge_patch(change, '{"trace_id": null, "common": null}')
+    )),
     json_object('inputs', null, 'summary', json_object(
         'budgets', list_filter((document -> '$.summary.budgets')::json[], lambda budget: (budget ->> 'key') is null), 'last_month_budgets', []
     )),

@@ -14,7 +14,7 @@ lines as materialized (
         struct_pack(workload, model, provider, environment, day, service_version, dimensions) as line,
         kind,
         derived.source_of(kind, workload, biller, model) as source,
-        sum(coalesce(columns(['effective_usd', 'confirmed_usd', 'unpriced_uncached_usd', 'calls', 'unpriced_calls', 'incomplete_calls']), 0))
+        sum(coalesce(columns(['effective_usd', 'confirmed_usd', 'expected_usd', 'unpriced_uncached_usd', 'calls', 'unpriced_calls', 'incomplete_calls']), 0))
     from ledger
     where org = $org and derived.in_range(hour_ns, $start_ns, $end_ns)
     group by workload, model, provider, environment, day, service_version, dimensions, kind, biller
@@ -52,7 +52,7 @@ select
         end
     ) as keys,
     case when sum(unpriced_calls) < sum(calls) or sum(calls) = 0 or bool_or(kind <> 'traced') then sum(effective_usd)::double end as usd,
-    sum(columns(['confirmed_usd', 'unpriced_uncached_usd']))::double,
+    sum(columns(['confirmed_usd', 'expected_usd', 'unpriced_uncached_usd']))::double,
     sum(columns(['calls', 'unpriced_calls', 'incomplete_calls']))
 from selected
 join lines using (line_no)

@@ -1,1 +1,1 @@
-select closed_at::timestamptz from derived.closed_months where org = $org and month = $month;
+select closed_at::timestamptz as closed_at, unbilled_days from store.closings where org = $org and month = $month and reopened_at is null;

@@ -7,7 +7,7 @@ with changes as (
     select org, as_of, window_days, unnest(from_json(document -> 'changes', '[{
         "workload": "varchar", "since": "date", "cause": "varchar", "before": "varchar", "after": "varchar", "usd_per_month": "double",
         "release": "varchar", "changed_at": "timestamp", "is_billed_rate": "boolean", "until": "date", "usd_so_far": "double",
-        "trace_id": "varchar"
+        "trace_id": "varchar", "is_standing": "boolean"
     }]'), recursive := true)
     from store.outlooks
     join derived.last_runs using (org, window_days, version)
@@ -15,7 +15,7 @@ with changes as (
 
 select * exclude (as_of, window_days)
 from changes
-where changed_at >= as_of - to_days(window_days) or until >= (as_of - to_days(window_days))::date;
+where changed_at >= as_of - to_days(window_days) or until >= (as_of - to_days(window_days))::date or is_standing;
 
 comment on view changes is 'One row for each change of a workload in the window that `show` shows.';
 comment on column changes.org is 'Whose workload it is.';
@@ -31,3 +31,4 @@ comment on column changes.is_billed_rate is 'Only the bills show this change of 
 comment on column changes.until is 'The last day of a dip, a burst or a gradual change.';
 comment on column changes.usd_so_far is 'What it has added in all; null where that is unknown.';
 comment on column changes.trace_id is 'Of a runaway.';
+comment on column changes.is_standing is 'It raised a unit''s cost, and nothing has reversed it. Such a change is listed however old it is.';

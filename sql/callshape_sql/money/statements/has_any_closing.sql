@@ -1,1 +1,0 @@
-select exists (from store.closings);
