@@ -25,7 +25,7 @@ def without_figures(text):
 
 
 def test_a_newcomers_path_is_short():
-    assert sum(len(page.read_text().split()) for page in PAGES if page.parent.name != "reference") < 7000
+    assert sum(len(page.read_text().split()) for page in PAGES if page.parent.name not in ("reference", "money")) < 2000
 
 
 def test_generated_files_are_current():

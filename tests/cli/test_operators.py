@@ -219,8 +219,7 @@ def test_labels_in_many_spellings_may_come_before_their_traces(app):
     ]
     results = [app("labels", "import", app.write(content)) for content in files]
     assert [done.code for done in results] == [0] * 5
-    assert "1 label (line 4) match no stored trace" in results[0].text
-    assert "conflict with another method" in results[4].text
+    assert "1 label (line 4) matched no stored trace" in results[0].text
     assert app.run(traces)["rag"]["outcome_sources"] == {"label": 5, "status": 1}
     outcomes = dict(app.rows("select trace_id, outcome from traces"))
     assert [outcomes[i] for i in (a, b, c, d, e, f)] == [

@@ -4,6 +4,7 @@ import html
 import json
 import re
 from datetime import UTC, datetime
+from unittest import mock
 
 import pytest
 from company import CONFIG, company, dollars, openai_costs
@@ -11,6 +12,7 @@ from otlp import DAY, END, id_of, many, usage, when
 from processes import serving
 
 from callshape.cli.main import cli
+from callshape_pipeline import steps
 
 NOW = int(datetime.now(UTC).timestamp())
 
@@ -40,6 +42,8 @@ def test_the_report_answers_in_order_and_a_team_gets_its_own(app):
     app.run(requests)
     page = report(app)
     parts = [
+        "the estimator is sent its error rag ● measured",
+        "Each pattern's figures rag ● measured",
         f"What did we pay? Traced, 1 March to 30 March ${dollars(tokens):.2f} ● measured",
         f"${dollars(tokens) + 5.25:.2f} ${dollars(tokens):.2f} traced, $5.25 untraced",
         "The bills of 21 days, 10 March to 30 March, come to",
@@ -50,7 +54,6 @@ def test_the_report_answers_in_order_and_a_team_gets_its_own(app):
         "a month (shown). support/handle: Restore the cache hits",
         "Teams",
         "support/handle rag",
-        "The calibration table",
     ]
     assert [part for part in parts if part not in page] == []
     assert sorted(parts, key=page.index) == parts
@@ -71,6 +74,26 @@ def test_a_rollback_holds_back_only_the_table(app):
     assert [
         text in page for text in ("rolled back to version 1", "could not be read", "$0.0840 so far", "10 units")
     ] == [True] * 4
+
+
+def test_the_first_screen_and_its_tick_claim_no_more_than_is_so(app, monkeypatch):
+    def run(number, turns):
+        app.run(many(number, [usage()] * turns, "rag", at=NOW - 3600), as_of=None)
+        return report(app)
+
+    assert "guess 20 of 30 nothing: it keeps its priors" in run(20, 3)
+    page = run(20, 5)
+    assert ("✓" in page, "3 turns: 20 units 5 turns: 20 units" in page, "1 turn: 0" in page) == (True, True, False)
+    assert "What did we pay" not in report(app, "--version", 1)
+    app("rollback", 1)
+    assert "✓" not in report(app, "--version", 2)
+    app("rollback", "--release")
+    with monkeypatch.context() as interrupted:
+        interrupted.setattr(steps, "derive_calls", mock.Mock(side_effect=KeyboardInterrupt))
+        app.attempt()
+    assert ("✓" in (page := report(app)), "it was cancelled" in page) == (False, True)
+    assert app.attempt("--config", app.write(b"floor = 'x'", "bad.toml")).code == 2
+    assert "bad.toml" in report(app)
 
 
 @pytest.mark.slow
@@ -101,7 +124,7 @@ def test_a_served_page_is_of_one_version_and_links_to_the_others(app):
         assert "days old" in words(page)
         week, earlier = (words(client.get(f"/{link}").text) for link in re.findall(r'href="(\?[^"]*)"', page))
         assert ("The 7 days" in week, "10 units" in earlier, "earlier version" in earlier) == (True, True, True)
-        assert ("$0.0280" in earlier, "35" in earlier.split("Other versions")[1].split("Made by")[0]) == (True, False)
+        assert ("What did we pay" in page, "What did we pay" in earlier, "35 units" in earlier) == (True, False, False)
         assert "Open the current one" in client.get("/?version=99", headers={"accept": "text/html"}).text
         assert ("Open the current one" in earlier, "whole number" in client.get("/?version=abc").text) == (True, True)
         assert "LLM spend: model gpt*" in client.get("/?where=model=gpt*").text
@@ -132,11 +155,20 @@ def test_the_demo_is_of_today_and_has_changes_a_saving_and_a_proof(demo):
 
 
 @pytest.mark.xdist_group("demo")
-def test_a_run_and_the_first_help_each_fit_a_screen(demo):
-    assert "Next: `callshape savings`" in (printed := demo("run", "--no-prefect").out)
+def test_the_demo_shows_a_guess_become_a_measurement_and_the_cost_come_right(demo):
+    text = " ".join(demo.printed.split())
+    assert "with 29 units with 30 units basis heuristic, a guess measured" in text
+    guessed, measured = map(int, re.findall(r"\(([-+]\d+)%\)", text.split("cost of a success")[1])[:2])
+    assert (abs(guessed) > 50, abs(measured) <= 5, len(demo.printed.splitlines()) < 30) == (True, True, True)
+
+
+@pytest.mark.xdist_group("demo")
+def test_a_run_fits_a_screen_and_leads_with_the_calibration_as_the_help_does(demo):
+    assert "Next: `callshape doctor`" in (printed := demo("run", "--no-prefect").out)
     assert ("traffic stopped" in printed, len(printed.splitlines()) < 30) == (False, True)
-    first, whole = (re.findall(r"(?m)^  ([a-z]+)  ", demo(flag).out) for flag in ("--help", "--help-all"))
-    assert (len(first), sorted(whole)) == (12, sorted(cli.commands))
+    assert printed.index("The calibration table") < printed.index("Traced in the 30 days")
+    listed = re.findall(r"(?m)^  ([a-z]+)  ", demo("--help").out)
+    assert (sorted(listed), listed.index("serve") < listed.index("spend")) == (sorted(cli.commands), True)
     assert demo("doctor").err.count("using the config") == 1
     assert demo("sql", "select range as n from range(5000)").out.count("n") == 1
 
@@ -166,14 +198,12 @@ def test_explain_takes_the_start_of_an_id_unless_two_traces_share_it(app):
     assert (shared.code, unknown.code, "abcd1" in shared.err, "abcd2" in shared.err) == (2, 2, True, True)
 
 
-def test_a_routes_default_name_is_shown_without_its_double_slash_and_found_by_either(app):
+def test_a_routes_default_name_has_one_spelling(app):
     text = "\n".join(map(json.dumps, many(2, [usage()], "rag", service="docs"))).replace('"handle"', '"/ask"')
     app.run(app.write(text.encode()))
     assert [row["name"] for row in app.table["workloads"]] == ["docs//ask"]
-    assert ("docs /ask" in (shown := app("spend").out), "//" in shown) == (True, False)
-    assert app.json("show", "--workload", "docs /ask", "--json") == app.json(
-        "show", "--workload", "docs//ask", "--json"
-    )
+    for shown in (app("spend").out, app("workloads").out, app("show", "--workload", "docs//ask").out, report(app)):
+        assert ("docs//ask" in shown, "docs /ask" in shown) == (True, False)
 
 
 def test_a_team_without_prices_has_no_forecast_of_zero(app):

@@ -44,6 +44,7 @@ def test_a_failure_in_money_is_told_and_holds_no_table_back(app, monkeypatch):
     assert (app.json("show", "--json")["version"], "out of date" in app("savings").err) == (3, True)
 
 
+@pytest.mark.slow
 def test_money_works_only_when_its_inputs_have_changed(app, monkeypatch):
     app.run(many(3, [usage()], "rag"))
     made, built = count_calls(monkeypatch, stored, "make_outlook"), count_calls(monkeypatch, ledger, "Build")

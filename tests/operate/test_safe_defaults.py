@@ -29,6 +29,7 @@ def spend_by(app, key):
     return {row["key"]: row["usd"] for row in app.json("spend", "--by", key, "--json")["rows"]}
 
 
+@pytest.mark.slow
 def test_a_config_that_says_nothing_of_retention_deletes_nothing_and_loses_no_team(app):
     app.configure(f"retention_days = 400\n{DIMENSIONS}")
     path = app.write(many(2, DOLLAR, root={"team": "care"}))
@@ -47,6 +48,7 @@ def test_a_config_that_says_nothing_of_retention_deletes_nothing_and_loses_no_te
     assert (app.one("select count(*) from traces"), spend_by(app, "team")) == (2, {"care": 2})
 
 
+@pytest.mark.slow
 def test_values_outlive_their_traces_unless_they_are_to_expire_and_then_leave_no_byte(app):
     app.configure(DIMENSIONS)
     app.run(many(2, DOLLAR, root={"team": "care", "app.customer": "Initech"}) + many(1, DOLLAR))
@@ -59,6 +61,7 @@ def test_values_outlive_their_traces_unless_they_are_to_expire_and_then_leave_no
     assert "Initech" not in everything_in(app.home)
 
 
+@pytest.mark.slow
 def test_a_forgotten_value_goes_from_traces_totals_and_closed_months_and_its_dollars_stay(app):
     app.configure(DIMENSIONS + '[[budgets]]\nname = "each"\nmonthly_usd = 1\neach = "customer"')
     app.run(many(1, DOLLAR, root={"app.customer": "Initech"}))
@@ -149,6 +152,7 @@ def test_doctor_tests_the_webhook_and_a_refused_event_waits_for_another_url(app)
     assert [[event["event"] for event in events] for events in (refused, taken)] == [["test", "failure"]] * 2
 
 
+@pytest.mark.slow
 def test_a_page_shows_no_other_orgs_failure_and_no_other_teams_change(app):
     def days(first, last, team, tokens):
         starts = [END + day * DAY + hour * 3600 for day in range(first, last) for hour in range(0, 24, 2)]
@@ -181,11 +185,14 @@ def test_a_page_shows_no_other_orgs_failure_and_no_other_teams_change(app):
     assert ("A run failed" in page(), "globex" in page()) == (True, False)
 
 
+@pytest.mark.slow
 def test_a_budget_covers_the_bill_and_an_owner_gets_its_untraced_project(app):
     owner = '[[owners]]\nwhere = { project = "Evals" }\nset = { team = "web" }\n'
     app.configure(f'{DIMENSIONS}{owner}[[budgets]]\nname = "web"\nmonthly_usd = 30\nwhere = {{ team = "web" }}')
     app.run(many(20, DOLLAR, root={"team": "web"}))
     bill = "day,provider,project,model,usd\n2026-03-29,openai,p,gpt-4.1,{}\n2026-03-29,openai,evals,gpt-4.1,{}"
-    for other, evals, spent in [(20, 15, 35), (20, 25, 45), (15, 20, 20), (21, 100, 100)]:
+    # The project's untraced usage on the 30th is not billed yet, and is expected to be as on the 29th.
+    for other, evals, billed, expected in [(20, 15, 35, 15), (20, 25, 45, 25), (15, 20, 20, 0), (21, 100, 100, 80)]:
         app("bills", "import", app.write(bill.format(other, evals).encode()))
-        assert app.json("spend", "--json")["budgets"][0]["spent_usd"] == spent
+        [budget] = app.json("spend", "--json")["budgets"]
+        assert (budget["spent_usd"], budget["expected_usd"]) == (billed + expected, expected)

@@ -153,7 +153,8 @@ def test_the_estimator_gets_the_nearest_window_and_nothing_stale(app):
         assert client.get(FEED, params={"days": 10}).json()["windowDays"] == 7
         assert client.get(FEED, headers={"if-none-match": answer.headers["etag"]}).status_code == 304
         assert client.get("/api/v1/table").json() == app.table
-        assert [version["is_current"] for version in client.get("/api/v1/versions").json()] == [True, True]
+        versions = client.get("/api/v1/versions").json()
+        assert [version["is_current"] for version in versions] == [False, False, True, True]
         assert client.post("/api/v1/recalibrate").status_code == 503
     log = (app.folder / "serve.log").read_text()
     assert "no version is published yet" in log

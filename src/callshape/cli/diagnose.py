@@ -8,12 +8,11 @@ from typing import TYPE_CHECKING
 import click
 
 from callshape.cli.load import SET_ASIDE
-from callshape.cli.options import current_config, json_option, org_options
+from callshape.cli.options import current_config, json_option, newest_table, org_options
 from callshape.cli.terminal import echo, grid, print_json, say
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import find_home
 from callshape_pipeline.core.text import printable
-from callshape_pipeline.wording.amounts import shown_name
 
 if TYPE_CHECKING:
     from callshape_pipeline.review.workloads import WorkloadTally
@@ -52,7 +51,7 @@ def workloads(only_config: bool, as_json: bool, org: str) -> None:
     elif not only_config:
         grid(
             ["workload", "traces", "units", "pattern", "source", "why"],
-            ([shown_name(w.workload), w.traces, w.units, w.pattern, w.pattern_source, _why(w)] for w in found),
+            ([w.workload, w.traces, w.units, w.pattern, w.pattern_source, _why(w)] for w in found),
         )
     undeclared = [w for w in found if w.inferred_units and not w.is_excluded]
     if undeclared:
@@ -105,7 +104,9 @@ def doctor(paths: tuple[str, ...], test_webhook: bool, as_json: bool, org: str) 
     from callshape_flows.order import Run, derive, ingest
     from callshape_pipeline import steps
     from callshape_pipeline.make_job import make_job
+    from callshape_pipeline.review.label_advice import label_advice
     from callshape_pipeline.snapshot import read_snapshot
+    from callshape_pipeline.store.catalog import read_pointer
 
     if test_webhook:
         _test_webhooks()
@@ -114,14 +115,15 @@ def doctor(paths: tuple[str, ...], test_webhook: bool, as_json: bool, org: str) 
     if not paths:
         with read_snapshot(find_home()) as db:
             warn_if_behind(db, find_home(), config := current_config())
-            show(db, org, config)
+            has_table = org in read_pointer(find_home()).orgs
+            show(db, org, config, list(label_advice(newest_table(org))) if has_table else [])
         return
     with TemporaryDirectory() as scratch:
         job = replace(make_job(paths, org=org), home=find_home(scratch))  # with the config that the real home has
         ingest(run := Run(job))
         derive(run, [])
         with steps.store_of(job) as db:
-            show(db, org, job.config)
+            show(db, org, job.config, [])
     sys.exit(SET_ASIDE if run.loaded.problems else 0)
 
 

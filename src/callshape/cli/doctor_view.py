@@ -13,7 +13,7 @@ from callshape_pipeline.review.findings import Finding, findings, is_config_appl
 from callshape_pipeline.review.workloads import call_reporting, matched_prices, workload_tallies
 from callshape_pipeline.snapshot import Snapshot
 from callshape_pipeline.wording import amounts
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.config import Config
 from callshape_schemas.diagnosis import Advice, Diagnosis
 
@@ -27,25 +27,22 @@ def warn_if_behind(db: Snapshot, home: Home, config: Config) -> None:
         log.warning("The config differs from that of the last run, which this describes: `callshape run` applies it.")
 
 
-def print_diagnosis_json(db: Snapshot, org: str, config: Config) -> None:
+def print_diagnosis_json(db: Snapshot, org: str, config: Config, more: list[Finding]) -> None:
     advice = [
         Advice(workloads=[f.workload] if f.workload else list(f.shared_by), **f._asdict())
-        for f in [*findings(db, org, config), *odd_rates(db, org)]
+        for f in [*findings(db, org, config), *more, *odd_rates(db, org)]
     ]
     print_json(
         Diagnosis(findings=advice, reporting=list(call_reporting(db, org).values()), prices=matched_prices(db, org))
     )
 
 
-def print_diagnosis(db: Snapshot, org: str, config: Config) -> None:
+def print_diagnosis(db: Snapshot, org: str, config: Config, more: list[Finding]) -> None:
     workloads, shown = workload_tallies(db, org), call_reporting(db, org)
-    found = [*findings(db, org, config, workloads), *odd_rates(db, org)]
+    found = [*findings(db, org, config, workloads), *more, *odd_rates(db, org)]
     for workload in workloads:
         name = workload.workload
-        say(
-            f"{shown_name(name)}: {count(workload.units, 'unit')}, {workload.pattern} ({workload.pattern_source})",
-            bold=True,
-        )
+        say(f"{name}: {count(workload.units, 'unit')}, {workload.pattern} ({workload.pattern_source})", bold=True)
         if calls := shown.get(name):
             say(f"Emitters: {', '.join(calls.emitters)}.", indent=2, hang=2)
             say(

@@ -11,7 +11,7 @@ from callshape.cli.terminal import grid, print_json, say
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import find_home
 from callshape_pipeline.wording import amounts, calibration
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.names import unknown_name
 from callshape_schemas.priors import PATTERNS
 
@@ -74,9 +74,7 @@ def explain(
 
 
 def _print_row(found: "RowExplanation", row: "Row") -> None:
-    say(
-        f"{shown_name(row.title)} is {row.basis} in version {found.version}, on {count(row.traces, 'unit')}.", bold=True
-    )
+    say(f"{row.title} is {row.basis} in version {found.version}, on {count(row.traces, 'unit')}.", bold=True)
     if (now := sum(group.number for group in found.groups if group.cause == "counted")) != row.traces:
         say(f"The store has changed since: the lists below are of the {now:,} that its window holds now.")
     if found.groups:
@@ -92,7 +90,7 @@ def _print_row(found: "RowExplanation", row: "Row") -> None:
         say()
         grid(
             ["counted, or why not", "workload", "units", "for example"],
-            ([g.cause, shown_name(g.workload), g.number, g.example] for g in found.groups),
+            ([g.cause, g.workload, g.number, g.example] for g in found.groups),
         )
     if row.spend:
         say()
@@ -102,7 +100,7 @@ def _print_row(found: "RowExplanation", row: "Row") -> None:
         grid(
             ["costliest units", "workload", "outcome", "turns", "cost"],
             (
-                [u.trace_id, shown_name(u.workload), u.outcome, amounts.number(u.turns), amounts.dollars(u.cost_usd)]
+                [u.trace_id, u.workload, u.outcome, amounts.number(u.turns), amounts.dollars(u.cost_usd)]
                 for u in found.costliest
             ),
         )
@@ -112,7 +110,7 @@ def _print_trace(found: "TraceExplanation", *, shows_all: bool) -> None:
     if not found.units:
         say(f"Trace {found.trace_id} is no unit: its calls are reported in another trace too, and count there.")
     for unit in found.units if shows_all else found.units[:_UNITS_SHOWN]:
-        say(f"Unit {unit.unit_id} of {shown_name(unit.workload)}", bold=True)
+        say(f"Unit {unit.unit_id} of {unit.workload}", bold=True)
         pattern = f"{unit.pattern} ({unit.pattern_source})" if unit.pattern else "No pattern"
         outcome = unit.outcome + (f" (from {unit.outcome_source})" if unit.outcome_source else "")
         growth = "" if unit.growth is None else f"growth: {amounts.number(round(unit.growth))}; "

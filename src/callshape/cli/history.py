@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from callshape.cli.options import json_option, org_options, row_of, table_of, workload_named, workload_option
+from callshape.cli.options import json_option, org_options, row_of, table_of, workload_option
 from callshape.cli.terminal import grid, print_json, say
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import find_home
@@ -88,7 +88,7 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
         changed = inputs_changed(db, org, old.version, new.version)
     for table in (old, new) if workload else ():
         row_of(table, None, workload)  # says why it has no row
-    workload = workload and workload_named(new, workload)
+    workload = workload and workload
     changes = [change.model_copy(update={"changed": changed}) for change in differences.diff(old, new, workload)]
     if as_json:
         print_json(*changes, as_list=True)

@@ -1,5 +1,6 @@
 """Options that mean the same on every command."""
 
+import logging
 import math
 import os
 from collections.abc import Callable
@@ -10,13 +11,14 @@ import click
 
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import DEFAULT_ORG, check_org, find_home
-from callshape_pipeline.wording.amounts import shown_name
 from callshape_schemas.names import unknown_name
 from callshape_schemas.priors import PATTERNS
 
 if TYPE_CHECKING:
     from callshape_schemas.config import Config
     from callshape_schemas.table import Row, Table
+
+log = logging.getLogger("callshape")
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -86,21 +88,32 @@ def table_of(org: str, version: int | None = None, window_days: int | None = Non
     return load_table(find_home(), org, version, window_days)
 
 
+def newest_table(org: str, version: int | None = None, window_days: int | None = None) -> "Table":
+    """By default the last run's, even under a rollback."""
+    from callshape_pipeline.store.catalog import newest_version, served_window
+
+    if version is None:
+        home = find_home()
+        version = newest_version(home, org, window_days)
+        _, served = served_window(home, org, window_days)
+        if served.is_rollback and served.version != version:
+            log.warning(
+                "This is of the newest version, %s. A rollback serves the estimator version %s.",
+                version,
+                served.version,
+            )
+    return table_of(org, version)
+
+
 def row_of(table: "Table", pattern: str | None, workload: str | None) -> "Row":
     """The row that --pattern or --workload names."""
     if (pattern is None) == (workload is None):
         raise UsageError("give either --pattern or --workload")
     try:
-        return table.row(pattern) if pattern else table.workload(workload_named(table, workload or ""))
+        return table.row(pattern) if pattern else table.workload(workload or "")
     except KeyError as error:
         small = f" {table.workloads_omitted:,} small workloads have no row." if table.workloads_omitted else ""
         raise UsageError(f"version {table.version} has no such row: {error.args[0]}{small}") from None
-
-
-def workload_named(table: "Table", typed: str) -> str:
-    """A workload's real name, also where it was typed as it is shown."""
-    names = [row.name for row in table.workloads]
-    return typed if typed in names else next((name for name in names if shown_name(name) == typed), typed)
 
 
 def current_config() -> "Config":

@@ -3,7 +3,7 @@
 from callshape.cli.terminal import grid, say
 from callshape_pipeline.publish.feed import sent_labels
 from callshape_pipeline.wording import calibration
-from callshape_pipeline.wording.amounts import count, shown_name
+from callshape_pipeline.wording.amounts import count
 from callshape_schemas.priors import Basis
 from callshape_schemas.table import Row, Table
 
@@ -49,7 +49,7 @@ def print_figures(row: Row, floor: int, label: Basis | None = None) -> None:
     if row.smallest_n < floor:
         done = _BAR * row.smallest_n // floor
         progress = f"  [{'#' * done}{'.' * (_BAR - done)}] {row.smallest_n} of {floor}"
-    title = row.pattern if row.title == row.pattern else f"{shown_name(row.title)} ({row.pattern})"
+    title = row.pattern if row.title == row.pattern else f"{row.title} ({row.pattern})"
     basis = row.basis.upper() + " (short of measured)" * (row.basis == "calibrated")
     say(f"{title}  {basis}  {count(row.traces, 'unit')}{progress}", bold=True)
     has_guesses = any(figure.basis == "heuristic" for figure in row.figures.values())

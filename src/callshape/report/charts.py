@@ -5,13 +5,14 @@ text.
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import date
+from itertools import dropwhile
 from typing import NamedTuple
 
 from callshape_pipeline.core.clock import TimeRange, date_of
 from callshape_pipeline.review.explain import Turn
 from callshape_pipeline.review.history import PastFigure
 from callshape_pipeline.wording import calibration
-from callshape_pipeline.wording.amounts import count, day_in_words, number, rough_dollars, shown_name
+from callshape_pipeline.wording.amounts import count, day_in_words, number, rough_dollars
 from callshape_schemas.money.spend import SpendChange, SpendRow
 from callshape_schemas.priors import COST_FIGURE, PRIORS
 from callshape_schemas.table import Row
@@ -26,6 +27,7 @@ class Bar(NamedTuple):
     parts: Sequence[tuple[int, float]]  # each a series and its height. None at all is unknown
     is_pale: bool = False  # it is a guess, or only part of a day
     marks: str = ""
+    is_listed: bool = True  # among the amounts under the chart
 
 
 class Chart(NamedTuple):
@@ -67,9 +69,7 @@ def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: di
             )
         )
     priced = {row.keys["workload"] for row in rows if row.usd is not None}
-    legend = [
-        (shown_name(name), rough_dollars(usd if name in priced else None)) for name, usd in totals.most_common(_SERIES)
-    ]
+    legend = [(name, rough_dollars(usd if name in priced else None)) for name, usd in totals.most_common(_SERIES)]
     if rest := totals.most_common()[_SERIES:]:
         legend.append((f"{len(rest):,} more", rough_dollars(sum(usd for _, usd in rest))))
     notes = {
@@ -100,7 +100,8 @@ def _spread_of_turns(row: Row, turns: list[Turn]) -> Chart | None:
     for first in range(1, most + 1, step):
         units = sum(turn.units for turn in turns if first <= turn.turn < first + step)
         label = count(first, "turn") if step == 1 else f"{first} to {first + step - 1} turns"
-        bars.append(Bar(label, count(units, "unit"), [(0, units)]))
+        bars.append(Bar(label, count(units, "unit"), [(0, units)], is_listed=units > 0))
+    bars = list(dropwhile(lambda bar: not bar.is_listed, bars))
     return _chart("Spread of turns", bars, f"The prior guesses {number(PRIORS[row.pattern].turns_per_outcome)}.")
 
 

@@ -1,13 +1,15 @@
 """Gathers the report's dollars: what was paid, what will be, what went wrong and what can be saved, for one scope."""
 
 from collections import Counter
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from callshape.report import charts
 from callshape_pipeline.calibrate.window import Window
+from callshape_pipeline.core.keys import TIME_KEYS
 from callshape_pipeline.money.bills.reconcile import reconcile_window
 from callshape_pipeline.money.spend.bill_forecast import split_periods
+from callshape_pipeline.money.spend.budgets import budget_statuses
 from callshape_pipeline.money.spend.changes import in_window
 from callshape_pipeline.money.spend.projection import BILL_PARTS
 from callshape_pipeline.money.spend.report import SpendQuestion, spend_report
@@ -15,6 +17,7 @@ from callshape_pipeline.money.spend.scope import Scope, scope_of
 from callshape_pipeline.money.spend.statement import statement
 from callshape_pipeline.money.spend.stored import outlook_window
 from callshape_pipeline.money.spend.totals import KIND, Where, totals, traced_extent, whole_days
+from callshape_pipeline.money.wording.statement import still_unbilled
 from callshape_pipeline.snapshot import Snapshot
 from callshape_schemas.config import Config
 from callshape_schemas.money.outlook import Outlook, Projection
@@ -46,7 +49,7 @@ class Money(NamedTuple):
     bill: Reconciliation | None
     last_month: Statement | None
     daily: charts.Chart | None
-    coming: list[BillPeriod]  # the next 30 days, and then months. Empty on an earlier version's page
+    coming: list[BillPeriod]  # the next 30 days, and then months
     notes: list[str]
     budgets: list[BudgetStatus]
     changes: dict[int, SpendChange]  # by their numbers on the page
@@ -59,13 +62,13 @@ def gather_money(db: Snapshot, outlook: Outlook, where: Where, config: Config) -
     window, summary, projection, savings = outlook_window(outlook), outlook.summary, outlook.projection, outlook.savings
     scope, question = scope_of(db, window, where), SpendQuestion(window.org, window.days, where=where)
     spend, days = (spend_report(db, question._replace(by=by), summary) for by in (["workload"], ["day", "workload"]))
-    changes = dict(enumerate(filter(scope.has_change, in_window(outlook.changes, window)), start=1))
+    changes = dict(enumerate(filter(scope.has_change, in_window(outlook.changes, window, with_standing=True)), start=1))
     parts: Counter[str] = Counter()
     for row in totals(db, window.org, window.range, [KIND], [where], is_whole_bill=True):
         parts.update({BILL_PARTS[str(row.keys[0])]: row.usd or 0})
     bill = None if where else reconcile_window(db, window)
     month_before = (window.as_of.date().replace(day=1) - timedelta(days=1)).replace(day=1)
-    last_month = None if where else statement(db, window.org, month_before, ["provider"])
+    last_month = _statement(db, window.org, month_before, scope)
 
     def of_workload(row: SpendRow) -> WorkloadSpend:
         own = [day for day in days.rows if day.keys["workload"] == row.key]
@@ -78,16 +81,39 @@ def gather_money(db: Snapshot, outlook: Outlook, where: Where, config: Config) -
         spend=spend,
         parts={part: usd for part, usd in parts.items() if round(usd, 2) or part == "traced"},
         bill=bill if bill and bill.rows else None,
-        last_month=last_month if last_month and last_month.rows else None,
+        last_month=last_month if last_month and (last_month.rows or last_month.is_closed) else None,
         daily=charts.daily_spend("Traced spend by day", days.rows, window.range, changes),
         coming=_coming(db, outlook, projection, spend) if projection else [],
         notes=projection.notes if projection and not where else [],
-        budgets=list(filter(scope.has_budget, summary.budgets)),
+        budgets=_budgets(db, outlook, scope, config),
         changes=changes,
         savings=_in_scope(savings, scope) if savings else None,
         teams=_teams(db, window, where) if "team" in config.dimensions and "team" not in where else [],
         workloads=list(map(of_workload, spend.rows[:WORKLOADS_SHOWN])),
     )
+
+
+def _statement(db: Snapshot, org: str, month: date, scope: Scope) -> Statement | None:
+    """With the scope's rows alone. None for a filter on what statements are not split by."""
+    if {*TIME_KEYS, "service.version"} & scope.where.keys():
+        return None
+    found = statement(db, org, month, list(scope.where))
+    rows, unbilled = ([row for row in own if scope.selects(row.keys)] for own in (found.rows, still_unbilled(found)))
+    totals = {"total_usd": sum(row.usd for row in rows), "unbilled_usd": sum(row.usd for row in unbilled)}
+    return found.model_copy(update={"rows": rows, **totals})
+
+
+def _budgets(db: Snapshot, outlook: Outlook, scope: Scope, config: Config) -> list[BudgetStatus]:
+    """Of a budget for each value, the outlook has only those in danger, so the scope's own is worked out here."""
+    narrowed = [
+        own.model_copy(update={"where": own.where | {own.each: scope.where[own.each]}})
+        for own in config.budgets
+        if own.org == outlook.org and own.each and own.each in scope.where and own.each not in own.where
+    ]
+    projection = outlook.projection if outlook.summary.forecast.basis != "heuristic" else None
+    found, _ = budget_statuses(db, narrowed, outlook_window(outlook), projection, outlook.changes)
+    stored = [own for own in outlook.summary.budgets if own.name not in {budget.name for budget in narrowed}]
+    return list(filter(scope.has_budget, [*stored, *(own for own in found if own.key)]))
 
 
 def _coming(db: Snapshot, outlook: Outlook, projection: Projection, spend: SpendReport) -> list[BillPeriod]:

@@ -16,6 +16,7 @@ from callshape_pipeline.money.ledger import FAILURE, has_ledger
 from callshape_pipeline.money.spend.stored import stored_outlook
 from callshape_pipeline.money.spend.totals import Where
 from callshape_pipeline.money.wording import forecast, money, reconciliation, savings
+from callshape_pipeline.publish.failures import last_failure
 from callshape_pipeline.publish.feed import sent_labels
 from callshape_pipeline.publish.freshness import MAX_AGE, freshness
 from callshape_pipeline.review import explain, workloads
@@ -26,7 +27,7 @@ from callshape_pipeline.snapshot import read_snapshot
 from callshape_pipeline.store.catalog import load_table, read_pointer
 from callshape_pipeline.store.database import read_metadata
 from callshape_pipeline.wording import amounts, calibration
-from callshape_pipeline.wording.amounts import count, rough_dollars, shown_name
+from callshape_pipeline.wording.amounts import count, rough_dollars
 from callshape_schemas.config import Config
 from callshape_schemas.priors import COST_FIGURE, LADDER
 from callshape_schemas.results import Version
@@ -44,7 +45,7 @@ _TEMPLATES = Environment(
 _TEMPLATES.globals |= {"amounts": amounts, "calibration": calibration, "money": money, "reconciliation": reconciliation}
 _TEMPLATES.globals |= {"forecast": forecast, "saving": savings}
 _TEMPLATES.globals |= {"COST": COST_FIGURE, "cost_on_priors": cost_on_priors}
-_TEMPLATES.globals |= {"usd": rough_dollars, "count": count, "name": shown_name}
+_TEMPLATES.globals |= {"usd": rough_dollars, "count": count}
 
 
 def render_report(
@@ -60,7 +61,7 @@ def render_report(
     """`is_served` adds links to the other windows, versions and teams. A rollback holds back only the table."""
     if not (published := read_pointer(home).orgs.get(org)):
         return _TEMPLATES.get_template("empty.html").render(
-            org=org, has_waiting_spans=any(home.inbox.glob(f"*.{org}.*.segment"))
+            org=org, failure=last_failure(home, org), has_waiting_spans=any(home.inbox.glob(f"*.{org}.*.segment"))
         )
     table, where = load_table(home, org, version, window_days), dict(where or {})
     served = published.windows.get(table.window_days) or published.windows[published.usual_window]
@@ -78,11 +79,11 @@ def render_report(
         history, previous = by_date(versions, table.window_days), versions[table.version - 1].previous
         past = history[: history.index(versions[table.version - 1]) + 1][-_VERSIONS_DRAWN:]
         figures = past_figures(db, org, past)
-        turns, state = explain.turns(db, table) if rows else [], workloads.input_state(db, window)
-        outlook = stored_outlook(db, org, table.window_days, None if is_current else table.version)
+        # These are of the store as it is now, and so belong on no earlier version's page.
+        turns, state = explain.turns(db, table) if rows and is_current else [], workloads.input_state(db, window)
+        outlook = stored_outlook(db, org, table.window_days) if is_current else None
         paid = gather_money(db, outlook, where, config) if outlook and has_ledger(db) else None
         money_failure = read_metadata(db, FAILURE)
-        # These are of the store as it is now, and so belong on no earlier version's page.
         health = workloads.health(db, org) if is_current and table.window_days == published.usual_window else []
         found = [*findings(db, org, config), *odd_rates(db, org)] if is_current else []
         trials = (
@@ -105,7 +106,7 @@ def render_report(
         table=table,
         link=link if is_served else None,
         is_current=is_current,
-        is_rollback=published.is_rolled_back_to(table),
+        rolled_back_to=served.version if served.is_rollback else None,
         fresh=freshness(home, org, served),
         problems=state.problems,
         last_trace=state.newest if state.newest and window.as_of - state.newest > MAX_AGE else None,
@@ -118,7 +119,11 @@ def render_report(
         charts={row.pattern: of_pattern(row, figures, [t for t in turns if t.pattern == row.pattern]) for row in rows},
         trials=[trial for trial in trials if trial.forecast_usd is not None],
         backtest_days=_BACKTEST_DAYS,
-        health=[metric for metric in health if metric.value is not None and is_in_scope(metric.workload)],
+        health=[
+            metric
+            for metric in health
+            if metric.value is not None and (paid.scope.owns(metric.workload) if paid else not where)
+        ],
         fixes=_by_fix([finding for finding in found if is_in_scope(finding.workload or "")]),
     )
 

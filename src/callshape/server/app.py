@@ -28,7 +28,8 @@ from callshape_pipeline.core.config import applied_config
 from callshape_pipeline.core.errors import CallshapeError, UsageError
 from callshape_pipeline.core.home import Home
 from callshape_pipeline.core.keys import TIME_KEYS, check_keys, parse_where
-from callshape_pipeline.store.catalog import load_table, read_pointer
+from callshape_pipeline.publish.failures import last_failure
+from callshape_pipeline.store.catalog import load_table, newest_version, read_pointer
 from callshape_schemas.config import Config
 from callshape_schemas.feed import Feed
 from callshape_schemas.http import ROLLBACK_HEADER, Recalibration, Started
@@ -77,12 +78,14 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return _private(request, feed, "application/json", rolled_back_to)
 
     @app.get("/api/v1/table", response_model=Table)
-    def table(request: Request, org: Reader, version: int | None = None, window_days: int | None = None) -> Response:
-        """The full table: the one served, or `version`."""
+    def table(
+        request: Request, org: Reader, version: int | None = None, window_days: int | None = None, newest: bool = False
+    ) -> Response:
+        """The full table: the one served, or `version`; or with `newest` the last run's, even under a rollback."""
         if not (published := read_pointer(home).orgs.get(org)):
             raise Refusal(404, "no version is published yet")
         try:
-            found = load_table(home, org, version, window_days)
+            found = load_table(home, org, newest_version(home, org, window_days) if newest else version, window_days)
         except UsageError as error:
             raise Refusal(404, str(error)) from None
         rolled_back_to = found.version if published.is_rolled_back_to(found) else None
@@ -166,7 +169,8 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
 def _state_of(home: Home, org: str) -> object:
     """All that a cached report depends on. The time is in it because a report says how old it is."""
     files = (path.stat().st_mtime_ns for path in (home.pointer, home.last_run) if path.exists())
-    return *files, any(home.inbox.glob(f"*.{org}.*.segment")), time.time() // 600
+    # A run that is killed changes no file.
+    return *files, last_failure(home, org), any(home.inbox.glob(f"*.{org}.*.segment")), time.time() // 600
 
 
 def _private(request: Request, body: str, media_type: str, rolled_back_to: int | None = None) -> Response:
