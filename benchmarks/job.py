@@ -24,6 +24,18 @@ def against_a_plain_loop(scratch: Path) -> Iterator[str]:
         )
 
 
+def with_a_dimension(scratch: Path) -> Iterator[str]:
+    path, home = write_traffic(scratch / "traces", requests(MILLION)), scratch / "home"
+    (config := scratch / "callshape.toml").write_text('[dimensions]\nrelease = "app.release"')
+    plain, ours = measure(sys.executable, "-m", "benchmarks.plain_loop", path), run_job(home, path, "--config", config)
+    yield f"{ours.seconds:.1f} s, {plain.seconds / ours.seconds:.2f} times the plain loop, {ours.peak_mb:.0f} MB"
+
+
+def a_small_run(scratch: Path) -> Iterator[str]:
+    path = write_traffic(scratch / "traces", requests(BATCH))
+    yield f"{BATCH} spans: {median(run_job(scratch / str(number), path).seconds for number in range(5)):.1f} s"
+
+
 def one_more_day(scratch: Path) -> Iterator[str]:
     stream = requests(MILLION + MILLION // 30)
     month = write_traffic(scratch / "month", islice(stream, MILLION // BATCH))

@@ -22,14 +22,14 @@ def made_up_traffic(turns: ArrayLike, **given: ArrayLike) -> Traffic:
     number = len(np.asarray(turns))
     columns = dict.fromkeys(["turns", "answered", "main_turns", "call_count", "calls"], turns)
     columns |= {"position": np.arange(number), "weight": 1, "success": 1, "is_main": True, "kind": "chat"}
-    columns |= {"own_success": given.get("success", 1), "count": 1, **given}
+    columns |= {"own_success": given.get("success", 1), "count": 1, "judge_success": np.nan, **given}
     columns |= {"last_start_ns": columns.get("start_ns", 0), "input_with_cache": columns.get("input_tokens", 0)}
 
     def table(kind: type[Summaries] | type[ModelLines]) -> pa.Table:
         found = {}
         for field in (field for field in fields(kind) if field.type is not Spread):
             values = np.broadcast_to(columns.get(field.name, "any" if field.type is Names else 0), number)
-            found[field.name] = values.astype(bool) if field.name.startswith(("is_", "assumes")) else values
+            found[field.name] = values.astype(bool) if field.name.startswith(("is_", "assumes", "needs")) else values
         found |= {name: pa.repeat(pa.scalar([], own), number) for name, own in _NO_SPREAD.items()}
         return pa.table(
             found | dict.fromkeys(["left_out", "unpriced_charge", "fragment"], pa.nulls(number, pa.string()))

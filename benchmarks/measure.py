@@ -33,7 +33,7 @@ def measure(*command: object) -> Cost:
     return Cost(time.perf_counter() - began, peak / 1e6)
 
 
-def run_job(home: Path, *paths: Path, days: int = 30) -> Cost:
+def run_job(home: Path, *paths: Path | str, days: int = 30) -> Cost:
     return measure(
         *CALLSHAPE, "run", *paths, "--home", home, "--as-of", "latest", "--window-days", days, "--no-prefect"
     )

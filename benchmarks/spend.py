@@ -5,6 +5,7 @@ ones.
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -13,12 +14,15 @@ from benchmarks.changes import FIRST_DAY, WEEKDAY_UNITS, WINDOW_DAYS, agent_days
 from callshape_pipeline.calibrate.evidence import Changes
 from callshape_pipeline.calibrate.units import Traffic
 from callshape_pipeline.core.clock import DAY_NS, MONTH_DAYS, nanoseconds
+from callshape_pipeline.money.spend import weekly_walk
 from callshape_pipeline.money.spend.daily import cost_changes, daily_of
 from callshape_pipeline.money.spend.forecast import fit_model, forecast
+from callshape_schemas.thresholds import STEP_FACTOR
 
 SERIES_VARIABLE = "CALLSHAPE_BENCHMARK_SERIES"
 _COMPANIES = 400
 _FIRST_ORIGIN_DAYS = 28
+_STEP_FACTORS = [1 + 0.05 * number for number in range(10)]
 
 Trial = tuple[float, float, float, float]  # a forecast's low end, value and high end, and the actual spend
 
@@ -71,17 +75,32 @@ def on_real_series(scratch: Path) -> Iterator[str]:
     if not (path := os.environ.get(SERIES_VARIABLE)):
         yield "give --series FILE, a CSV of series, day and value"
         return
-    ours, plain = [], []
-    for series in pl.read_csv(path, try_parse_dates=True, schema_overrides={"value": pl.Float64}).partition_by(
-        "series"
-    ):
-        rows = series.sort("day").select(
-            pl.col("day").cast(pl.Int64), workload="series", period=0, units="value", list_usd="value"
-        )
-        days, values = rows["day"].to_list(), rows["list_usd"].to_numpy()
-        for today in range(_FIRST_ORIGIN_DAYS, len(days) - MONTH_DAYS + 1):
-            actual, repeated = values[today : today + MONTH_DAYS].sum(), values[today - 7 : today].mean() * MONTH_DAYS
-            ours.append((*_forecast(rows[:today], range(days[0], days[today]), {}), actual))
-            plain.append((repeated / 1.5, repeated, repeated * 1.5, actual))
-    yield f"the forecast, {_summary(ours)}"
-    yield f"the last week repeated, times or over 1.5, {_summary(plain)}"
+    every = pl.read_csv(path, try_parse_dates=True, schema_overrides={"value": pl.Float64}).partition_by("series")
+    by_factor = {}
+    for factor in _STEP_FACTORS:
+        with mock.patch.object(weekly_walk, "STEP_FACTOR", factor):
+            by_factor[factor] = [[trial for trial, _ in _trials(series)] for series in every]
+
+    def fitted_without(left_out: int) -> float:
+        """The least factor whose range holds nine times in ten on the other series."""
+        others = {f: [t for n, own in enumerate(all_) if n != left_out for t in own] for f, all_ in by_factor.items()}
+        holding = (f for f, trials in others.items() if np.mean([t[0] <= t[3] <= t[2] for t in trials]) >= 0.9)
+        return next(holding, _STEP_FACTORS[-1])
+
+    held_out = [trial for number in range(len(every)) for trial in by_factor[fitted_without(number)][number]]
+    ours, plain = zip(*(pair for series in every for pair in _trials(series)), strict=True)
+    yield f"each series left out of the fit, {_summary(held_out)}"
+    yield f"the forecast, with a factor of {STEP_FACTOR}, {_summary(list(ours))}"
+    yield f"the last week repeated, times or over 1.5, {_summary(list(plain))}"
+
+
+def _trials(series: pl.DataFrame) -> Iterator[tuple[Trial, Trial]]:
+    """Ours, and the last week repeated."""
+    rows = series.sort("day").select(
+        pl.col("day").cast(pl.Int64), workload="series", period=0, units="value", list_usd="value"
+    )
+    days, values = rows["day"].to_list(), rows["list_usd"].to_numpy()
+    for today in range(_FIRST_ORIGIN_DAYS, len(days) - MONTH_DAYS + 1):
+        actual, repeated = values[today : today + MONTH_DAYS].sum(), values[today - 7 : today].mean() * MONTH_DAYS
+        ours = _forecast(rows[:today], range(days[0], days[today]), {})
+        yield (*ours, actual), (repeated / 1.5, repeated, repeated * 1.5, actual)
