@@ -16,7 +16,7 @@ from callshape_pipeline.core.home import Home
 from callshape_pipeline.ingest.extraction import hash_key
 from callshape_pipeline.store.catalog import FORMAT
 from callshape_pipeline.store.database import execute_text
-from callshape_pipeline.store.writer import open_store
+from callshape_pipeline.store.writer import SNAPSHOTS_A_VACUUM, open_store
 
 RELEASED = Path(__file__).parents[1] / "released"
 
@@ -270,3 +270,15 @@ def test_a_large_result_keeps_its_order_in_the_writer(app):
         select = "select hash(range) as n, range::varchar from range(300_000) where range <> $left_out order by n"
         found = execute_text(db, select, {}, {"left_out": 7})["n"].to_pylist()
     assert found == sorted(found)
+
+
+def test_small_writes_are_joined_once_in_several_snapshots(app):
+    def row_groups_after_a_write(snapshot):
+        (app.home / "current.json").write_text(json.dumps({"format": FORMAT, "snapshot": f"{snapshot:08d}.duckdb"}))
+        with open_store(Home(app.home), 1500) as db:
+            db.execute("create table if not exists small (n int); insert into small from range(100); checkpoint")
+            return db.sql("select count(distinct row_group_id) from pragma_storage_info('small')").fetchall()[0][0]
+
+    with open_store(Home(app.home), 1500):
+        pass
+    assert [row_groups_after_a_write(SNAPSHOTS_A_VACUUM - left) for left in (4, 3, 2, 1, 0)] == [1, 2, 3, 1, 2]

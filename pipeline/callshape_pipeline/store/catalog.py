@@ -60,6 +60,11 @@ class Pointer(Contract):
     orgs: dict[str, Org] = Field(default_factory=dict)
     rollbacks: list[RollbackNote] = Field(default_factory=list)  # that the snapshot does not have
 
+    @property
+    def next_snapshot(self) -> int:
+        """Snapshots are numbered from 1."""
+        return int(self.snapshot.partition(".")[0] or 0) + 1
+
 
 def check_format(found: int, path: Path) -> None:
     if found > FORMAT:

@@ -14,7 +14,7 @@ from callshape_pipeline.store.database import Database, connect
 
 def take_snapshot(home: Home) -> str:
     """Copies the store to a new snapshot, and returns its name. The store must be closed."""
-    name = f"{int(read_pointer(home).snapshot.partition('.')[0] or 0) + 1:08d}.duckdb"
+    name = f"{read_pointer(home).next_snapshot:08d}.duckdb"
     with durably(home.snapshots / name) as draft:
         shutil.copyfile(home.store, draft)
     return name

@@ -21,6 +21,8 @@ _DATABASE_SHARE = 0.42  # of the memory setting; Python and its frames need the 
 _LOADING_SHARE, _MIN_LOADING_MB = 0.26, 390  # while decoders need most of it
 # On our wide views these take longer to plan than they save.
 _SLOW_OPTIMIZERS = "projection_pullup,projection_placement,common_subplan,compressed_materialization"
+# A vacuum joins a table's part-full row groups, and rewrites their full neighbours with them. So it is done seldom.
+SNAPSHOTS_A_VACUUM = 8
 _OPEN: dict[Home, Database] = {}  # a store stays open between steps, since each closing writes it out
 
 
@@ -51,9 +53,7 @@ def open_store(home: Home, memory_mb: int) -> Iterator[Database]:
         try:
             if home not in _OPEN:
                 _OPEN[home] = _open(home)
-                # preserve_insertion_order stays on. Without it a large result reaches Arrow out of its ORDER BY.
-                _OPEN[home].execute("set checkpoint_threshold = '1GB'")
-                _OPEN[home].execute("set disabled_optimizers = ?", [_SLOW_OPTIMIZERS])
+                _tune(_OPEN[home], home)
                 migrate(_OPEN[home], home)  # without a limit on memory, since an old store must open whatever its size
                 _limit_memory(_OPEN[home], memory_mb * _DATABASE_SHARE)
             with new_cursor(_OPEN[home]) as db:
@@ -72,6 +72,14 @@ def room_for_decoders(db: Database, memory_mb: int) -> Iterator[None]:
     _limit_memory(db, min(usual_mb, max(memory_mb * _LOADING_SHARE, _MIN_LOADING_MB)))
     yield
     _limit_memory(db, usual_mb)  # after an error, open_store closes the store instead
+
+
+def _tune(db: Database, home: Home) -> None:
+    # preserve_insertion_order stays on. Without it a large result reaches Arrow out of its ORDER BY.
+    db.execute("set checkpoint_threshold = '1GB'")
+    db.execute("set disabled_optimizers = ?", [_SLOW_OPTIMIZERS])
+    if read_pointer(home).next_snapshot % SNAPSHOTS_A_VACUUM:
+        db.execute("set max_vacuum_tasks = 0")
 
 
 def _limit_memory(db: Database, megabytes: float) -> None:
