@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import duckdb
 import pytest
 import requests
 from otlp import DAY, END, id_of, many, usage
@@ -59,6 +60,22 @@ def test_values_outlive_their_traces_unless_they_are_to_expire_and_then_leave_no
     app.run()
     assert (spend_by(app, "customer"), spend_by(app, "team")) == ({"(expired)": 3}, {"care": 2, None: 1})
     assert "Initech" not in everything_in(app.home)
+
+
+def test_retention_takes_a_costly_units_id_from_the_savings_and_leaves_them_the_rest(app):
+    def like_calls():
+        with duckdb.connect(app.home / "callshape.duckdb", read_only=True) as db:
+            return db.sql("select sum(calls), count(distinct costly_unit_id) from derived.like_calls").fetchall()[0]
+
+    [costly] = many(1, DOLLAR * 6, at=END - 2 * DAY + 30)
+    app.run([costly, *(one for day in (1, 2, 3) for one in many(2, DOLLAR * 2, at=END - day * DAY + 60))])
+    assert like_calls() == (18, 1)
+    change_store(app, f"update store.spans set arrived_at = now() - interval 91 day where trace_id = '{id_of(costly)}'")
+    app.run()
+    assert like_calls() == (12, 0)
+    age(app, 91)
+    app.run()  # which reads no like calls, since no traffic is left
+    assert like_calls() == (None, 0)
 
 
 @pytest.mark.slow

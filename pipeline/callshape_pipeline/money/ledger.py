@@ -19,6 +19,7 @@ from callshape_schemas.config import OWNER_KEYS, Config
 
 log = logging.getLogger("callshape")
 
+BUILT = "built ledger"  # the key of the metadata that says what it was last built from
 FAILURE = "money_failure"  # the key of the metadata that says why the last try failed, if it did
 _VIEWS = f"built {relations.PUBLIC_VIEWS[0].script}"
 
@@ -26,7 +27,7 @@ _VIEWS = f"built {relations.PUBLIC_VIEWS[0].script}"
 def build_ledger(db: Database, config: Config) -> bool:
     """Does nothing unless its inputs have changed, and returns whether they had. The calls must be up to date."""
     days, imports, closings, expired = query(db, "money/ledger/inputs").row(0)
-    inputs, built = hash_of(imports, closings, expired, config.owners), read_metadata(db, "built ledger")
+    inputs, built = hash_of(imports, closings, expired, config.owners), read_metadata(db, BUILT)
     if inputs == built and not days:
         return False
     build = Build(db, is_rebuild=not built)
@@ -42,7 +43,7 @@ def build_ledger(db: Database, config: Config) -> bool:
         if closings or build.is_rebuild:
             build.stage(relations.STATEMENTS)
         execute(db, "money/ledger/finish")
-        write_metadata(db, "built ledger", inputs)
+        write_metadata(db, BUILT, inputs)
     return True
 
 

@@ -13,7 +13,7 @@ from callshape_pipeline.money.alerts import incident_alerts, outlook_alerts, que
 from callshape_pipeline.money.bills.lines import Bill
 from callshape_pipeline.money.bills.load import Fetched, load_configured_bills, log_imports
 from callshape_pipeline.money.bills.reconcile import odd_rates
-from callshape_pipeline.money.ledger import FAILURE, build_ledger
+from callshape_pipeline.money.ledger import BUILT, FAILURE, build_ledger
 from callshape_pipeline.money.spend.statement import log_new_adjustments
 from callshape_pipeline.money.spend.stored import refresh_outlook, stored_outlook
 from callshape_pipeline.publish.outbox import Webhooks, deliver, discard_waiting
@@ -111,10 +111,12 @@ def record_failure(job: Job, failure: str | None) -> bool:
 
 
 def keep_expired_usage(config: Config, db: Database) -> None:
-    """Keeps the dollars of the traces that retention is about to delete."""
+    """Keeps the dollars of the traces that retention is about to delete, and none of their ids."""
     execute(db, "money/macros/usage_by_hour")  # the ledger may not have been built yet
     kept = sorted(config.dimensions.keys() - set(config.expire_dimensions))
     execute(db, "money/admin/keep_expired_usage", kept_dimensions=kept)
+    if read_metadata(db, BUILT):
+        execute(db, "money/admin/expire_like_calls")
 
 
 def expire_values(job: Job) -> None:

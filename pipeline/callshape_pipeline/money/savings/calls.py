@@ -21,8 +21,8 @@ class Stretch(NamedTuple):
     priced_ns: int
 
 
-def refresh_like_calls(db: Database, org: str) -> None:
-    """Sums anew the calls of the days whose units have changed."""
+def _refresh_like_calls(db: Database, org: str) -> None:
+    """Sums anew the calls of the days whose units have changed. That is costly, so it waits until they are read."""
     stale = query(db, "money/savings/list_stale_days", org=org)
     for days, batches in groupby(batches_of(stale, BATCH_UNITS), lambda own: own.days):
         with transaction(db):
@@ -35,6 +35,7 @@ def load_calls(
     db: Database, window: Window, stretches: list[Stretch], runaways: list[str], *, by_day: bool = False
 ) -> pl.DataFrame:
     """The columns of savings/list_calls.sql, and `usd`: what each set costs at billed rates, weighted for sampling."""
+    _refresh_like_calls(db, window.org)
     given = {"stretches": pl.DataFrame(stretches, Stretch.__annotations__, orient="row")}
     given["runaways"] = pl.DataFrame({"unit_id": runaways}, {"unit_id": pl.String})
     calls = query(db, "money/savings/list_calls", given, by_day=by_day, **window.change_lookback.parameters)

@@ -13,7 +13,6 @@ from callshape_pipeline.calibrate.summaries import load_traffic, refresh_summari
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.clock import MONTH_DAYS, TimeRange
 from callshape_pipeline.money.incidents.find import find_incidents
-from callshape_pipeline.money.savings.calls import refresh_like_calls
 from callshape_pipeline.money.savings.find import find_savings
 from callshape_pipeline.money.spend.budgets import budget_statuses
 from callshape_pipeline.money.spend.changes import beyond_steps, priced_changes, run_rate, with_new_workloads
@@ -42,7 +41,6 @@ class _Search(NamedTuple):
 
 def make_outlook(db: Database, window: Window, found: Changes, config: Config, earlier: Outlook | None) -> Outlook:
     refresh_summaries(db, window.org)
-    refresh_like_calls(db, window.org)
 
     def search_back(wider: Window) -> list[SpendChange]:
         return _search(db, wider, changes_by_workload(db, wider, load_traffic(db, wider)), config).changes
