@@ -39,9 +39,9 @@ class _Groups:
     """The groups of rows that have the same keys, numbered in the order of their first rows."""
 
     def __init__(self, keys: pl.DataFrame) -> None:
-        _, firsts, groups = np.unique(keys.hash_rows().to_numpy(), return_index=True, return_inverse=True)
-        self.of_row: Integers = np.argsort(np.argsort(firsts))[groups]
-        self.firsts: Integers = np.sort(firsts)
+        hashes = keys.hash_rows()
+        self.of_row: Integers = hashes.to_arrow().dictionary_encode().indices.to_numpy().astype(np.int64)
+        self.firsts: Integers = hashes.arg_unique().to_numpy()
         self.sizes = np.bincount(self.of_row)
 
     def sums(self, values: Values) -> Values:

@@ -96,8 +96,8 @@ def for_distinct(text: pl.Expr, convert: Callable[[str], object], kind: type[pl.
     """Applies a Python function once to each distinct text of a batch."""
 
     def converted(column: pl.Series) -> pl.Series:
-        distinct = column.drop_nulls().unique()
-        results = pl.Series(list(map(convert, distinct.to_list())), dtype=kind)
-        return column.replace_strict(distinct, results, default=None, return_dtype=kind)
+        encoded = column.to_arrow().dictionary_encode()
+        results = pl.Series(list(map(convert, pl.Series(encoded.dictionary).to_list())), dtype=kind)
+        return results.gather(pl.Series(encoded.indices))
 
     return text.map_batches(converted, return_dtype=kind)

@@ -23,8 +23,9 @@ _TICKS_A_DOLLAR = 1e10
 _NO_TEXT = pl.lit(None, pl.String)
 
 
-def parsed_number(field: str) -> pl.Expr:
-    number = pl.col(field).cast(pl.Float64, strict=False)
+def checked_number(field: str) -> pl.Expr:
+    """The field's number, or null if it is impossible."""
+    number = pl.col(f"={field}")
     is_possible = number.is_between(0, LIMITS[field], closed="left")
     if field.endswith(("_usd", "_ticks")):
         return pl.when(is_possible).then(number)

@@ -17,7 +17,7 @@ from callshape_pipeline.ingest.attribute_columns import (
     value_of,
 )
 from callshape_pipeline.ingest.charges import charge_columns
-from callshape_pipeline.ingest.counts import LIMITS, count_columns, parsed_number, unread_counts
+from callshape_pipeline.ingest.counts import LIMITS, checked_number, count_columns, unread_counts
 from callshape_pipeline.ingest.extraction import HASHED_FIELDS, Extraction, hash_key, parse_name
 from callshape_pipeline.ingest.formats.columns import SpanColumns
 from callshape_pipeline.ingest.per_distinct import Plan, Steps, plan_for, run_plan
@@ -92,7 +92,8 @@ def _steps(extraction: Extraction, present: frozenset[str]) -> Steps:
         [_role(found)],
         *(_recorded_usage(recorded) if recorded else []),
         [text.alias(field) for field, text in found.items()],
-        [parsed_number(field).alias(f"={field}") for field in numbers],
+        [pl.col(field).cast(pl.Float64, strict=False).alias(f"={field}") for field in numbers],
+        [checked_number(field).alias(f"={field}") for field in numbers],
         kept,
     ]
 

@@ -131,20 +131,26 @@ def _merge_stale_traces(build: Build) -> None:
 
 
 def _place_traces(build: Build) -> None:
-    """Gives each changed trace its workload, its outcome and its unit."""
-    traces_with_days, days = 0, list[int]()
+    """Gives each changed trace its workload, its outcome and its unit. A stage may mark further traces."""
+    changed = _Changed(traces=0, days=[], units=0)
     for stage in (relations.HABITS, relations.TWINS, relations.PLACES):
-        if (traces := build.changed().traces) > traces_with_days:
-            execute(build.db, "changed/mark_days")
-            traces_with_days, days = traces, build.changed().days
-        if traces or build.is_rebuild:
-            build.stage(stage, days=days)
+        changed = _with_days(build, changed)
+        if changed.traces or build.is_rebuild:
+            build.stage(stage, days=changed.days)
     build.stage(relations.LABELS)
-    if build.is_rebuild or build.changed().traces:
+    if _with_days(build, changed).traces or build.is_rebuild:
         if not build.is_rebuild:
             execute(build.db, "changed/mark_units")
         build.stage(relations.PARTS)
         execute(build.db, "changed/mark_units")
+
+
+def _with_days(build: Build, earlier: _Changed) -> _Changed:
+    """What has changed by now. Marks the days of the traces, if there are more of those than `earlier`."""
+    if build.changed().traces == earlier.traces:
+        return earlier
+    execute(build.db, "changed/mark_days")
+    return build.changed()
 
 
 def _price_calls(build: Build, config: Config) -> None:
@@ -153,7 +159,6 @@ def _price_calls(build: Build, config: Config) -> None:
         found = {"found_prices": price_table(models, config.prices), "found_sellers": seller_table(models)}
         build.stage(relations.PRICES, found)
         write_metadata(build.db, "built prices", prices_hash)
-    execute(build.db, "changed/mark_days")
     build.stage(relations.CALLS)
 
 

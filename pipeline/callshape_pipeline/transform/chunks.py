@@ -49,7 +49,8 @@ def find_plain_traces(db: Database) -> dict[str, int]:
 
 
 def _append_plain_traces(db: Database, times: dict[str, int], *, is_rebuild: bool) -> None:
-    for relation, rows in zip(APPENDED, PLAIN_ROWS, strict=True):
+    # The parts first: they fill only one core, and a small chunk is being planned on another.
+    for relation, rows in zip(reversed(APPENDED), reversed(PLAIN_ROWS), strict=True):
         start = f"create table {relation.name} as" if is_rebuild else f"insert into {relation.name} by name"
         execute_text(db, f"{start}\n{select_of(db, rows)}", {}, times)
 

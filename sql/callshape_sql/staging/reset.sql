@@ -16,4 +16,5 @@ create table derived.unsummarised_days (org varchar, day integer);
 create table derived.rebuilt_days (org varchar, day integer, part varchar);
 
 delete from store.metadata where key like 'built %';
+truncate store.stale_traces;
 insert into store.stale_traces select distinct org, trace_id from store.spans;

@@ -24,7 +24,8 @@ calls as (
     from derived.call_usage
     semi join derived.batch_units using (org, unit_id)
     left join derived.known_models using (endpoint, model)
-    where day in $days and has_several_calls and kind = 'chat' and not is_refused and not is_aggregate
+    -- As one condition, since DuckDB takes each to keep few rows, and would then hash the calls and not the units.
+    where day in $days and (has_several_calls and kind = 'chat' and not is_refused and not is_aggregate) is true
 ),
 
 steps as materialized (

@@ -18,7 +18,6 @@ from callshape.cli.options import (
 from callshape.cli.terminal import grid, print_json, say
 from callshape_pipeline.core.errors import NoEvidenceError, UsageError
 from callshape_pipeline.core.home import find_home
-from callshape_pipeline.store.catalog import check_is_upgraded
 from callshape_pipeline.wording import calibration
 from callshape_schemas.priors import COST_FIGURE
 
@@ -74,6 +73,7 @@ def estimate(
     """
     from callshape_pipeline.calibrate import estimate as forecast
     from callshape_pipeline.calibrate.what_if import WhatIf
+    from callshape_pipeline.store.catalog import check_is_upgraded
 
     check_is_upgraded(find_home())
     table, prices = table_of(org, version, window_days), current_config().prices

@@ -10,7 +10,6 @@ from callshape.cli.options import json_option, org_options, row_of, table_of, wo
 from callshape.cli.terminal import grid, print_json, say
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.home import find_home
-from callshape_pipeline.store.catalog import check_is_upgraded
 from callshape_pipeline.wording import amounts, calibration
 from callshape_pipeline.wording.amounts import count
 
@@ -78,6 +77,7 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
     from callshape_pipeline.review.backtest import costs_after
     from callshape_pipeline.review.history import inputs_changed, list_versions
     from callshape_pipeline.snapshot import read_snapshot
+    from callshape_pipeline.store.catalog import check_is_upgraded
 
     check_is_upgraded(find_home())
     new = table_of(org, after)
