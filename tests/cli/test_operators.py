@@ -77,6 +77,10 @@ ANSWERS = {
     "runaways": ("true", {"turns": 12, "median_turns": 1}),
     "cache-savings": ("workload = 'cheap'", {"hit_rate": 0.5, "saved_usd": 0.075}),
     "unpriced": ("true", {"model": "mystery", "calls": 12}),
+    "columns": (
+        "view = 'calls' and name = 'input_tokens'",
+        {"type": "bigint", "meaning": "Includes cache reads and writes."},
+    ),
     "ingest-health": ("true", {"spans": 621, "traces": 205, "files": 1, "problems": 0}),
 }
 
