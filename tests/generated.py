@@ -1,6 +1,5 @@
 """Files that are made from the code. Run this to rewrite them."""
 
-import inspect
 import json
 import os
 from pathlib import Path
@@ -12,7 +11,7 @@ from pydantic.json_schema import models_json_schema
 
 import callshape
 from callshape.cli.main import cli
-from callshape_pipeline.review.query import saved_queries
+from callshape_pipeline.review.query import query_text, saved_queries, view_comments
 from callshape_schemas import diagnosis, events, http, results
 from callshape_schemas.config import Config
 from callshape_schemas.feed import Feed
@@ -21,19 +20,12 @@ from callshape_schemas.money import savings, spend, statement
 from callshape_schemas.table import Table
 
 ROOT = Path(__file__).parent.parent
-SHARED = ("--json", "--window-days N")
 MARK = "<!-- generated -->\n"
-COLUMNS = """
-    select view_name, views.comment, list((column_name, lower(data_type), columns.comment) order by column_index)
-    from duckdb_views() as views join duckdb_columns() as columns on table_oid = view_oid
-    where views.schema_name = 'main' and not views.internal
-    group by all order by view_name
-"""
+EXPLAINED_VIEWS = ("calibration", "units")  # the others' columns are only named
 
 
 def listed(rows):
-    """Each row is a name and what it means, which may be left to the top of the page."""
-    return "".join(f"- {name}{': ' * bool(about)}{about}\n" for name, about in rows)
+    return "".join(f"- {name}: {about}\n" for name, about in rows)
 
 
 def commands(group=cli, path="callshape"):
@@ -43,16 +35,9 @@ def commands(group=cli, path="callshape"):
             continue
         context = click.Context(command)
         usage = " ".join([path, name, *command.collect_usage_pieces(context)[1:]])
-        records = [p.get_help_record(context) for p in command.params if isinstance(p, click.Option) and p.expose_value]
-        text = inspect.cleandoc(command.help).replace("\b\n", "").replace("\n  callshape", "\n    callshape")
-        options = listed(
-            (f"`{flags}`", "" if flags in SHARED else " ".join(about.split()))
-            for flags, about in records
-            if flags != "--org ORG"
-        )
-        yield f"## `{usage}`\n\n{text.replace(chr(10) + '  zcat', chr(10) + '    zcat')}\n" + (
-            f"\n{options}" if records else ""
-        )
+        flags = [f"`{p.opts[0]}`" for p in command.params if isinstance(p, click.Option) and p.expose_value]
+        options = ", ".join(flag for flag in flags if flag != "`--org`")
+        yield f"## `{usage}`\n\n{command.get_short_help_str(200)}" + (f" Flags: {options}.\n" if options else "\n")
 
 
 def config_sections(model=Config, path=""):
@@ -76,13 +61,16 @@ def config_sections(model=Config, path=""):
 
 
 def sql_sections():
-    yield "## Saved queries\n\n" + listed((f"`{name}`", about) for name, about in saved_queries().items())
+    names = ", ".join(f"`{name}`" for name in saved_queries())
+    yield f"## Saved queries\n\n`callshape sql` alone says what each answers: {names}.\n"
     with TemporaryDirectory() as home:
         callshape.run(home=home, config=os.devnull, prefect=False)
         with duckdb.connect(f"{home}/callshape.duckdb", read_only=True) as db:
-            for view, about, columns in db.sql(COLUMNS).fetchall():
-                rows = [(f"`{name}` {kind}", "" if name == "org" else comment) for name, kind, comment in columns]
-                yield f"## `{view}`\n\n{about}\n\n" + listed(rows)
+            columns = db.sql(query_text("columns")).fetchall()
+    for view, about in sorted(view_comments().items()):
+        own = {f"`{name}`": meaning for of, name, _, meaning in columns if of == view and name != "org"}
+        text = listed(own.items()) if view in EXPLAINED_VIEWS else ", ".join(own) + "\n"
+        yield f"## `{view}`\n\n{about}\n\n{text}"
 
 
 def generated_files():
