@@ -52,9 +52,9 @@ def keep_predictions(db: Database, window: Window, made: Outlook) -> None:
     execute(db, "money/spend/keep_forecast", **window._asdict(), forecast=coming.model_dump_json(), is_ahead=is_ahead)
 
 
-def stored_outlook(db: Database, org: str, window_days: int, version: int | None = None) -> Outlook | None:
-    """By default the window's newest. A rollback serves another table, and changes no spend."""
-    document = value(db, "money/spend/read_outlook", org=org, days=window_days, version=version)
+def stored_outlook(db: Database, org: str, window_days: int) -> Outlook | None:
+    """The window's newest. A rollback serves another table, and changes no spend."""
+    document = value(db, "money/spend/read_outlook", org=org, days=window_days)
     return Outlook.model_validate_json(document) if document else None
 
 
