@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from decimal import Decimal
 from typing import Literal, NamedTuple, TypeVar
 
+from callshape_pipeline.core.errors import UsageError
+
 # `input` is what was neither read from the cache nor written to it. `all` is one sum for all kinds of token,
 # and `other` is usage that gives no rate, such as images.
 Item = Literal[
@@ -14,10 +16,6 @@ Export = Literal["cost", "usage", "embedding usage"]
 Number = TypeVar("Number", int, Decimal)
 
 MAX_LINES = 500_000  # of one import, once like rows are added up
-
-
-class TooManyLinesError(Exception):
-    pass
 
 
 class Charge(NamedTuple):
@@ -56,7 +54,7 @@ class Bill(NamedTuple):
     origin: str = ""  # the same for each later edition of its file
 
 
-def added_up(lines: Iterable[BillLine]) -> list[BillLine]:
+def added_up(lines: Iterable[BillLine], file: str) -> list[BillLine]:
     """One line for all that differ only in their amounts, so that memory does not grow with a file's rows."""
     sums: dict[tuple[object, ...], tuple[BillLine, int | None, Decimal | None, int | None]] = {}
     for line in lines:
@@ -65,7 +63,7 @@ def added_up(lines: Iterable[BillLine]) -> list[BillLine]:
         if earlier := sums.get(key):
             tokens, usd, calls = _plus(earlier[1], tokens), _plus(earlier[2], usd), _plus(earlier[3], calls)
         elif len(sums) == MAX_LINES:
-            raise TooManyLinesError
+            raise UsageError(f"{file} has over {MAX_LINES:,} different charges. Export fewer days at a time")
         sums[key] = line, tokens, usd, calls
     return [
         line._replace(charge=line.charge._replace(tokens=tokens, usd=usd, calls=calls))

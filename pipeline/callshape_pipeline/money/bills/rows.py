@@ -9,7 +9,7 @@ from callshape_pipeline.core.clock import DAY_NS, TimeRange, date_of
 from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.money.bills.cells import BadCellError, Row, Spelling
 from callshape_pipeline.money.bills.layouts.layout import Layout
-from callshape_pipeline.money.bills.lines import MAX_LINES, Bill, BillLine, Charge, TooManyLinesError, added_up
+from callshape_pipeline.money.bills.lines import Bill, BillLine, Charge, added_up
 from callshape_pipeline.money.bills.tables import BillTable, is_idle, layout_of, unknown_layout
 from callshape_schemas.spans import MAX_TEXT
 
@@ -35,10 +35,7 @@ def bill_of(table: BillTable, name: str, account: str) -> Bill:
             except BadCellError as error:
                 raise UsageError(f"{name}, {place}: {error}") from None
 
-    try:
-        lines = added_up(each_line())
-    except TooManyLinesError:
-        raise UsageError(f"{name} has over {MAX_LINES:,} different charges. Export fewer days at a time") from None
+    lines = added_up(each_line(), name)
     for (_, end_ns), (start_ns, _) in pairwise(sorted({(line.start_ns, line.end_ns) for line in lines})):
         if start_ns < end_ns:
             raise UsageError(f"{name} has {date_of(start_ns // DAY_NS)} twice, in buckets of two sizes. Keep one")
