@@ -15,9 +15,7 @@ from callshape_pipeline.store.database import query
 LIST_RATES = {"list_input": 2, "list_cache_read": 0.5, "list_cache_write": 2, "list_output": 8}
 MODEL = {"endpoint": "openai", "model": "m"}
 RATE = MODEL | {"list_input": 2, "list_output": 8}
-TO_LINES = (
-    "money/ledger/hourly_usage money/ledger/expired_dimensions money/ledger/usage_lines money/ledger/traced_lines"
-)
+TO_LINES = "money/ledger/hourly_usage money/ledger/usage_lines money/ledger/traced_lines"
 
 
 def call(fresh=1_000_000, read=0, output=0, **more):

@@ -8,7 +8,6 @@ MACROS = ["money/macros/names", "money/macros/sums", "money/macros/usage_by_hour
 
 HOURS = [
     Relation("money/ledger/hourly_usage", Kind.BY_DAY),
-    Relation("money/ledger/expired_dimensions", Kind.VIEW),
     Relation("money/ledger/usage_lines", Kind.VIEW),
     Relation("money/savings/like_calls", Kind.FILLED),
 ]
