@@ -38,7 +38,6 @@ LEDGER = [
     Relation("money/ledger/owned_charges", Kind.TABLE, needs=_IMPORTS),
     Relation("money/ledger/owned_gaps", Kind.VIEW),
     Relation("money/ledger/billed_lines", Kind.TABLE, needs=_IMPORTS),
-    Relation("money/ledger/ledger_lines", Kind.VIEW),
 ]
 
 STATEMENTS = [

@@ -2,7 +2,13 @@
 --
 -- Grain: one row for each hour, workload, environment, provider, model, set of dimensions and kind
 -- Key: org, hour, workload, environment, provider, model, dimensions, kind
--- Inputs: derived.ledger_lines
+-- Inputs: derived.billed_lines, derived.traced_lines
+with lines as (
+    select *, 'traced' as kind from derived.traced_lines
+    union all by name
+    select * from derived.billed_lines where kind <> 'unbilled'
+)
+
 select
     org,
     derived.moment(hour_ns) as hour,
@@ -16,7 +22,7 @@ select
     case when kind <> 'traced' or sum(unpriced_calls) < sum(calls) then sum(effective_usd) end as effective_usd,
     sum(calls) as calls,
     sum(unpriced_calls) as unpriced_calls
-from derived.ledger_lines as line
+from lines as line
 group by org, hour_ns, kind, workload, environment, provider, model, line.dimensions, service_version;
 
 comment on view ledger is 'Every dollar, by hour, workload, model, dimensions and kind. A billed day sums to its bill. It outlives retention.';
