@@ -37,9 +37,7 @@ def build_ledger(db: Database, config: Config) -> bool:
         if days or build.is_rebuild:
             build.stage(relations.HOURS, days=days)
         if imports or build.is_rebuild:
-            build.stage(
-                [*relations.OWNERS, *relations.BILLS, *relations.LEDGER], {"config_owners": owners_table(config)}
-            )
+            build.stage([*relations.BILLS, *relations.LEDGER], {"config_owners": owners_table(config)})
         if closings or build.is_rebuild:
             build.stage(relations.STATEMENTS)
         execute(db, "money/ledger/finish")

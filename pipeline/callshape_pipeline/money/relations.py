@@ -12,8 +12,6 @@ HOURS = [
     Relation("money/savings/like_calls", Kind.FILLED),
 ]
 
-OWNERS = [Relation("money/ledger/owners", Kind.TABLE)]
-
 BILLS = [
     Relation("money/bills/stated_days", Kind.TABLE, needs=_IMPORTS),
     Relation("money/bills/respelt_ids", Kind.TABLE, needs=_IMPORTS),
@@ -35,6 +33,7 @@ LEDGER = [
     Relation("money/bills/traced_items", Kind.VIEW),
     Relation("money/bills/billed_and_traced", Kind.TABLE, needs=_IMPORTS),
     Relation("money/bills/likely_aliases", Kind.TABLE, needs=_IMPORTS),
+    Relation("money/ledger/owners", Kind.TABLE),
     Relation("money/ledger/owned_charges", Kind.TABLE, needs=_IMPORTS),
     Relation("money/ledger/owned_gaps", Kind.VIEW),
     Relation("money/ledger/billed_lines", Kind.TABLE, needs=_IMPORTS),
@@ -53,4 +52,4 @@ PUBLIC_VIEWS = [
     for name in ("ledger", "daily_spend", "changes", "bills", "reconciliation", "statements", "closings")
 ]
 
-ALL = [*HOURS, *OWNERS, *BILLS, *LEDGER, *STATEMENTS, *PUBLIC_VIEWS]
+ALL = [*HOURS, *BILLS, *LEDGER, *STATEMENTS, *PUBLIC_VIEWS]
