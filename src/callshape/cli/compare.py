@@ -55,7 +55,7 @@ def compare(
         raise UsageError("name two different workloads, models or releases")
     table = newest_table(org, version, window_days)
     with read_snapshot(find_home()) as db:
-        found = comparing.compare(db, table, (one, other), max_failure_rate, workload and workload)
+        found = comparing.compare(db, table, (one, other), max_failure_rate, workload)
     if not found.sides:
         raise NoEvidenceError(f"{one} and {other} cannot be compared: {found.why}. Try `callshape estimate --model`")
     (print_json if as_json else _print_comparison)(found)

@@ -142,7 +142,6 @@ def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, win
         _backtest_spend(org, days, window_days, as_json)
         return
     served = table_of(org, None, window_days)
-    workload = workload and workload
     with read_snapshot(home := find_home()) as db:
         versions = by_date(list_versions(db, org), served.window_days)
         tables = (load_table(home, org, own.version, with_workloads=bool(workload)) for own in versions)

@@ -88,7 +88,6 @@ def diff(before: int | None, after: int | None, workload: str | None, as_json: b
         changed = inputs_changed(db, org, old.version, new.version)
     for table in (old, new) if workload else ():
         row_of(table, None, workload)  # says why it has no row
-    workload = workload and workload
     changes = [change.model_copy(update={"changed": changed}) for change in differences.diff(old, new, workload)]
     if as_json:
         print_json(*changes, as_list=True)

@@ -70,7 +70,7 @@ def write_spend_csv(spend: SpendReport) -> None:
 def _shown_key(name: str, key: str | None, *, is_partial: bool) -> str:
     if key is None:
         return "(none)"
-    return key if name == "workload" else f"{key}*" if is_partial and name in TIME_KEYS else key
+    return f"{key}*" if is_partial and name in TIME_KEYS else key
 
 
 def _print_outlook(outlook: Outlook) -> None:

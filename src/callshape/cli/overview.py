@@ -47,7 +47,7 @@ def print_money(job: Job, table: Table, changes_shown: int = _LINES_SHOWN) -> tu
 def _print_dollars(spend: SpendReport, outlook: Outlook) -> None:
     basis = "" if spend.total_usd is None else f" ({money.basis_of(spend)})"
     say(f"Traced in {money.period_of(spend)}: {rough_dollars(spend.total_usd)}{basis}", bold=True, hang=2)
-    largest = [f"{row.key!s} {rough_dollars(row.usd)}" for row in spend.rows[:_LINES_SHOWN]]
+    largest = [f"{row.key} {rough_dollars(row.usd)}" for row in spend.rows[:_LINES_SHOWN]]
     more = f", and {len(spend.rows) - _LINES_SHOWN:,} more" if spend.rows[_LINES_SHOWN:] else ""
     lines = [", ".join(largest) + more, *money.left_out(spend), *forecast.next_30_days(outlook)]
     lines += [*money.budget_sentences([b for b in spend.budgets if b.state != "within" or b.is_warning])][:_LINES_SHOWN]

@@ -6,7 +6,7 @@ from starlette.responses import Response
 RETRY_SECONDS = 3
 
 # google.rpc.Code, by HTTP status
-_RPC_CODES = {400: 3, 401: 16, 403: 7, 404: 5, 413: 8, 415: 3, 422: 3, 503: 14}
+_RPC_CODES = {400: 3, 401: 16, 403: 7, 404: 5, 413: 8, 415: 3, 503: 14}
 
 
 class Refusal(Exception):
