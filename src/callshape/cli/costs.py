@@ -13,6 +13,7 @@ from callshape.cli.options import (
     row_of,
     table_of,
     table_options,
+    window_option,
     workload_option,
 )
 from callshape.cli.terminal import grid, print_json, say
@@ -121,7 +122,7 @@ def _cost_row(title: str, cost: "Cost") -> list[str]:
 @workload_option
 @click.option("--spend", "of_spend", is_flag=True, help="Test the forecast of `spend` on earlier days instead.")
 @json_option
-@click.option("--window-days", type=click.IntRange(1), metavar="N", help="The window's length.")
+@window_option
 @org_options
 def backtest(days: int, workload: str | None, of_spend: bool, as_json: bool, window_days: int | None, org: str) -> None:
     """Set the estimator's forecasts beside what the next days cost.
