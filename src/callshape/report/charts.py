@@ -42,7 +42,7 @@ class Chart(NamedTuple):
         return max(sum(height for _, height in bar.parts) for bar in self.bars) or 1
 
 
-def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: dict[int, SpendChange]) -> Chart | None:
+def daily_spend(rows: list[SpendRow], period: TimeRange, changes: dict[int, SpendChange]) -> Chart | None:
     """`rows` are by day and workload, and `changes` by their numbers on the page. Every day of the period has a bar."""
     totals: Counter[str] = Counter()
     for row in rows:
@@ -79,7 +79,7 @@ def daily_spend(title: str, rows: list[SpendRow], period: TimeRange, changes: di
     }
     top = f"{rough_dollars(max(own.total() for own in parts.values()))} a day"
     return Chart(
-        title,
+        "Traced spend by day",
         bars,
         top,
         " ".join(note for note, applies in notes.items() if applies),

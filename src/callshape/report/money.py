@@ -73,7 +73,7 @@ def gather_money(db: Snapshot, outlook: Outlook, where: Where, config: Config) -
     def of_workload(row: SpendRow) -> WorkloadSpend:
         own = [day for day in days.rows if day.keys["workload"] == row.key]
         marks = {number: change for number, change in changes.items() if change.workload == row.key}
-        return WorkloadSpend(str(row.key), row, charts.daily_spend("Traced spend by day", own, window.range, marks))
+        return WorkloadSpend(str(row.key), row, charts.daily_spend(own, window.range, marks))
 
     return Money(
         window=window,
@@ -82,7 +82,7 @@ def gather_money(db: Snapshot, outlook: Outlook, where: Where, config: Config) -
         parts={part: usd for part, usd in parts.items() if round(usd, 2) or part == "traced"},
         bill=bill if bill and bill.rows else None,
         last_month=last_month if last_month and (last_month.rows or last_month.is_closed) else None,
-        daily=charts.daily_spend("Traced spend by day", days.rows, window.range, changes),
+        daily=charts.daily_spend(days.rows, window.range, changes),
         coming=_coming(db, outlook, projection, spend) if projection else [],
         notes=projection.notes if projection and not where else [],
         budgets=_budgets(db, outlook, scope, config),
