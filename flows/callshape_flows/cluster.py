@@ -15,14 +15,9 @@ from callshape_pipeline.core.errors import UsageError
 from callshape_pipeline.core.job import Job
 from callshape_pipeline.ingest.batch import SpanBatch
 from callshape_pipeline.ingest.extraction import Extraction
-from callshape_pipeline.ingest.load_files import Decoder
 from callshape_pipeline.ingest.sources.bookmarks import Bookmarks
 from callshape_pipeline.ingest.sources.listing import STDIN, FileToRead
 from callshape_schemas.config import Dask
-
-
-def cluster_decoder(settings: Dask, job: Job) -> Decoder:
-    return partial(_on_cluster, settings, job)
 
 
 @cache
@@ -30,7 +25,7 @@ def _as_task(function: Callable[..., Any]) -> Task[..., Any]:
     return Task(function, cache_policy=NO_CACHE, persist_result=False, retries=2, retry_delay_seconds=2)
 
 
-def _on_cluster(
+def decode_on_cluster(
     settings: Dask, job: Job, files: list[FileToRead], known: Bookmarks, extraction: Extraction
 ) -> Iterator[SpanBatch]:
     try:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -18,7 +19,7 @@ from prefect.states import Completed
 from pydantic import Field
 
 from callshape_flows.announce import announce
-from callshape_flows.cluster import cluster_decoder
+from callshape_flows.cluster import decode_on_cluster
 from callshape_flows.order import Run, run_steps
 from callshape_flows.prune import IDLE, prune_inbox_runs
 from callshape_flows.trigger import RECALIBRATE
@@ -153,7 +154,7 @@ def _home(given: Path | None) -> Path:
 def _run(job: Job, *, load_only: bool) -> Run:
     if job.config.dask and not PREFECT_API_URL.value():
         raise UsageError("[dask] needs a real Prefect server: set PREFECT_API_URL, or run with --no-prefect")
-    decoder = cluster_decoder(job.config.dask, job) if job.config.dask else None
+    decoder = partial(decode_on_cluster, job.config.dask, job) if job.config.dask else None
     retries = 0 if STDIN in job.paths else len(RETRY_SECONDS)  # standard input cannot be read twice
 
     def as_task(step: Any, name: str, /) -> Any:
