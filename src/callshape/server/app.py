@@ -1,4 +1,4 @@
-"""The HTTP routes that read. Each answers for the token's org, whatever the query string says."""
+"""The HTTP routes, except those that receive. Each answers for the token's org, whatever the query string says."""
 
 import hashlib
 import logging
@@ -22,12 +22,12 @@ from callshape.server.bodies import ByteBudget, read_body
 from callshape.server.calibration import calibration_json
 from callshape.server.error_page import error_page
 from callshape.server.metrics import Metrics, spend_metrics, table_metrics
-from callshape.server.recalibrate import start_recalibration
 from callshape.server.refusal import Refusal, with_refusal_headers
 from callshape_pipeline.core.config import applied_config
 from callshape_pipeline.core.errors import CallshapeError, UsageError
 from callshape_pipeline.core.home import Home
 from callshape_pipeline.core.keys import TIME_KEYS, check_keys, parse_where
+from callshape_pipeline.core.scheduler_state import running_scheduler
 from callshape_pipeline.publish.failures import last_failure
 from callshape_pipeline.store.catalog import load_table, newest_version, read_pointer
 from callshape_schemas.config import Config
@@ -39,6 +39,7 @@ from callshape_schemas.table import Table
 log = logging.getLogger(__name__)
 
 _MAX_OPTIONS_BYTES = 4096
+_ONE_AT_A_TIME = threading.Lock()  # one request's test of the scheduler's lock would look like a scheduler to another
 
 
 def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics, budget: ByteBudget) -> FastAPI:
@@ -115,7 +116,7 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
                 wanted = Recalibration.model_validate_json(body if bytes(body.strip()) not in (b"", b"null") else b"{}")
             except ValidationError as error:
                 raise RequestValidationError(error.errors(include_input=False, include_context=False)) from None
-        return await run_in_threadpool(start_recalibration, home, org, wanted)
+        return await run_in_threadpool(_start_recalibration, home, org, wanted)
 
     @lru_cache(maxsize=16)
     def report_of(org: str, version: int | None, window_days: int | None, where: tuple[str, ...], state: object) -> str:
@@ -164,6 +165,21 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         return Response(body, media_type=CONTENT_TYPE_LATEST, headers={"Cache-Control": "no-store"})
 
     return app
+
+
+def _start_recalibration(home: Home, org: str, wanted: Recalibration) -> Started:
+    with _ONE_AT_A_TIME:
+        scheduler = running_scheduler(home)
+    from callshape_flows.trigger import queue_run  # imported late: most servers never need Prefect
+
+    try:
+        run_id = queue_run(home, scheduler, {"org": org, **wanted.model_dump(mode="json")})
+    except CallshapeError as error:
+        log.warning("%s", error)
+        raise Refusal(503, "Prefect did not take the run: see the server's log") from None
+    if not run_id:
+        raise Refusal(503, "no scheduler is running: start `callshape schedule`, or deploy `recalibrate` for this home")
+    return Started(flow_run_id=str(run_id))
 
 
 def _state_of(home: Home, org: str) -> object:
