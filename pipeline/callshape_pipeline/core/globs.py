@@ -5,18 +5,18 @@ import re
 from callshape_schemas.providers import provider_name
 
 
-def glob_regex(*globs: str, exact: bool = False) -> str:
+def glob_regex(*globs: str) -> str:
     """A regex for any of the globs, which both Python and DuckDB read.
 
-    Only * and ? are special: brackets are plain, as in the span name `GET /users/[id]`. With `exact`, nothing is.
+    Only * and ? are special: brackets are plain, as in the span name `GET /users/[id]`.
     """
-    wildcards = {} if exact else {"*": ".*", "?": "."}
+    wildcards = {"*": ".*", "?": "."}
     options = (re.sub(r"[*?\\.+^$|()\[\]{}]", lambda m: wildcards.get(m[0], "\\" + m[0]), g) for g in globs)
     return f"(?s:{'|'.join(options)})"
 
 
 def glob_like(glob: str, *, exact: bool = False) -> str:
-    """The same glob as a pattern for SQL's LIKE, with a backslash for its escape."""
+    """The same glob as a pattern for SQL's LIKE, with a backslash for its escape. With `exact`, nothing is special."""
     wildcards = {} if exact else {"*": "%", "?": "_"}
     return re.sub(r"[*?%_\\]", lambda m: wildcards.get(m[0], "\\" + m[0]), glob)
 
