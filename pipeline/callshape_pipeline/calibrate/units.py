@@ -102,7 +102,6 @@ class Summaries(Columns):
     reruns: Values
     retries: Values
     call_count: Values
-    served_calls: Values
     errored_calls: Values
     first_input: Values
     growth: Values  # the slope that gives the main thread its input
