@@ -16,20 +16,16 @@ def token_cost(rates: Rates, calls: float, inputs: float, outputs: float, read: 
     return (inputs * input_rate + outputs * rates.output) / 1e6 + calls * rates.per_call
 
 
-def attempt_cost(shape: Shape, first_input: float, output: float, rates: Rates) -> float:
-    turns = math.ceil(max(1, shape.turns_per_outcome))
-    inputs = turns * first_input + shape.context_growth_per_turn * turns * (turns - 1) / 2
-    return token_cost(rates, turns, inputs, turns * output, shape.cache_hit_rate)
-
-
 def attempts_per_success(failure_rate: float, retries: float) -> float:
     failure_rate = min(failure_rate, MAX_FAILURE_RATE)
     return (1 + failure_rate * retries) / (1 - failure_rate)
 
 
 def estimator_cost(shape: Shape, first_input: float, output: float, rates: Rates) -> float:
-    attempts = attempts_per_success(shape.failure_rate, shape.retries_per_failure)
-    return attempt_cost(shape, first_input, output, rates) * attempts
+    turns = math.ceil(max(1, shape.turns_per_outcome))
+    inputs = turns * first_input + shape.context_growth_per_turn * turns * (turns - 1) / 2
+    attempt_cost = token_cost(rates, turns, inputs, turns * output, shape.cache_hit_rate)
+    return attempt_cost * attempts_per_success(shape.failure_rate, shape.retries_per_failure)
 
 
 def usage_cost(usage: Usage, rates: Rates) -> float:
