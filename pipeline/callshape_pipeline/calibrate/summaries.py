@@ -86,13 +86,9 @@ def _cuts(cuts: Cuts) -> Inputs:
     return {"cuts": pl.DataFrame(list(cuts.items()), {"workload": str, "cut_ns": int}, orient="row")}
 
 
-def _call_days(units: pl.DataFrame) -> dict[str, object]:
-    return {"first_day": units["first_call_day"].min() or 0, "last_day": units["last_call_day"].max() or 0}
-
-
 def _summarised(db: Database, org: str, units: pl.DataFrame, *, one_by_one: bool = False) -> pl.DataFrame:
     units = units.with_row_index("position")
     listed = {"listed": units["unit_id", "position", "main_family"]}
-    return summarise(
-        units, query(db, "summaries/list_unit_models", listed, org=org, **_call_days(units)), one_by_one=one_by_one
-    )
+    first_day, last_day = units["first_call_day"].min() or 0, units["last_call_day"].max() or 0
+    lines = query(db, "summaries/list_unit_models", listed, org=org, first_day=first_day, last_day=last_day)
+    return summarise(units, lines, one_by_one=one_by_one)
