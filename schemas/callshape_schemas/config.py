@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable, Collection
 from datetime import date
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import available_timezones
@@ -25,22 +26,13 @@ _REMOVED_KEYS = {
 }
 
 
-def _known_pattern(name: object) -> object:
-    if name not in PATTERNS:
-        raise ValueError(unknown_name("pattern", str(name), PATTERNS))
-    return name
+def _one_of(kind: str, known: Collection[str]) -> Callable[[object], object]:
+    def check(name: object) -> object:
+        if name not in known:
+            raise ValueError(unknown_name(kind, str(name), known))
+        return name
 
-
-def _known_field(name: str) -> str:
-    if name not in FIELDS:
-        raise ValueError(unknown_name("field", name, FIELDS))
-    return name
-
-
-def _known_owner_key(name: str) -> str:
-    if name not in OWNER_KEYS:
-        raise ValueError(unknown_name("key", name, OWNER_KEYS))
-    return name
+    return check
 
 
 def _known_event(name: str) -> str:
@@ -66,7 +58,7 @@ def _flat_keys(table: object) -> object:
     return flat
 
 
-PatternName = Annotated[Pattern, BeforeValidator(_known_pattern)]
+PatternName = Annotated[Pattern, BeforeValidator(_one_of("pattern", PATTERNS))]
 Text = Annotated[str, Field(min_length=1)]
 Texts = Annotated[list[Text], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Days = Annotated[int, Field(ge=1, le=MAX_DAYS)]
@@ -222,7 +214,7 @@ class BillSource(Section):
 
 
 class Owner(Section):
-    where: dict[Annotated[str, AfterValidator(_known_owner_key)], Text] = Field(
+    where: dict[Annotated[str, AfterValidator(_one_of("key", OWNER_KEYS))], Text] = Field(
         description="Matches a bill's `project`, `account`, `provider`, or `model` or fee. The first match holds."
     )
     set: Annotated[dict[str, Text], BeforeValidator(_flat_keys)] = Field(
@@ -317,7 +309,7 @@ class Config(Section):
     memory_mb: int = Field(default=1500, ge=1000, description="What a run aims to stay under.")
     workloads: list[Workload] = Field(default=[], description="Rules that name and describe workloads.")
     prices: list[Price] = Field(default=[], description="Prices that replace or discount list prices.")
-    attributes: dict[Annotated[str, AfterValidator(_known_field)], Texts] = Field(
+    attributes: dict[Annotated[str, AfterValidator(_one_of("field", FIELDS))], Texts] = Field(
         default={}, description="Your attribute names, by callshape's field. They outrank the built-in ones."
     )
     dimensions: dict[Annotated[str, Field(pattern=r"^[\w.-]{1,64}$")], Text] = Field(
