@@ -88,10 +88,8 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
         if billed < MIN_BILLED_SHARE * cost * (1 - 1e-9):
             which = f"{1 - billed / cost:.0%} of it is at" if billed else "at"
             which += " expected or" * bool(units.discount_usd[sample.has_value & (units.confirmed_usd == 0)].any())
-            basis, reasons = (
-                "calibrated",
-                [f"{which} list prices: import the provider's bill, or set callshape.cost_usd", *reasons],
-            )
+            basis = "calibrated"
+            reasons.insert(0, f"{which} list prices: import the provider's bill, or set callshape.cost_usd")
     starts, last_starts = units.start_ns[sample.has_value], units.last_start_ns[sample.has_value]
     applies: dict[Flag, bool] = {
         "low support": bool(sample.n) and support < MIN_SUPPORT,

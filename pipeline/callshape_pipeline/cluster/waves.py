@@ -30,10 +30,8 @@ def decode_and_merge(
     submit: Submit, job: Job, staging_folder: str, files: list[FileToRead], known: Bookmarks, extraction: Extraction
 ) -> Iterator[SpanBatch]:
     """The workers decode the next round while the writer stores this one. Bookmarks come after all their spans."""
-    folder, shares = (
-        f"{staging_folder.rstrip('/')}/callshape-{uuid.uuid4().hex}",
-        list(decoding.shares(files, known, extraction)),
-    )
+    folder = f"{staging_folder.rstrip('/')}/callshape-{uuid.uuid4().hex}"
+    shares = list(decoding.shares(files, known, extraction))
     rounds = [shares[first : first + SHARES_A_ROUND] for first in range(0, len(shares), SHARES_A_ROUND)]
 
     def start_decoding(number: int) -> list[Pending]:

@@ -47,8 +47,6 @@ def evaluation(
         method=method_named(str(method or "")) or "unstated",
         time_ns=min(max(time_ns, 0), 2**63 - 1),
     )
-    has_subject, has_verdict = (
-        found.trace_id or found.span_id or found.response_id,
-        found.label or found.score is not None,
-    )
+    has_subject = found.trace_id or found.span_id or found.response_id
+    has_verdict = found.label or found.score is not None
     return [found] if found.name and has_subject and has_verdict else []
