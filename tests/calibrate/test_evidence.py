@@ -5,7 +5,7 @@ from statistics import fmean
 
 import polars as pl
 import pytest
-from otlp import CAPTURES, DAY, END, growing, id_of, many, rule, span, trace, tree, usage, when
+from otlp import CAPTURES, DAY, END, REFUSED, growing, id_of, many, rule, span, trace, tree, usage, when
 
 COST, FAILURE, TURNS = "cost_per_outcome_usd", "failure_rate", "turns_per_outcome"
 NO_USAGE = usage(None, None, None)
@@ -258,3 +258,18 @@ def test_failures_that_name_no_model_do_not_flatter_one(app, named, why):
 def test_an_unpriced_model_is_not_told_to_send_more_units(app):
     cost = app.run(many(40, [usage(model="our-own")], "rag"))["rag"][COST]
     assert ("more unit" in cost["reason"], "a price" in cost["reason"]) == (False, True)
+
+
+@pytest.mark.parametrize(
+    ("figure", "hidden", "others"),
+    [
+        ("context_growth_per_turn", [usage(), usage(None, None)], [usage()]),
+        ("cache_hit_rate", [usage(cached=None)], [REFUSED]),
+    ],
+)
+def test_a_figure_is_unknown_and_not_0_where_only_units_without_counts_could_show_it(app, figure, hidden, others):
+    rows = app.run(many(57, others, "rag") + many(3, hidden, "rag") + many(60, others, "classifier"))
+    unknown, zero = rows["rag"][figure], rows["classifier"][figure]
+    assert (unknown["basis"], unknown["observed"], unknown["value"]) == ("heuristic", None, unknown["prior"])
+    assert "the only units that could show it" in unknown["reason"]
+    assert (zero["basis"], zero["value"]) == ("measured", 0)

@@ -46,7 +46,9 @@ def _retries(evidence: Evidence) -> Terms:
 
 def _cache_hits(evidence: Evidence) -> Terms:
     units = evidence.units
-    return np.where(evidence.shows_cache, units.cache_reads, np.nan), units.input_with_cache
+    shows = evidence.shows_cache & np.isfinite(units.input_with_cache)
+    # Of a unit that cannot show it, all that matters is whether it had a turn, and so some input.
+    return np.where(shows, units.cache_reads, np.nan), np.where(shows, units.input_with_cache, units.answered)
 
 
 def _cost(evidence: Evidence) -> Terms:

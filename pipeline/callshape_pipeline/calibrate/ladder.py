@@ -77,10 +77,13 @@ def figure(evidence: Evidence, imputed: Imputations | None, name: str, pattern: 
             flags.append("hidden units")
         interval = _widened(interval, observed, [likely, *extremes], definition)
     if observed is None and sample.has_value.any():
-        has_hidden_support = (units.is_counted & ~sample.has_value & (definition.terms(evidence)[1] > 0)).any()
+        is_hidden = units.is_counted & sample.considered & ~sample.has_value
+        has_hidden_support = (definition.terms(evidence)[1][is_hidden] > 0).any()
         if name == COST_FIGURE:
             why = "no unit that succeeded has a known cost" if has_hidden_support else definition.without_support
             basis, reasons = "heuristic", [*reasons, why]
+        elif has_hidden_support:
+            basis, reasons = "heuristic", [*reasons, f"the only units that could show it {definition.lack}"]
         elif sample.n:
             observed, reasons = 0.0, [*reasons, f"0 because {definition.without_support}"]
     if name == COST_FIGURE and basis == "measured":
