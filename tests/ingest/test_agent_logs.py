@@ -2,6 +2,7 @@
 
 import pytest
 
+from callshape_pipeline.ingest.formats.evaluations import LABEL, NAME, evaluation
 from callshape_pipeline.ingest.formats.log_events import SIDE_CALL, LogRecord, spans_of_log
 
 CLAUDE, FAILED = "com.anthropic.claude_code.events", {"error.message": "lost"}
@@ -26,6 +27,12 @@ def spans(scope, name, attributes):
 )
 def test_a_record_is_a_main_call_a_side_call_or_none(scope, name, attributes, names):
     assert [span.name for span in spans(scope, name, attributes)] == names
+
+
+@pytest.mark.parametrize(("given", "label"), [(False, "false"), (0, "0"), (True, "true"), (1, "1")])
+def test_a_label_that_is_no_text_is_kept_whichever_way_it_goes(given, label):
+    [found] = evaluation({NAME: "correctness", LABEL: given}, "ab" * 16, None, 0)
+    assert found.label == label
 
 
 def test_the_agents_own_fields_name_the_seller_and_the_model():

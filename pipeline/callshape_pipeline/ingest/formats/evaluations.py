@@ -32,11 +32,11 @@ def evaluation(
     attributes: Mapping[str, Any], trace_id: str | None, span_id: str | None, time_ns: int, method: object = None
 ) -> list[Evaluation]:
     """The evaluation that these attributes tell of, or none if they lack a name, a verdict or a subject."""
-    label = str(attributes.get(LABEL) or "").strip().lower()
+    label = _word(attributes.get(LABEL))
     try:
         score = float({"true": 1, "false": 0}.get(str(given := attributes.get(SCORE)).lower(), given))  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
-        label, score = label or str(attributes.get(SCORE) or "").strip().lower(), math.nan
+        label, score = label or _word(attributes.get(SCORE)), math.nan
     found = Evaluation(
         trace_id=parse_trace_id(trace_id or ""),
         span_id=span_id if span_id and re.fullmatch("(?!0+$)[0-9a-f]{16}", span_id) else None,
@@ -50,3 +50,8 @@ def evaluation(
     has_subject = found.trace_id or found.span_id or found.response_id
     has_verdict = found.label or found.score is not None
     return [found] if found.name and has_subject and has_verdict else []
+
+
+def _word(value: object) -> str:
+    """False and 0 are verdicts too."""
+    return "" if value is None else str(value).strip().lower()
