@@ -18,6 +18,7 @@ _DAY_AND_MONTH = re.compile(r"(\d{1,2})([-/.])(\d{1,2})\2\d{2}(\d{2})?\b")
 _BLANKS = ("", "--", "-", "n/a", "na", "null", "none", "nan")
 _MAX_COUNT, _MAX_AMOUNT = 10**15, 10**11
 _MAX_NUMBER_LENGTH = 60
+_YEARS = range(2015, 2200)  # that a bill can be of
 _PLAIN_NUMBER = re.compile(r"\d{1,9}(\.\d+)?", re.ASCII)
 
 
@@ -78,12 +79,13 @@ class Row:
     def tokens(self, *names: str, times: int = 1) -> int | None:
         if (text := self.text(*names)) is None:
             return None
-        if text.isdecimal() and len(text) < 15:
-            return int(text) * times
+        if text.isdecimal() and len(text) < 15 and times == 1:
+            return int(text)
         is_grouped = re.fullmatch(r"[1-9]\d{0,2}([.,]\d{3})+", text) and self._spelling.decimal_mark not in {*text}
         number = Decimal(re.sub(r"\D", "", text)) if is_grouped else self._number(text)
-        if number < 0:
-            raise BadCellError(f"the count {text!r} is negative. Export the bill again")
+        if not 0 <= number * times < _MAX_COUNT:
+            fault = "negative" if number < 0 else "too large"
+            raise BadCellError(f"the count {text[:40]!r} is {fault}. Export the bill again")
         return round(number * times)
 
     def dollars(self, *names: str) -> Decimal | None:
@@ -132,10 +134,11 @@ class Row:
 
 @lru_cache(maxsize=4096)
 def _time_ns(text: str, is_day_first: bool | None) -> int:
-    if seconds := re.fullmatch(r"(\d{10})(000|[.,]0+)?", re.sub(r"[\s',.](?=\d{3}\b)", "", text)):
+    seconds = re.fullmatch(r"(\d{10})(000|[.,]0+)?", re.sub(r"[\s',.](?=\d{3}\b)", "", text))
+    if seconds and datetime.fromtimestamp(int(seconds[1]), UTC).year in _YEARS:
         return int(seconds[1]) * 10**9
     with suppress(ValueError):
-        if text[4:5] == "-" and 2015 <= (moment := datetime.fromisoformat(text)).year < 2200:
+        if text[4:5] == "-" and (moment := datetime.fromisoformat(text)).year in _YEARS:
             return nanoseconds(moment)
     order = _DAY_AND_MONTH.match(text)
     if order and is_day_first is None and int(order[1]) != int(order[3]):
@@ -146,7 +149,7 @@ def _time_ns(text: str, is_day_first: bool | None) -> int:
             parser.parse(text, default=datetime(year, month, day, tzinfo=UTC), dayfirst=bool(order and is_day_first))
             for year, month, day in ((2000, 1, 1), (2004, 3, 2))
         )
-        if one == other and 2015 <= one.year < 2200:
+        if one == other and one.year in _YEARS:
             return nanoseconds(one)
     except (ValueError, OverflowError):
         pass
