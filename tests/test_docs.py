@@ -11,6 +11,7 @@ from generated import ROOT, generated_files
 from otlp import many, usage
 
 from callshape_pipeline.core.config import load_config
+from callshape_schemas.config import Config
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
@@ -51,7 +52,7 @@ def test_the_commands_run_and_print_what_the_readme_shows(app, monkeypatch):
 
 @pytest.mark.parametrize("text", blocks("toml"), ids=lambda text: text.split()[0])
 def test_configs_are_valid(app, text):
-    assert load_config(app.write(text.encode())) != load_config(None)
+    assert load_config(app.write(text.encode())) != Config()
 
 
 def test_the_python_example_runs(app):

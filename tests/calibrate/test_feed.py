@@ -92,6 +92,11 @@ def test_a_row_that_has_to_be_fitted_is_never_sent_as_measured(app):
     assert "this row has to be fitted to give its cost" in app("show").text
     assert app.rows("select distinct pattern from calibration where is_current and sent is not null") == [("rag",)]
 
+    app.configure('[server]\nbasis = "calibrated"')
+    assert "The estimator is sent: llm-single-shot, rag" in app.attempt().text
+    assert app.json("feed") == app.json("feed", "--basis", "calibrated") != feed
+    assert "this row has to be fitted to give its cost" not in app("show").text
+
 
 def test_side_calls_and_cache_writes_count_at_what_they_cost(app):
     guarded = [usage(3000, model="gpt-4.1-nano"), *(usage(4000 + 1000 * turn) for turn in range(4))]

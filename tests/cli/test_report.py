@@ -10,6 +10,7 @@ import pytest
 from company import CONFIG, company, dollars, openai_costs
 from otlp import DAY, END, id_of, many, usage, when
 from processes import serving
+from stored import receive
 
 from callshape.cli.main import cli
 from callshape_pipeline import steps
@@ -210,3 +211,12 @@ def test_a_team_without_prices_has_no_forecast_of_zero(app):
     app.configure(CONFIG)
     app.run(company(range(-8, 0))[0] + many(3, [usage(model="our-own")], service="lab", resource={"team": "lab"}))
     assert ("$0.00 " in report(app, "--where", "team=lab"), "lab/handle unknown" in report(app)) == (False, True)
+
+
+def test_a_served_page_follows_the_servers_basis_and_only_its_own_orgs_inbox(app):
+    receive(app, many(1, [usage()]), org="default.eu")
+    with serving(app, "--basis", "calibrated") as client:
+        assert "have arrived" not in client.get("/").text
+        app.run(many(30, [usage()], "rag") + many(30, [usage(output=5)]))
+        assert "--basis calibrated" in report(app)
+        assert "--basis calibrated" not in client.get("/").text

@@ -26,9 +26,7 @@ def find_config(path: PathLike | None = None) -> Path | None:
     return default if default.exists() else None
 
 
-def load_config(path: Path | None) -> Config:
-    if path is None:
-        return Config()
+def load_config(path: Path) -> Config:
     try:
         config = Config.model_validate(tomllib.loads(read_text(path)))
         owned: list[Source | BillSource | Budget | Owner | Plan | Digest] = [

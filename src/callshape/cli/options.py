@@ -16,6 +16,7 @@ from callshape_schemas.priors import PATTERNS
 
 if TYPE_CHECKING:
     from callshape_schemas.config import Config
+    from callshape_schemas.feed import FeedBasis
     from callshape_schemas.table import Row, Table
 
 log = logging.getLogger("callshape")
@@ -120,3 +121,10 @@ def current_config() -> "Config":
     from callshape_pipeline.core.config import choose_config
 
     return choose_config(find_home()).config
+
+
+def served_basis() -> "FeedBasis | None":
+    """The feed's label, if the config that the home last applied sets one."""
+    from callshape_pipeline.core.config import applied_config
+
+    return applied.config.server.basis if (applied := applied_config(find_home())) else None

@@ -1,5 +1,6 @@
 """The one screen that `run` and `demo` print: the table, then the money, and what to do next."""
 
+from callshape.cli.options import served_basis
 from callshape.cli.terminal import say
 from callshape_pipeline.core.job import Job
 from callshape_pipeline.money.ledger import FAILURE
@@ -79,7 +80,7 @@ def _print_bases(table: Table, before: Table | None) -> None:
         ]:
             say(f"{title}: {', '.join(named)}", indent=2, hang=2)
     if seen:
-        sent = ", ".join(sent_labels(table)) or "nothing yet"
+        sent = ", ".join(sent_labels(table, served_basis())) or "nothing yet"
         say(f"The estimator is sent: {sent}. For the rest it keeps its priors, and `show` says why", indent=2, hang=2)
     for _, news in [*calibration.basis_news(before, table)][:_LINES_SHOWN] if before else []:
         say(news, indent=2, hang=2)

@@ -12,6 +12,7 @@ from callshape.cli.options import (
     current_config,
     json_option,
     row_of,
+    served_basis,
     state_options,
     table_of,
     table_options,
@@ -64,7 +65,7 @@ def feed(
     """
     from callshape_pipeline.publish.feed import make_feed
 
-    echo(make_feed(table_of(org, version, window_days), basis).to_json())
+    echo(make_feed(table_of(org, version, window_days), basis or served_basis()).to_json())
 
 
 @click.command()

@@ -1,5 +1,6 @@
 """The table, as `show` prints it."""
 
+from callshape.cli.options import served_basis
 from callshape.cli.terminal import grid, say
 from callshape_pipeline.publish.feed import sent_labels
 from callshape_pipeline.wording import calibration
@@ -25,7 +26,7 @@ def _print_heading(table: Table) -> None:
 def print_table(table: Table) -> None:
     _print_heading(table)
     seen = [row for row in table.patterns if row.traces or row.smallest_n or row.left_out]
-    labels = sent_labels(table)
+    labels = sent_labels(table, served_basis())
     for row in seen:
         say()
         print_figures(row, table.floor, label := labels.get(row.pattern))

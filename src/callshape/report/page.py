@@ -11,6 +11,7 @@ from callshape.report.charts import of_pattern
 from callshape.report.money import gather_money
 from callshape_pipeline.calibrate.window import window_of
 from callshape_pipeline.core.home import Home
+from callshape_pipeline.ingest.sources.inbox import has_segments
 from callshape_pipeline.money.bills.reconcile import odd_rates
 from callshape_pipeline.money.ledger import FAILURE, has_ledger
 from callshape_pipeline.money.spend.stored import stored_outlook
@@ -61,7 +62,7 @@ def render_report(
     """`is_served` adds links to the other windows, versions and teams. A rollback holds back only the table."""
     if not (published := read_pointer(home).orgs.get(org)):
         return _TEMPLATES.get_template("empty.html").render(
-            org=org, failure=last_failure(home, org), has_waiting_spans=any(home.inbox.glob(f"*.{org}.*.segment"))
+            org=org, failure=last_failure(home, org), has_waiting_spans=has_segments(home, org)
         )
     table, where = load_table(home, org, version, window_days), dict(where or {})
     served = published.windows.get(table.window_days) or published.windows[published.usual_window]

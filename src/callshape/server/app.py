@@ -28,6 +28,7 @@ from callshape_pipeline.core.errors import CallshapeError, UsageError
 from callshape_pipeline.core.home import Home
 from callshape_pipeline.core.keys import TIME_KEYS, check_keys, parse_where
 from callshape_pipeline.core.scheduler_state import running_scheduler
+from callshape_pipeline.ingest.sources.inbox import has_segments
 from callshape_pipeline.publish.failures import last_failure
 from callshape_pipeline.store.catalog import load_table, newest_version, read_pointer
 from callshape_schemas.config import Config
@@ -123,7 +124,7 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         from callshape.report.page import render_report
 
         applied = applied_config(home)  # a run may have been given new budgets since the server started
-        current = applied.config if applied else config
+        current = applied.config.model_copy(update={"server": config.server}) if applied else config
         check_keys("where", conditions := parse_where(where), current, without=TIME_KEYS)
         return render_report(home, org, current, version, window_days, where=conditions, is_served=True)
 
@@ -186,7 +187,7 @@ def _state_of(home: Home, org: str) -> object:
     """All that a cached report depends on. The time is in it because a report says how old it is."""
     files = (path.stat().st_mtime_ns for path in (home.pointer, home.last_run) if path.exists())
     # A run that is killed changes no file.
-    return *files, last_failure(home, org), any(home.inbox.glob(f"*.{org}.*.segment")), time.time() // 600
+    return *files, last_failure(home, org), has_segments(home, org), time.time() // 600
 
 
 def _private(request: Request, body: str, media_type: str, rolled_back_to: int | None = None) -> Response:

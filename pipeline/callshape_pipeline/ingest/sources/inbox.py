@@ -37,6 +37,10 @@ def list_segments(home: Home) -> list[SegmentFile]:
     return [SegmentFile(path, name["org"], int(name["extraction"])) for path, name in named if name]
 
 
+def has_segments(home: Home, org: str) -> bool:
+    return any(segment.org == org for segment in list_segments(home))
+
+
 def inbox_size(home: Home) -> tuple[int, int]:
     """Segments and bytes."""
     sizes = []
