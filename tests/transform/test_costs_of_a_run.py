@@ -35,7 +35,7 @@ def test_a_small_run_takes_no_more_statements(app, monkeypatch):
         return len(statements)
 
     first, again, next_load = counted(many(3, [usage()])), counted(), counted(many(3, [usage()]))
-    assert (first, next_load, again) == (902, 283, 139)
+    assert (first, next_load, again) == (901, 284, 139)
 
 
 def test_joining_traces_does_not_pair_each_with_every_other(with_rows):

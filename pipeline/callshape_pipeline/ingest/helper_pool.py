@@ -16,7 +16,8 @@ from callshape_pipeline.ingest.sources.listing import file_if_present
 
 BYTES_WORTH_PROCESSES = 100 << 20
 _WRITER_MB, _HELPER_MB = 800, 350
-_DECODERS = "callshape_pipeline.ingest.read_files"
+_DECODERS = ["callshape_pipeline.ingest.read_files", "callshape_pipeline.ingest.decode"]
+_OBJECTS_A_COLLECTION = 50_000  # Python's default would collect garbage all through the imports, and through JSON
 _HELPER_ENV = {
     **dict.fromkeys(["POLARS_MAX_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"], "1"),
     "PYTHONSAFEPATH": "1",  # no file in the current folder may stand in for a module
@@ -42,7 +43,7 @@ def preload_decoders(paths: Iterable[str], program: str) -> None:
         from multiprocessing import forkserver
 
         with suppress(OSError), with_variables(_HELPER_ENV):
-            forkserver.set_forkserver_preload([_DECODERS, "loky", program])
+            forkserver.set_forkserver_preload([*_DECODERS, "loky", program])
             forkserver.ensure_running()
             _start_method = "forkserver"
 
@@ -61,10 +62,10 @@ def helper_pool(size: int, memory_mb: int) -> tuple[Executor, int]:
 def _start_helper(writer_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C the writer stops it
     threading.Thread(target=_exit_with, args=[writer_pid], daemon=True).start()
-    gc.disable()  # modules are no garbage, and searching them for some slows a helper's start and its exit
-    import_module(_DECODERS)
-    gc.freeze()
-    gc.enable()
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    for module in _DECODERS:
+        import_module(module)
+    gc.freeze()  # modules are no garbage, and searching them for some would slow each collection and the exit
 
 
 def _exit_with(writer_pid: int) -> None:

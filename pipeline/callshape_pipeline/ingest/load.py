@@ -13,7 +13,15 @@ from callshape_pipeline.ingest.batch import SpanBatch, packed
 from callshape_pipeline.ingest.extraction import extraction_for
 from callshape_pipeline.ingest.formats.evaluations import Evaluation
 from callshape_pipeline.ingest.framing.records import Problem
-from callshape_pipeline.store.database import ROW_GROUP, Database, execute, in_row_groups, transaction, value
+from callshape_pipeline.store.database import (
+    ROW_GROUP,
+    Database,
+    execute,
+    in_row_groups,
+    read_metadata,
+    transaction,
+    value,
+)
 from callshape_schemas.spans import DESCRIPTION, SPAN_SCHEMA
 
 BATCH_SPANS = 2 * ROW_GROUP  # DuckDB writes whole row groups to disk once, and partial ones twice
@@ -88,10 +96,10 @@ def _store_spans(db: Database, org: str, batch: SpanBatch, extraction_id: int, c
         batch = replace(batch, merged={})  # what a worker merged may hold a forgotten value, so it is merged anew
     kept = _without_expired(db, org, decoded)
     execute(db, "ingest/describe", {"given": _used_by(kept, batch.descriptions)})
-    is_current = extraction_id == current_id
+    state = {"is_current": extraction_id == current_id, "has_derived": bool(read_metadata(db, "derived"))}
     if batch.merged:
         known = execute(db, "ingest/list_known_traces", {"trace_parts": batch.merged["trace_parts"]}, org=org)
-    new = value(db, "ingest/load", {"decoded": kept}, org=org, extraction_id=extraction_id, is_current=is_current)
+    new = value(db, "ingest/load", {"decoded": kept}, org=org, extraction_id=extraction_id, **state)
     if batch.merged:
         execute(db, "ingest/adopt_merged", {**batch.merged, "known": known}, org=org)
     return LoadSummary(spans=read.num_rows, new_spans=new, expired_spans=decoded.num_rows - kept.num_rows)

@@ -8,7 +8,6 @@ import polars as pl
 
 from callshape_pipeline.core.home import is_remote
 from callshape_pipeline.ingest.batch import SpanBatch, packed
-from callshape_pipeline.ingest.decode import decode
 from callshape_pipeline.ingest.extraction import Extraction
 from callshape_pipeline.ingest.framing.binary import frame_runs
 from callshape_pipeline.ingest.framing.compression import unpacked
@@ -106,6 +105,8 @@ def read_rest(mark: Bookmark) -> Iterator[RawBatch]:
 
 
 def decode_batch(batch: RawBatch, extraction: Extraction) -> SpanBatch:
+    from callshape_pipeline.ingest.decode import decode  # imported late: a writer that has helpers only reads
+
     if byte_range := batch.byte_range:
         for record in split_records(Cursor(_read_range(byte_range), byte_range.start)):
             batch.add(byte_range.mark, record)

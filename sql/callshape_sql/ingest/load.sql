@@ -70,7 +70,9 @@ from decoded
 anti join not_to_store using (position)
 left join already_stored using (position);
 
-insert into store.stale_traces select distinct $org, trace_id from arrivals anti join not_to_store using (position);
+-- While nothing is derived, nothing needs marking: the first build takes every trace.
+insert into store.stale_traces
+select distinct $org, trace_id from arrivals anti join not_to_store using (position) where $has_derived;
 
 create or replace temp table with_file_pattern as
 select trace_id, max(file_pattern) as pattern from arrivals where file_pattern is not null group by trace_id;
