@@ -188,7 +188,7 @@ MIN_ROUNDED_USD = 1
 MAX_UNLIKE_SHARE = 0.02
 """Share of the traced input behind a billed amount that may be at other list prices, for it to give a rate."""
 MAX_TOKEN_GAP = 0.05
-"""Share by which traced tokens may exceed the bill's, before the bill contradicts them."""
+"""Share by which traced tokens may exceed the bill's, or an agent's sum its calls', before that contradicts them."""
 FETCHED_DAYS = 40
 """Days of a provider's bill that each run fetches again: a month, and the week after it in which its figures settle."""
 SETTLING_HOURS = 6

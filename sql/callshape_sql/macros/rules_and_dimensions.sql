@@ -37,6 +37,7 @@ tried as materialized (
     )) = 0
 ),
 
+-- The first rule that matches in full, and every rule that could match a job without its root.
 best as (
     select names_id, has_root_name, min(rule) as rule from tried group by names_id, has_root_name, case when not has_root_name then rule end
 )

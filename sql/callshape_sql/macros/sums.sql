@@ -29,7 +29,7 @@ create macro derived.has_usage(span) as
 create macro derived.known_input(input, cache_read, cache_write) as case when greatest(input, cache_read, cache_write) > 0 then input end;
 
 -- Whether an agent says that it used more than its calls can have, so that some of their spans are missing.
-create macro derived.exceeds_calls(agent_tokens, call_tokens) as agent_tokens > 1.05 * call_tokens;
+create macro derived.exceeds_calls(agent_tokens, call_tokens) as agent_tokens > (1 + threshold.max_token_gap()) * call_tokens;
 
 -- Whether the known values in a group are all the same.
 create macro derived.all_alike(value) as min(value) is not distinct from max(value);
