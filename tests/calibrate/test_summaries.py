@@ -90,9 +90,9 @@ def test_units_that_differ_only_in_what_is_unknown_or_zero_stay_apart(app):
 
 
 def test_units_are_read_for_a_switch_of_model_and_not_for_a_steady_mix(app, monkeypatch):
-    def units(service, models):
-        """Spread over four days, the last of which is a part of one."""
-        times = (END - 4 * DAY + int(3.2 * DAY * number / len(models)) for number in range(len(models)))
+    def units(service, models, days=3.2):
+        """By default spread over four days, the last of which is a part of one."""
+        times = (END - 4 * DAY + int(days * DAY * number / len(models)) for number in range(len(models)))
         return [trace([usage(model=m)], "rag", service=service, at=at) for m, at in zip(models, times, strict=True)]
 
     def load_units(db, window, workload, *more):
@@ -104,7 +104,10 @@ def test_units_are_read_for_a_switch_of_model_and_not_for_a_steady_mix(app, monk
     requests = units("steady", ["gpt-4.1", "o3"] * 128)
     requests += units("clean", ["gpt-4.1"] * 246 + ["o3"] * 10)
     requests += units("partly", mostly_old * 30 + mostly_new * 2)
+    requests += units("least", ["gpt-4.1"] * 10 + ["o3"] * 10, days=0.5)
+    requests += units("stray", ["gpt-4.1"] * 30 + ["o3"] * 2 + ["gpt-4.1"] * 30, days=0.5)
     app.run(requests, as_of=when(END - 0.7 * DAY))
     changes = {row["name"]: [c["after"] for c in row["changes"]] for row in app.json("show", "--json")["workloads"]}
-    assert changes == {"steady/handle": [], "clean/handle": ["o3"], "partly/handle": ["o3"]}
-    assert read == {"clean/handle", "partly/handle"}
+    switched = {f"{name}/handle": ["o3"] for name in ("clean", "partly", "least")}
+    assert changes == {"steady/handle": [], "stray/handle": []} | switched
+    assert read == set(switched)

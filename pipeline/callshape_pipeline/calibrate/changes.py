@@ -11,7 +11,7 @@ import numpy as np
 from callshape_pipeline.calibrate.change_metrics import Metric, ModelSpend, daily_series, metrics, weighted_terms
 from callshape_pipeline.calibrate.units import Summaries, Traffic
 from callshape_pipeline.core.clock import DAY_NS, TimeRange, moment_of, start_of
-from callshape_pipeline.stats.arrays import Integers, quantile
+from callshape_pipeline.stats.arrays import Integers, Mask, quantile
 from callshape_pipeline.stats.change_points import DailySeries, find_steps, has_any_step
 from callshape_schemas.causes import CHANGE_CAUSES, TRAFFIC_CAUSES
 from callshape_schemas.table import WorkloadChange
@@ -28,6 +28,7 @@ _SAME_EVENT_NS = 2 * DAY_NS  # shifts this close together are one change
 _USUAL_SHARE = 0.99  # of the units, far above which one is a runaway
 _SWITCH_SHARE = 0.8  # a model that had this share of units and now has the rest of it was switched off
 _SWITCH_UNITS = 20_000  # the newest, in whole days, among which a sudden switch is looked for
+_MIN_UNITS_MISSED = 4  # for a model to have come or gone. The least switch, after ten units and for ten, misses five
 _HISTORY_DAYS = 7  # of traffic, that a workload needs to be called silent
 
 Zoom = Callable[[TimeRange, float], Traffic | None]  # gives the units of a range one by one, told how many there are
@@ -112,14 +113,18 @@ def _rows_of_a_switch(traffic: Traffic, spend: ModelSpend, day_of_unit: Integers
     by_model = [usd * units.count for usd in spend.of(Traffic(units, traffic.lines)) if usd.any()]
     if len(by_model) < 2:
         return None
-    first_starts = [units.start_ns[usd > 0].min() for usd in by_model]
-    last_starts = [units.last_start_ns[usd > 0].max() for usd in by_model]
-    pause_ns = MIN_STEP_UNITS * (units.last_start_ns.max() - units.start_ns[0]) / units.number()
-    came_or_went = max(np.ptp(first_starts), np.ptp(last_starts)) > pause_ns
+    came_or_went = max(_units_missed(units, usd > 0) for usd in by_model) >= _MIN_UNITS_MISSED
     by_day = np.array([np.bincount(day_of_unit[rows], usd) for usd in by_model])
     by_day = by_day[:, by_day.any(axis=0)]
     share_differs = np.ptp(by_day / by_day.sum(axis=0), axis=1).max() >= MIN_MODEL_SHARE_GAP
     return rows if came_or_went or share_differs else None
+
+
+def _units_missed(units: Summaries, uses_model: Mask) -> float:
+    """How many of a model's units a steady mix would have had before its first one, or after its last."""
+    first_ns, last_ns = units.start_ns[0], units.last_start_ns.max()
+    absent_ns = max(units.start_ns[uses_model].min() - first_ns, last_ns - units.last_start_ns[uses_model].max())
+    return float(units.count[uses_model].sum() * absent_ns / max(last_ns - first_ns, 1))
 
 
 def _sudden_switch(traffic: Traffic, spend: ModelSpend) -> Iterator[WorkloadChange]:
