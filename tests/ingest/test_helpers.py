@@ -25,21 +25,30 @@ def store(*args, store=load._store_spans):
 
 helper_pool.BYTES_WORTH_PROCESSES, load.BATCH_SPANS, load.ROW_GROUP, load._store_spans = 0, 1, 1, store
 loky.cpu_count = lambda: 2
-main()
+if __name__ == "__main__":
+    main()
 """
 
 
 def job(app, source):
     app.write(framed(map(protobuf, many(30, [usage()], "rag", failures=3))), "traces/a.pb")
     (app.folder / "polars.py").write_text("raise SystemExit('a file of the user was imported')")
-    return [sys.executable, "-P", "-c", PROGRAM, "run", source, "--no-prefect", "--as-of", AS_OF]
+    return [
+        sys.executable,
+        app.write(PROGRAM.encode(), "bin/program.py"),
+        "run",
+        source,
+        "--no-prefect",
+        "--as-of",
+        AS_OF,
+    ]
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("source", "is_forked"), [("traces/a.pb", True), ("traces", False)])
-def test_helpers_give_the_same_table(app, new_app, source, is_forked):
+@pytest.mark.parametrize("source", ["traces/a.pb", "traces"])
+def test_helpers_give_the_same_table(app, new_app, source):
     done = subprocess.run(job(app, source), env=app.env, cwd=app.folder, capture_output=True, text=True)
-    assert (done.returncode, (app.folder / "forked").read_text()) == (0, f"{is_forked}\n"), done.stderr
+    assert done.returncode == 0, done.stderr
     alone = new_app()
     alone.run(app.folder / "traces")
     assert app.json("show", "--json")["patterns"] == alone.table["patterns"]
@@ -48,7 +57,8 @@ def test_helpers_give_the_same_table(app, new_app, source, is_forked):
 @pytest.mark.parametrize("source", ["traces/a.pb", pytest.param("traces", marks=pytest.mark.slow)])
 def test_no_helper_outlives_a_killed_run(app, source):
     with running(job(app, source), app.env | {"WAIT": "600"}, app.folder / "log") as process:
-        eventually((app.folder / "forked").exists)
+        is_forked = eventually(lambda: (app.folder / "forked").exists() and (app.folder / "forked").read_text(), 50)
+        assert is_forked.strip() == str(source.endswith(".pb"))  # only a named file's size is known at the start
         started = [psutil.Process(int(pid)) for pid in (app.folder / "started").read_text().split()]
         process.kill()
         process.wait()

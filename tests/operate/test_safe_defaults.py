@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import duckdb
 import pytest
 import requests
-from otlp import DAY, END, id_of, many, usage
+from otlp import DAY, END, id_of, many, usage, when
 from prefect.schedules import Cron
 from processes import serving, webhook
 from stored import change_store, everything_in
@@ -74,7 +74,7 @@ def test_retention_takes_a_costly_units_id_from_the_savings_and_leaves_them_the_
     app.run()
     assert like_calls() == (12, 0)
     age(app, 91)
-    app.run()  # which reads no like calls, since no traffic is left
+    app.run(as_of=when(END + 200 * DAY))  # which reads no like calls, since the traffic has stopped
     assert like_calls() == (None, 0)
 
 
