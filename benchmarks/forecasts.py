@@ -14,7 +14,6 @@ from callshape_pipeline.calibrate.feed_fit import feed_error, figures_to_send
 from callshape_pipeline.calibrate.units import Traffic
 from callshape_pipeline.calibrate.usage import usage
 from callshape_pipeline.pricing.formula import usage_cost
-from callshape_pipeline.publish.feed import sent_shape
 from callshape_pipeline.review.backtest import estimators_cost
 from callshape_schemas.priors import COST_FIGURE, FIGURES, PRIORS, Pattern
 from callshape_schemas.table import Rates, Row
@@ -52,7 +51,7 @@ def held_out_error(scratch: Path) -> Iterator[str]:
             seen, unseen = (Traffic(units[np.sort(half)], lines) for half in halves)
             row, bill = _row_of(seen, rates), figure_of(unseen, COST_FIGURE).observed
             assert row.usage and bill
-            shapes = {"the feed": sent_shape(row), "observed figures": row.shape}
+            shapes = {"the feed": row.sent_shape, "observed figures": row.shape}
             shapes |= {f"{pattern} priors": PRIORS[pattern] for pattern in _AGENTS}
             costs = {way: estimators_cost(row, shape) or 0 for way, shape in shapes.items()}
             for way, cost in (costs | {"estimate": usage_cost(row.usage, rates)}).items():

@@ -209,6 +209,14 @@ class Row(Contract):
         values = [self.figures[name].value for name in SHAPE_FIGURES]
         return Shape(*(value for value in values if value is not None))
 
+    @property
+    def sent_shape(self) -> Shape:
+        return self.sent.shape if self.sent else self.shape
+
+    @property
+    def sent_basis(self) -> Basis:
+        return self.sent.basis if self.sent else self.basis
+
 
 class WorkloadChange(Contract):
     since: datetime

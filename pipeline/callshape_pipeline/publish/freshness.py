@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from callshape_pipeline.core.home import Home
-from callshape_pipeline.ingest.sources.inbox import list_segments
+from callshape_pipeline.ingest.sources.inbox import has_segments
 from callshape_pipeline.publish.failures import last_failure
 from callshape_pipeline.store.catalog import Served
 
@@ -24,5 +24,5 @@ def freshness(home: Home, org: str, served: Served) -> Freshness:
         last_run=served.confirmed_at,
         failure=failure if failure and failure[0] > served.confirmed_at else None,
         days_old=age.days if age > MAX_AGE else None,
-        has_waiting_spans=any(segment.org == org for segment in list_segments(home)),
+        has_waiting_spans=has_segments(home, org),
     )

@@ -10,7 +10,7 @@ from callshape_pipeline.calibrate.summaries import load_traffic
 from callshape_pipeline.calibrate.window import Window
 from callshape_pipeline.core.clock import nanoseconds
 from callshape_pipeline.pricing.formula import chat_cost, formula_cost
-from callshape_pipeline.publish.feed import sent_basis, sent_labels, sent_shape
+from callshape_pipeline.publish.feed import sent_labels
 from callshape_pipeline.store.database import Database
 from callshape_schemas.priors import COST_FIGURE, PRIORS, Basis, Shape
 from callshape_schemas.results import Trial
@@ -27,14 +27,14 @@ def backtest(db: Database, tables: Iterable[Table], days: int, workload: str | N
             if actual.observed is None:
                 continue
             # A workload is tried on what would be sent if it were its pattern's only one.
-            basis: Basis = sent_basis(row) if workload else labels.get(row.pattern) or "heuristic"
+            basis: Basis = row.sent_basis if workload else labels.get(row.pattern) or "heuristic"
             trials.append(
                 Trial(
                     version=table.version,
                     as_of=table.as_of,
                     pattern=row.pattern,
                     workload=workload,
-                    forecast_usd=None if basis == "heuristic" else estimators_cost(row, sent_shape(row)),
+                    forecast_usd=None if basis == "heuristic" else estimators_cost(row, row.sent_shape),
                     forecast_basis=basis,
                     rubric_usd=cost_on_priors(row),
                     actual_usd=actual.observed,

@@ -27,6 +27,11 @@ class Served(Contract):
     position: int | None = None  # among the config's windows
     is_retired: bool = False  # it was in the config, and is not now
 
+    @property
+    def newest_version(self) -> int:
+        """The last run's. A rollback changes only what the estimator is served."""
+        return self.confirmed_version or self.version
+
 
 class Org(Contract):
     last_version: int
@@ -101,12 +106,6 @@ def served_window(home: Home, org: str, window_days: int | None = None) -> tuple
             f"no {days}-day window is published, only {windows}. `callshape run --window-days {days}` adds it"
         )
     return days, published.windows[days]
-
-
-def newest_version(home: Home, org: str, window_days: int | None = None) -> int:
-    """The last run's. A rollback changes only what the estimator is served."""
-    _, served = served_window(home, org, window_days)
-    return served.confirmed_version or served.version
 
 
 def check_is_upgraded(home: Home, sql_hash: str | None = None) -> None:

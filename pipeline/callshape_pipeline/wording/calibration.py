@@ -98,7 +98,7 @@ def sent_amount(row: "Row", figure: str) -> str:
 
 
 def sent_in_short(row: "Row") -> str:
-    turns, growth, failures, retries, hits = row.sent.shape if row.sent else row.shape
+    turns, growth, failures, retries, hits = row.sent_shape
     shown = {
         f"{number(turns)} turn{'s' * (turns != 1)}": True,
         f"{number(growth)} more tokens each": turns > 1,

@@ -59,7 +59,6 @@ def _print_promotion(job: "Job", table: "Table") -> None:
     from callshape_pipeline.calibrate.evidence import load_evidence
     from callshape_pipeline.calibrate.rows import calibrate
     from callshape_pipeline.calibrate.window import window_of
-    from callshape_pipeline.publish.feed import sent_shape
     from callshape_pipeline.review.backtest import estimators_cost
     from callshape_pipeline.snapshot import read_snapshot
     from callshape_pipeline.wording import calibration
@@ -71,7 +70,7 @@ def _print_promotion(job: "Job", table: "Table") -> None:
         windows = [window_of(table)._replace(as_of=end) for end in ends]
         found = [calibrate(db, own, load_evidence(db, own, table.floor), job.config) for own in windows]
     rows = [next(row for row in own.workloads if row.name == _AGENT) for own in found]
-    costs = [(estimators_cost(row, sent_shape(row)), row.figures[COST_FIGURE].observed) for row in rows]
+    costs = [(estimators_cost(row, row.sent_shape), row.figures[COST_FIGURE].observed) for row in rows]
     say(f"A Pydantic AI agent's real traces, of a scripted provider. Its pattern is {rows[0].pattern}.", bold=True)
     grid(
         ["", *(f"with {row.traces} units" for row in rows)],

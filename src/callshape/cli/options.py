@@ -91,12 +91,11 @@ def table_of(org: str, version: int | None = None, window_days: int | None = Non
 
 def newest_table(org: str, version: int | None = None, window_days: int | None = None) -> "Table":
     """By default the last run's, even under a rollback."""
-    from callshape_pipeline.store.catalog import newest_version, served_window
+    from callshape_pipeline.store.catalog import served_window
 
     if version is None:
-        home = find_home()
-        version = newest_version(home, org, window_days)
-        _, served = served_window(home, org, window_days)
+        _, served = served_window(find_home(), org, window_days)
+        version = served.newest_version
         if served.is_rollback and served.version != version:
             log.warning(
                 "This is of the newest version, %s. A rollback serves the estimator version %s.",

@@ -66,7 +66,7 @@ def render_report(
         )
     table, where = load_table(home, org, version, window_days), dict(where or {})
     served = published.windows.get(table.window_days) or published.windows[published.usual_window]
-    is_current = version in (None, served.confirmed_version or served.version)
+    is_current = version in (None, served.newest_version)
     window = window_of(table)._replace(as_of=served.as_of if is_current else table.as_of)
     # A pattern's row, and most findings, are of every team's workloads.
     rows = [row for row in table.patterns if (row.traces or row.smallest_n) and not where]

@@ -30,7 +30,7 @@ from callshape_pipeline.core.keys import TIME_KEYS, check_keys, parse_where
 from callshape_pipeline.core.scheduler_state import running_scheduler
 from callshape_pipeline.ingest.sources.inbox import has_segments
 from callshape_pipeline.publish.failures import last_failure
-from callshape_pipeline.store.catalog import load_table, newest_version, read_pointer
+from callshape_pipeline.store.catalog import load_table, read_pointer, served_window
 from callshape_schemas.config import Config
 from callshape_schemas.feed import Feed
 from callshape_schemas.http import ROLLBACK_HEADER, Recalibration, Started
@@ -87,7 +87,10 @@ def make_app(home: Home, config: Config, authorise: Authorise, metrics: Metrics,
         if not (published := read_pointer(home).orgs.get(org)):
             raise Refusal(404, "no version is published yet")
         try:
-            found = load_table(home, org, newest_version(home, org, window_days) if newest else version, window_days)
+            if newest:
+                _, served = served_window(home, org, window_days)
+                version = served.newest_version
+            found = load_table(home, org, version, window_days)
         except UsageError as error:
             raise Refusal(404, str(error)) from None
         rolled_back_to = found.version if published.is_rolled_back_to(found) else None

@@ -8,7 +8,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge
 
 from callshape_pipeline.core.home import Home
 from callshape_pipeline.ingest.sources.inbox import inbox_size
-from callshape_pipeline.publish.feed import sent_labels, sent_shape
+from callshape_pipeline.publish.feed import sent_labels
 from callshape_pipeline.store.catalog import load_table, read_pointer
 from callshape_schemas.feed import FeedBasis
 from callshape_schemas.money.spend import BudgetStatus, SpendSummary
@@ -60,7 +60,7 @@ def table_metrics(home: Home, org: str, basis: FeedBasis | None) -> CollectorReg
                 units.labels(org, days, row.pattern, name).set(figure.n)
         for pattern, label in sent_labels(table, basis).items():
             row = table.row(pattern)
-            for name, amount in sent_shape(row)._asdict().items():
+            for name, amount in row.sent_shape._asdict().items():
                 sent.labels(org, days, pattern, name, label).set(amount)
             error.labels(org, days, pattern).set(_or_nan(row.sent.error if row.sent else row.plain_feed_error))
     return registry
